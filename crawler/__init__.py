@@ -1,0 +1,1 @@
+"""URLs in, stored responses out."""

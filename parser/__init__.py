@@ -1,0 +1,1 @@
+"""Stored responses in, clean pages out."""

@@ -1,0 +1,54 @@
+"""What the parser makes of one document."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+BLOCK_SEPARATOR = "\n"
+
+
+class Block(NamedTuple):
+    """A paragraph, list item, table row, code listing or heading."""
+
+    text: str
+    level: int = 0  # 1 to 6 for a heading
+    anchor: str = ""  # the fragment that leads to a heading
+
+
+class Section(NamedTuple):
+    """A heading, and where it starts in `Page.text`."""
+
+    start: int
+    level: int
+    heading: str
+    anchor: str
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """The main text of a document, and what the document says about itself."""
+
+    title: str = ""
+    blocks: tuple[Block, ...] = ()
+    published: datetime | None = None
+    breadcrumb: tuple[str, ...] = ()
+    description: str = ""
+    author: str = ""
+    source: str = ""
+    language: str = ""
+    canonical: str = ""
+
+    @property
+    def text(self) -> str:
+        return BLOCK_SEPARATOR.join([block.text for block in self.blocks])
+
+    @property
+    def sections(self) -> list[Section]:
+        sections, start = [], 0
+        for text, level, anchor in self.blocks:
+            if level:
+                sections.append(Section(start, level, text, anchor))
+            start += len(text) + len(BLOCK_SEPARATOR)
+        return sections
