@@ -1,0 +1,139 @@
+"""Opening the file: any number of readers, and one writer."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from crawldb.errors import SiteseekError
+from crawldb.format import FORMAT_VERSION, stored_format
+
+BUSY_SECONDS = 30
+WAL_KEPT_BYTES = 64 << 20
+
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "the disk is full; free some space and run again, nothing stored is lost",
+    sqlite3.SQLITE_IOERR: "the disk failed or is full; check it and run again, nothing stored is lost",
+    sqlite3.SQLITE_NOTADB: "it is not a SQLite database; choose a different file with --db",
+    sqlite3.SQLITE_CORRUPT: "it is damaged; run `siteseek check`, or restore a backup",
+    sqlite3.SQLITE_CANTOPEN: "it cannot be opened; check that it is a file, in a folder that you may write to",
+    sqlite3.SQLITE_READONLY: "it is read-only; check the permissions of the file and its folder",
+    sqlite3.SQLITE_BUSY: "another program is writing to it; close that program and try again",
+}
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn SQLite's troubles with the file itself into advice. A fault in our own SQL stays as it is."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        if advice is None:
+            raise
+        raise SiteseekError(f"Cannot use {path}: {advice}.") from error
+
+
+def _connect(path: Path, options: str) -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?{options}"
+    return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+
+
+def _no_database(path: Path) -> SiteseekError:
+    return SiteseekError(
+        f"There is no database at {path}; make one with `siteseek run URL`, or name yours with --db."
+    )
+
+
+def open_reader(path: Path) -> sqlite3.Connection:
+    """A connection that cannot write, in autocommit mode. It may pass between threads, one at a time."""
+    if not path.exists():
+        raise _no_database(path)
+    # A WAL reader needs to make files beside the database. Where it cannot and there are none, nobody is writing.
+    sealed = not os.access(path.absolute().parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    with explained(path):
+        connection = _connect(path, "immutable=1" if sealed else "mode=rw")
+        try:
+            version = stored_format(connection, path)
+            if version == 0:
+                raise _no_database(path)
+            if version < FORMAT_VERSION:
+                Database(path).close()
+            connection.execute("PRAGMA query_only = ON")
+        except BaseException:
+            connection.close()
+            raise
+    return connection
+
+
+@contextmanager
+def snapshot(connection: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    """Every query in the block sees the same state of the file."""
+    connection.execute("BEGIN")
+    try:
+        yield connection
+    finally:
+        connection.rollback()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open the file for one snapshot."""
+    with closing(open_reader(path)) as connection, explained(path), snapshot(connection):
+        yield connection
+
+
+class Database:
+    """The one connection of the job that holds the lock. The job's threads take turns at it."""
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        if not (create or path.exists()):
+            raise _no_database(path)
+        self.path = path
+        self._turn = threading.Lock()
+        with explained(path):
+            self._connection = _connect(path, "mode=rwc")
+            try:
+                self._prepare()
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def _prepare(self) -> None:
+        version = stored_format(self._connection, self.path)
+        self._connection.executescript(f"""
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = NORMAL;  -- a power cut may lose the last commits, never the file
+            PRAGMA journal_size_limit = {WAL_KEPT_BYTES};
+            PRAGMA wal_autocheckpoint = 8000;
+            PRAGMA cache_size = -32000;
+        """)
+        if version < FORMAT_VERSION:
+            from crawldb.migrations import migrate  # sqlite-utils takes 180 ms to import
+
+            migrate(self._connection)
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """One short transaction. Blocks do not nest, and nothing in them waits for a worker."""
+        with self._turn, explained(self.path):
+            self._connection.execute("BEGIN IMMEDIATE")
+            try:
+                yield self._connection
+                self._connection.commit()
+            except BaseException:
+                self._connection.rollback()
+                raise
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """A turn at the connection outside any transaction. Fetch all rows before the block ends."""
+        with self._turn, explained(self.path):
+            yield self._connection
+
+    def close(self) -> None:
+        self._connection.close()

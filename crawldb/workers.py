@@ -1,0 +1,155 @@
+"""Processes for a job's heavy work. They compute and never write.
+
+`ProcessPoolExecutor` was turned down for three reasons. Forked children inherit the job lock and outlive a
+`kill -9`; spawned ones run the caller's script again; and one crash or endless loop in a C parser breaks
+the whole pool. Here a worker is a plain subprocess that ends when its input closes, and is replaced alone.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from crawldb.errors import SiteseekError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class WorkerLost(SiteseekError):
+    """A worker crashed, or ran past its deadline."""
+
+
+class Workers:
+    """Functions must be importable, and their arguments and results picklable. Processes start on demand."""
+
+    def __init__(self, count: int = 0) -> None:
+        self.count = count or min(_usable_cores(), 8)
+        self._threads = ThreadPoolExecutor(self.count, "worker")
+        self._idle: list[subprocess.Popen[bytes]] = []
+        self._all: set[subprocess.Popen[bytes]] = set()
+        self._lock = threading.Lock()
+
+    def submit(self, function: Callable[[T], R], argument: T, seconds: float = 0) -> Future[R]:
+        """With `seconds`, the future fails with `WorkerLost` if the call takes longer."""
+        return self._threads.submit(self._call, function, argument, seconds)
+
+    def map(self, function: Callable[[T], R], arguments: Iterable[T]) -> Iterator[R]:
+        """Results in order. `arguments` is read only a little ahead, so memory stays flat."""
+        ahead: deque[Future[R]] = deque()
+        for argument in arguments:
+            ahead.append(self.submit(function, argument))
+            if len(ahead) > self.count:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+    def each(
+        self, function: Callable[[T], R], items: list[T], seconds: float
+    ) -> Callable[[], list[R | None]]:
+        """Start on a batch of untrusted items. The returned call waits for the results.
+
+        An item that kills its worker or takes over `seconds` gives None, and costs the others nothing.
+        """
+        batch = self.submit(_apply_to_each, (function, items, seconds))
+
+        def alone(item: T) -> R | None:
+            with suppress(WorkerLost):
+                return self.submit(function, item, seconds).result()
+            return None
+
+        def results() -> list[R | None]:
+            with suppress(WorkerLost):
+                return list(batch.result())
+            return [alone(item) for item in items] if len(items) > 1 else [None]
+
+        return results
+
+    def _call(self, function: Callable[[T], R], argument: T, seconds: float) -> R:
+        with self._lock:
+            process = self._idle.pop() if self._idle else self._start()
+        assert process.stdin and process.stdout
+        try:
+            process.stdin.write(pickle.dumps((function, argument, seconds), pickle.HIGHEST_PROTOCOL))
+            process.stdin.flush()
+            result: R
+            result, error = pickle.loads(process.stdout.read(int.from_bytes(process.stdout.read(8))))
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self._end(process)
+            raise WorkerLost("A worker process died, perhaps out of memory; run the command again.") from None
+        self._idle.append(process)
+        if error:
+            raise error
+        return result
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        # -P keeps a user's own parser.py, in the working folder, from shadowing ours.
+        argv = [sys.executable, "-P", "-c", "from crawldb.workers import serve; serve()"]
+        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+        # In a session of its own, a worker does not hear the Ctrl-C that the job must handle.
+        process = subprocess.Popen(
+            argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
+        )
+        self._all.add(process)
+        return process
+
+    def _end(self, process: subprocess.Popen[bytes]) -> None:
+        self._all.discard(process)
+        process.kill()
+        with suppress(OSError), process:
+            pass
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for process in list(self._all):
+            process.kill()
+        self._threads.shutdown()
+        for process in list(self._all):
+            self._end(process)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _die_after(seconds: float) -> None:
+    """The alarm has no handler, so it ends the process even in the middle of C code. 0 cancels it."""
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+
+
+def _apply_to_each(task: tuple[Callable[[T], R], list[T], float]) -> list[R]:
+    function, items, seconds = task
+    results = []
+    for item in items:
+        _die_after(seconds)
+        results.append(function(item))
+    return results
+
+
+def serve() -> None:
+    """A worker's life: answer calls until the parent closes the pipe, or dies."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a library's stray print must not corrupt the replies
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        while True:
+            function, argument, seconds = pickle.load(sys.stdin.buffer)
+            _die_after(seconds)
+            try:
+                reply = pickle.dumps((function(argument), None), pickle.HIGHEST_PROTOCOL)
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                reply = pickle.dumps((None, error))
+            _die_after(0)
+            replies.write(len(reply).to_bytes(8) + reply)
+            replies.flush()
+    os._exit(0)

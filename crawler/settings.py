@@ -1,0 +1,96 @@
+"""What a user can set about a crawl. config.toml explains each key."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+DOCUMENT_TYPES = ("html", "pdf", "docx", "xlsx", "pptx", "text", "markdown")
+
+
+@dataclass(frozen=True)
+class CrawlSettings:
+    # Where to go
+    seeds: tuple[str, ...] = ()
+    seeds_file: Path | None = None
+    scope: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    subdomains: bool = False
+    sitemaps: bool = True
+    drop_parameters: tuple[str, ...] = ()
+    depth: int = 30
+    max_pages: int = 0
+    max_minutes: float = 0.0
+    # What to keep
+    content_types: tuple[str, ...] = DOCUMENT_TYPES
+    encoding: str = ""
+    topic: tuple[str, ...] = ()
+    topic_threshold: float = 0.5
+    topic_hops: int = 2
+    records_only: bool = False
+    # When
+    schedule: str = ""
+    revisit: Literal["always", "adaptive"] = "always"
+    revisit_hours: tuple[float, float] = (1.0, 720.0)
+    # Manners
+    user_agent: str = "siteseek/1.0"
+    delay_seconds: tuple[float, float] = (0.1, 0.5)
+    concurrency: int = 4
+    retries: int = 2
+    backoff_seconds: float = 0.5
+    max_wait_seconds: float = 300.0
+    # Access
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    cookies: dict[str, str] = field(default_factory=dict, repr=False)
+    basic_auth: str = field(default="", repr=False)
+    proxies: tuple[str, ...] = field(default=(), repr=False)
+    ca_file: Path | None = None
+    # Limits
+    timeout_seconds: float = 60.0
+    max_body_megabytes: float = 32.0
+    max_redirects: int = 10
+    max_query_variants: int = 10_000
+
+    def __post_init__(self) -> None:
+        for key, value in vars(self).items():
+            numbers = value if isinstance(value, tuple) else (value,)
+            if key != "weight" and any(isinstance(number, int | float) and number < 0 for number in numbers):
+                raise ValueError(f"{key}: cannot be negative")
+        for key in ("concurrency", "timeout_seconds", "max_body_megabytes"):
+            if not getattr(self, key):
+                raise ValueError(f"{key}: must be above 0")
+        for key in ("delay_seconds", "revisit_hours"):
+            if getattr(self, key)[0] > getattr(self, key)[1]:
+                raise ValueError(f"{key}: write the lower number first")
+        for key in ("include", "exclude"):
+            for pattern in getattr(self, key):
+                try:
+                    re.compile(pattern)
+                except re.error as error:
+                    raise ValueError(f"{key}: '{pattern}' is not a regular expression ({error})") from None
+        if unknown := set(self.content_types) - set(DOCUMENT_TYPES):
+            raise ValueError(f'content_types: "{min(unknown)}" is not one of {", ".join(DOCUMENT_TYPES)}')
+        if self.topic_threshold > 1:
+            raise ValueError("topic_threshold: must be between 0 and 1")
+        if self.encoding:
+            from w3lib.encoding import resolve_encoding
+
+            if not resolve_encoding(self.encoding):
+                raise ValueError(f'encoding: "{self.encoding}" is unknown; write one like "gbk" or "big5"')
+        for name in self.headers:
+            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+                raise ValueError(f'headers: "{name}" cannot be the name of a header')
+        if not re.fullmatch(r"[A-Za-z][^\x00-\x1f]*", self.user_agent):
+            raise ValueError(
+                'user_agent: write one line that starts with a name, like "mybot/1.0 (me@example.com)"'
+            )
+
+
+@dataclass(frozen=True)
+class SiteSettings(CrawlSettings):
+    """A named site: the keys of [crawl], which it inherits, and its weight in the ranking."""
+
+    weight: float = 0.0

@@ -1,0 +1,94 @@
+"""The command line. Each command's module loads only when that command runs."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from crawldb.errors import SiteseekError, UsageError
+from siteseek.cli.output import printable
+
+# Help sections, and in each the commands with the modules that define them.
+SECTIONS = {
+    "Crawl": {
+        "run": "jobs",
+        "crawl": "jobs",
+        "parse": "jobs",
+        "index": "jobs",
+        "schedule": "schedule",
+        "pause": "schedule",
+        "resume": "schedule",
+        "stop": "schedule",
+        "demo": "demo",
+    },
+    "Search": {"search": "search", "serve": "serve", "eval": "tuning", "train": "tuning"},
+    "Inspect": {
+        "status": "inspect",
+        "pages": "inspect",
+        "show": "inspect",
+        "why": "inspect",
+        "broken": "inspect",
+        "changes": "inspect",
+        "terms": "search",
+        "sql": "inspect",
+        "extract": "extract",
+    },
+    "Move and maintain": {
+        "import": "transfer",
+        "export": "transfer",
+        "check": "upkeep",
+        "backup": "upkeep",
+        "forget": "upkeep",
+        "compact": "upkeep",
+    },
+}
+MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        members = vars(import_module(f"siteseek.cli.{MODULES[cmd_name]}")).values()
+        return next(one for one in members if isinstance(one, click.Command) and one.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = {name: self.get_command(ctx, name) for name in names}
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name, one.get_short_help_str(66)) for name, one in commands.items() if one]
+                )
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="siteseek")
+def siteseek() -> None:
+    """Crawl a site into one SQLite file and search it, in Chinese and English.
+
+    \b
+      siteseek run https://docs.python.org/3/
+      siteseek search "read csv file"
+    """
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core, for nothing
+    # Bytes that are not text in this locale would otherwise fail deep inside SQLite.
+    arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
+    try:
+        siteseek(arguments, prog_name="siteseek")
+    except SiteseekError as error:
+        click.echo(printable(str(error)), err=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        click.echo(
+            printable(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."), err=True
+        )
+        sys.exit(1)

@@ -1,0 +1,71 @@
+"""Every setting, and where a job's files are."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from crawler.settings import CrawlSettings, SiteSettings
+from indexer.settings import IndexSettings
+from parser.settings import ParseSettings
+from searcher.settings import SearchSettings
+from siteseek.web.settings import ServeSettings
+
+DEFAULT_FILE = Path("config.toml")
+
+
+@dataclass(frozen=True)
+class LogSettings:
+    level: Literal["debug", "info", "warning", "error"] = "warning"
+    file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    workers: int = 0
+    keep_days: float = 30.0
+    time_zone: str = ""
+    crawl: CrawlSettings = field(default_factory=CrawlSettings)
+    sites: dict[str, SiteSettings] = field(default_factory=dict)
+    parse: ParseSettings = field(default_factory=ParseSettings)
+    index: IndexSettings = field(default_factory=IndexSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
+    serve: ServeSettings = field(default_factory=ServeSettings)
+    log: LogSettings = field(default_factory=LogSettings)
+
+    def __post_init__(self) -> None:
+        if self.workers < 0:
+            raise ValueError("workers: cannot be negative; 0 means one for each core")
+        if self.keep_days < 0:
+            raise ValueError("keep_days: cannot be negative")
+        if self.time_zone:
+            from zoneinfo import available_timezones
+
+            if self.time_zone not in available_timezones():
+                raise ValueError(f'time_zone: "{self.time_zone}" is unknown; write one like "Asia/Shanghai"')
+
+    @property
+    def site_weights(self) -> dict[str, float]:
+        return {name: site.weight for name, site in self.sites.items()}
+
+
+@dataclass(frozen=True)
+class Project:
+    """A database and the settings to use it with."""
+
+    db: Path
+    config: Config = field(default_factory=Config)
+
+    def with_config(self, **changes: object) -> Project:
+        return Project(self.db, dataclasses.replace(self.config, **changes))  # type: ignore[arg-type]
+
+
+def load_config(path: Path | None) -> Config:
+    """The settings in `path`; without one, those in the working folder's config.toml, or the defaults."""
+    if path is None and not DEFAULT_FILE.exists():
+        return Config()
+    from siteseek.config_file import read_config
+
+    return read_config(path or DEFAULT_FILE)

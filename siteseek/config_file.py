@@ -1,0 +1,117 @@
+"""Reading config.toml into the settings' dataclasses, with errors that say what to type."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import json
+import math
+import tomllib
+import types
+import typing
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from crawldb.errors import UsageError
+from crawldb.text_files import read_text
+from siteseek.config import Config
+
+# Seeds make a site, and credentials belong to one: neither passes from [crawl] to a named site.
+NOT_INHERITED = ("seeds", "seeds_file", "scope", "basic_auth", "cookies", "headers")
+
+_WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+
+
+def read_config(path: Path) -> Config:
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        hint = "text needs straight quotes, and text with a backslash needs 'single' ones"
+        raise UsageError(f"{path} is not valid TOML: {error}; note that {hint}.") from None
+    try:
+        # [crawl] is checked alone first, so that its mistakes are not blamed on a site that inherits them.
+        _convert({**table, "sites": {}}, Config, "", path.parent)
+        return typing.cast(Config, _convert(_with_inheritance(table), Config, "", path.parent))
+    except ValueError as error:
+        raise UsageError(f"{path}: {str(error).rstrip('.')}.".replace("?.", "?")) from None
+
+
+def _with_inheritance(table: dict[str, Any]) -> dict[str, Any]:
+    shared = {key: value for key, value in table.get("crawl", {}).items() if key not in NOT_INHERITED}
+    sites = table.get("sites", {})
+    if isinstance(sites, dict):
+        sites = {name: shared | site if isinstance(site, dict) else site for name, site in sites.items()}
+    return {**table, "sites": sites}
+
+
+def _convert(value: Any, kind: Any, key: str, folder: Path) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):  # X | None, where TOML's "" stands for None
+        return None if value == "" else _convert(value, arguments[0], key, folder)
+    if dataclasses.is_dataclass(kind):
+        return _build(_table(value, key), kind, key, folder)
+    if origin is dict:
+        return {
+            name: _convert(one, arguments[1], f"{key}.{name}", folder)
+            for name, one in _table(value, key).items()
+        }
+    if origin is tuple:
+        open_ended = arguments[-1] is ...
+        items = value if isinstance(value, list) else [value] * (1 if open_ended else len(arguments))
+        if not open_ended and len(items) != len(arguments):
+            raise _wrong(key, value, f"a list of {len(arguments)} values")
+        return tuple(_convert(item, arguments[0], key, folder) for item in items)
+    if origin is Literal:
+        if value not in arguments:
+            raise _wrong(key, value, " or ".join(map(json.dumps, arguments)))
+        return value
+    if kind is Path:
+        return folder / Path(_convert(value, str, key, folder)).expanduser()
+    if kind is float and type(value) in (int, float) and math.isfinite(value):
+        return float(value)
+    if type(value) is not kind or kind is float:
+        raise _wrong(key, value, _WANTED[kind] + (", without quotes" if isinstance(value, str) else ""))
+    return value
+
+
+def _build(table: dict[str, Any], kind: Any, key: str, folder: Path) -> Any:
+    kinds = typing.get_type_hints(kind)
+    fields = {field.name: field for field in dataclasses.fields(kind) if field.init}
+    prefix = f"{key}." if key else ""
+    for name in table.keys() - fields.keys():
+        raise ValueError(f"{prefix}{name} is not a setting; {_likely_fix(name, fields)}")
+    for name, field in fields.items():
+        if name not in table and field.default is field.default_factory is dataclasses.MISSING:
+            raise ValueError(f"{prefix}{name} is missing; add it")
+    values = {name: _convert(value, kinds[name], prefix + name, folder) for name, value in table.items()}
+    try:
+        return kind(**values)
+    except ValueError as error:
+        raise ValueError(f"{prefix}{error}") from None
+
+
+def _likely_fix(name: str, known: Iterable[str]) -> str:
+    name = name.lower().replace("-", "_")
+    near = difflib.get_close_matches(name, known, 1, 0.75) or [one for one in known if name in one.split("_")]
+    if near:
+        return f"did you mean {near[0]}?"
+    for section, kind in typing.get_type_hints(Config).items():
+        if dataclasses.is_dataclass(kind) and name in typing.get_type_hints(kind):
+            return f"it belongs under [{section}]"
+    if name in typing.get_type_hints(Config):
+        return "it belongs at the top of the file, before any [section]"
+    near = difflib.get_close_matches(name, known, 1, 0.5)
+    return f"did you mean {near[0]}?" if near else f"the settings here are {', '.join(known)}"
+
+
+def _table(value: Any, key: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError(f"{key} should be a table; write [{key}] with its keys below")
+    return value
+
+
+def _wrong(key: str, value: Any, wanted: str) -> ValueError:
+    secret = any(part in key.split(".") for part in ("basic_auth", "cookies", "headers", "proxies", "token"))
+    shown = "" if secret else f", not {json.dumps(value, ensure_ascii=False, default=str)}"
+    return ValueError(f"{key} should be {wanted}{shown}")

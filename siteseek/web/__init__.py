@@ -1,0 +1,1 @@
+"""The search page, the console and the JSON API."""
