@@ -6,64 +6,78 @@ import re
 from functools import lru_cache
 
 # Bit flags, as plain integers because every element of every page is asked.
-CHROME = 1  # around the content: menus, adverts, share bars, comments
-ASIDE = 2  # beside an article but part of a manual: captions, bylines, boxed notes
-CONTENT = 4  # claims to be the main text
-HIDDEN = 8
+CHROME = 1  # around the content: menus, adverts, share bars
+COMMENTS = 2  # noise under an article, but the very text of a forum
+ASIDE = 4  # noise in an article, but part of a manual: captions, bylines, boxed notes
+HIDDEN = 8  # noise in an article, but a manual's closed tab
+CONTENT = 16  # claims to be the main text
+LANDMARK = 32  # said by a tag or a role, which is surer than a name
 
 TAG_HINTS = {
-    "nav": CHROME,
-    "footer": CHROME,
-    "dialog": CHROME,
-    "aside": ASIDE,
-    "header": ASIDE,
+    "nav": CHROME | LANDMARK,
+    "footer": CHROME | LANDMARK,
+    "dialog": CHROME | LANDMARK,
+    "aside": ASIDE | LANDMARK,
+    "header": ASIDE | LANDMARK,
     "figcaption": ASIDE,
+    "figure": ASIDE,
     "form": ASIDE,
-    "main": CONTENT,
+    "main": CONTENT | LANDMARK,
     "article": CONTENT,
 }
 ROLE_HINTS = {
-    **dict.fromkeys(["navigation", "banner", "contentinfo", "search", "dialog", "menu"], CHROME),
-    "complementary": ASIDE,
-    "main": CONTENT,
+    **dict.fromkeys(["navigation", "banner", "contentinfo", "search", "dialog", "menu"], CHROME | LANDMARK),
+    "complementary": ASIDE | LANDMARK,
+    "main": CONTENT | LANDMARK,
 }
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_CHROME = re.compile(
-    r"\b(?:ads?|adv|advert\w*|banner|sponsor\w*|promo\w*|popup|modal|overlay|cookies?|consent|paywall"
-    r"|\w*nav|nav(?:bar|igation|header|footer|links?)|\w*menu|\w*crumbs?|pager|pagination|toolbar|skip"
-    r"|\w*footer\w*|foot|masthead|copyright|\w*sidebar\w*|comments?|comment(?:list|form|s\w+)|disqus|respond"
-    r"|shar(?:e\w*|ing)|social\w*|follow|subscri\w+|newsletter\w*|signup|login"
-    r"|related\w*|recommend\w*|popular|trending|recirc\w*|outbrain|taboola|nocontent|noprint)\b"
-)
-_ASIDE = re.compile(
-    r"\b(?:\w*caption\w*|credits?|byline\w*|authors?|bio|meta|date\w*|timestamp|time|tags?|header|head"
-    r"|gallery|slideshow|carousel|widget|aside|rail|side|more|next|prev|previous|tools?|actions?|cta"
-    r"|disclaimer|rating|print|breaking|teaser|signature|sign|button|btn)\b"
-)
-_CONTENT = re.compile(r"\b(?:article|entry|post|story|main|news) ?(?:body|content|text)\b")
-_HIDDEN = re.compile(r"(?:^| )(?:sr-only|visually-?hidden|screen-reader-text|hidden|hide)(?: |$)")
-# Such a name describes the page or its layout, not the element: "has-sidebar", "tag-social-media".
-_STATE = re.compile(r"(?:^| )(?:tag|category|has|with|no|is|js)[-_]\S+|\S+[-_](?:with|has|no|and)[-_]\S+")
+_NAMES = {
+    CHROME: r"""ads? adv advert\w* banner sponsor\w* promo\w* popup modal overlay cookies? consent paywall
+        \w*nav nav(?:bar|igation|header|footer|links?) \w*menu \w*crumbs? pager pagination toolbar skip
+        \w*footer\w* foot masthead copyright \w*sidebar\w* shar(?:e|es|ebar|ebox|edaddy|ing) social\w* follow
+        subscri\w+ newsletter\w* signup login related(?:posts?)? recommend\w* popular trending recirc\w*
+        nocontent noprint""",
+    COMMENTS: r"comments? comments?(?:list|form|box|area) respond repl(?:y|ies)",
+    ASIDE: r"""\w*caption\w* credits? byline\w* authors? bio meta date\w* timestamp time tags? header head
+        gallery slideshow carousel widget aside rail side more next prev previous tools? actions? cta
+        disclaimer rating print breaking teaser signature sign button btn""",
+    CONTENT: r"(?:article|entry|post|story|main|news)\s?(?:body|content|text)",
+}
+_NAME_PATTERNS = {flag: re.compile(rf"\b(?:{'|'.join(names.split())})\b") for flag, names in _NAMES.items()}
+_HIDDEN_NAMES = {"sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "hidden", "hide"}
+# Such a name tells the page's state or subject, not the element's part: "has-sidebar", "tag-social-media".
+_STATE = re.compile(r"^(?:tag|category|is)[-_]|(?:^|[-_])(?:with|has|no|and)[-_]|\.")
 
 
 @lru_cache(maxsize=8192)
 def name_hints(names: str) -> int:
     """The flags that the value of a `class` or `id` attribute earns."""
-    words = " ".join(_WORD.findall(_STATE.sub(" ", names))).lower()
-    return (
-        (CHROME if _CHROME.search(words) else 0)
-        | (ASIDE if _ASIDE.search(words) else 0)
-        | (CONTENT if _CONTENT.search(words) else 0)
-        | (HIDDEN if _HIDDEN.search(names) else 0)
-    )
+    hints = 0
+    for name in names.split():
+        hints |= _hints_of_one(name)
+    return hints
+
+
+@lru_cache(maxsize=8192)
+def _hints_of_one(name: str) -> int:
+    if name in _HIDDEN_NAMES:
+        return HIDDEN
+    if _STATE.search(name):
+        return 0
+    words = " ".join(_WORD.findall(name)).lower()
+    return sum(flag for flag, pattern in _NAME_PATTERNS.items() if pattern.search(words))
 
 
 def element_hints(tag: str, attributes: dict[str, str | None]) -> int:
     hints = TAG_HINTS.get(tag, 0)
     for name, value in attributes.items():
-        if name == "class" or name == "id":
+        if name == "class":
             hints |= name_hints(value or "")
+        elif name == "id":
+            # A section's id is made from its heading, and a heading can be about cookies or menus.
+            if tag not in ("section", "dt", "dl", "li") and "sect" not in (attributes.get("class") or ""):
+                hints |= name_hints(value or "")
         elif name == "role":
             hints |= ROLE_HINTS.get(value or "", 0)
         elif name == "itemprop" and value == "articleBody":
