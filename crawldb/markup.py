@@ -2,8 +2,20 @@
 
 from __future__ import annotations
 
+import re
+
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
+
+from crawldb.errors import Unreadable
+
+# The HTML standard has each tag search the elements still open, so nesting costs quadratic time:
+# 100,000 nested divs take over 20 s. Real pages nest under 100 deep, or 1,000s with a forgotten end tag.
+MAX_DEPTH = 5_000
+_CHEAP_TAGS = 2 * MAX_DEPTH  # so few parse quickly however they nest
+_PIECE = re.compile(r".{1,20000}[^<]*", re.DOTALL)
+_TEMPLATE = re.compile(r"(</?)template", re.IGNORECASE)
+_PROBE = "--></script></style></textarea><depth-probe>"
 
 
 def decode(content: bytes, content_type: str) -> tuple[str, str]:
@@ -12,4 +24,32 @@ def decode(content: bytes, content_type: str) -> tuple[str, str]:
 
 
 def parse_tree(html: str) -> LexborHTMLParser:
+    """Raises Unreadable for a large page that nests far deeper than any real one."""
+    if html.count("<") > _CHEAP_TAGS and _nests_too_deep(html):
+        raise Unreadable(f"The HTML nests more than {MAX_DEPTH:,} elements deep; close its tags.")
     return LexborHTMLParser(html)
+
+
+def _nests_too_deep(html: str) -> bool:
+    """Counting tags cannot tell which ones close, so Lexbor is asked, a cheap piece at a time.
+
+    A piece out of context can look deeper than it is. The pieces only raise a suspicion, and the page up to
+    that point settles it.
+    """
+    opened = 0
+    for piece in _PIECE.finditer(html):
+        opened += _depth_at_end(piece[0])
+        if opened > MAX_DEPTH:
+            if _depth_at_end(html[: piece.end()]) > MAX_DEPTH:
+                return True
+            opened = 0
+    return False
+
+
+def _depth_at_end(html: str) -> int:
+    # A template's content is kept outside the tree, where the probe would not be found.
+    probes = LexborHTMLParser(_TEMPLATE.sub(r"\1object", html) + _PROBE).tags("depth-probe")
+    depth, node = 0, probes[-1] if probes else None
+    while node and (node := node.parent):
+        depth += 1
+    return depth

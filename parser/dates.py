@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from parser.layout import Line
-from parser.metadata import Metadata
+from parser.metadata import BYLINE_LENGTH, Metadata
 
 YEARS = range(1990, 2100)  # outside them, a date is a placeholder or the page's subject
-BYLINE_LENGTH = 120
-LINES_BEFORE, LINES_AFTER = 6, 12  # how far from the headline a byline stands
 
 _MONTH_NAMES = (  # English, German, French and Spanish
     "january jan januar jänner janvier enero",
@@ -90,30 +88,33 @@ def _with_clock(day: datetime, rest: str) -> datetime:
 
 
 def find_published(
-    tree: LexborHTMLParser, metadata: Metadata, lines: list[Line], headline: int, url: str
+    tree: LexborHTMLParser, metadata: Metadata, bylines: list[str], lines: list[Line], url: str
 ) -> datetime | None:
-    """`headline` is the index of the line at which the main text starts."""
-    return next(filter(None, map(parse_date, _candidates(tree, metadata, lines, headline, url))), None)
+    return next(filter(None, map(parse_date, _candidates(tree, metadata, bylines, lines, url))), None)
 
 
 def _candidates(
-    tree: LexborHTMLParser, metadata: Metadata, lines: list[Line], headline: int, url: str
+    tree: LexborHTMLParser, metadata: Metadata, bylines: list[str], lines: list[Line], url: str
 ) -> Iterator[str]:
+    """Texts that may hold the date, the surest first."""
     yield from (str(item["datePublished"]) for item in metadata.items if "datePublished" in item)
     for key in (_PUBLISHED_KEY, _DATE_KEY):
         yield from (value for name, value in metadata.tags.items() if key.search(name))
-    for node in tree.css("[itemprop~=datePublished], time[pubdate], .published"):
-        stated = node.attributes
-        yield stated.get("content") or stated.get("datetime") or stated.get("title") or node.text()[:200]
-    yield from _bylines(lines[headline : headline + LINES_AFTER])
-    yield from _bylines(reversed(lines[max(0, headline - LINES_BEFORE) : headline]))
+    yield from map(stated_date, tree.css("[itemprop~=datePublished], time[pubdate], .published"))
+    yield from (_before_revision(text) for text in bylines if _YEAR.search(text))
     yield from ("-".join(match.groups()) for match in _IN_URL.finditer(url))
-    for node in tree.tags("time")[:1]:
-        yield node.attributes.get("datetime") or node.text()
-    yield from filter(_POSTED.search, _bylines(lines))
+    yield from map(stated_date, tree.tags("time")[:1])
+    dated = [line for line in lines if len(line.text) <= BYLINE_LENGTH and _YEAR.search(line.text)]
+    yield from (_before_revision(line.text) for line in dated if _POSTED.search(line.text))
 
 
-def _bylines(lines: Iterable[Line]) -> Iterator[str]:
-    for line in lines:
-        if len(line.text) <= BYLINE_LENGTH and line.tag != "pre" and _YEAR.search(line.text):
-            yield _REVISED.split(line.text)[0]
+def stated_date(node: LexborNode) -> str:
+    """An element's date as written for machines, then as shown."""
+    stated = node.attributes
+    return " ; ".join(
+        [*(stated.get(name) or "" for name in ("content", "datetime", "title")), node.text()[:200]]
+    )
+
+
+def _before_revision(text: str) -> str:
+    return _REVISED.split(text)[0]

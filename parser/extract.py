@@ -2,35 +2,54 @@
 
 from __future__ import annotations
 
-import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from selectolax.lexbor import LexborHTMLParser
 
 from crawldb.markup import parse_tree
 from parser.dates import find_published
-from parser.hints import ASIDE, CHROME, COMMENTS, HIDDEN
-from parser.layout import lay_out
-from parser.main_text import ARTICLE_BYTES, article_lines, find_core, whole_lines
-from parser.metadata import find_breadcrumb, find_title, read_metadata
+from parser.layout import Line, lay_out
+from parser.main_text import main_lines
+from parser.metadata import absolute_url, bylines_near, find_author, find_source, read_metadata
 from parser.page import Block, Page
+from parser.titles import find_breadcrumb, find_headline, find_title
 
-FORUM = re.compile(r"\b(?:forums?|bbs|threads?|viewthread|viewtopic|topic|questions?|discussions?|faq)\b")
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """What a rule or a file format has settled already. The rest is found in the page."""
+
+    title: str = ""
+    lines: list[Line] | None = None
+    published: datetime | None = None
 
 
 def parse_html(html: str, url: str) -> Page:
-    tree = parse_tree(html)
+    """The main text of a page, and what the page says about itself."""
+    return read_page(parse_tree(html.removeprefix("\ufeff")), url, Known())
+
+
+def read_page(tree: LexborHTMLParser, url: str, known: Known) -> Page:
+    if tree.root is None:
+        return Page()
     metadata = read_metadata(tree)
     layout = lay_out(tree.root)
-    title = find_title(metadata, [line for line in layout.lines if line.level])
-    noise = CHROME | ASIDE | HIDDEN | (0 if FORUM.search(url) else COMMENTS)
-    core, score = find_core(layout, noise)
-    heads = [
-        n for n, x in enumerate(layout.lines[: core.end]) if x.level and (x.level == 1 or x.text == title)
-    ]
-    headline = max(
-        heads, key=lambda n: (layout.lines[n].text == title, -abs(n - core.start)), default=core.start
+    title = known.title or find_title(metadata, layout.lines)
+    headline = find_headline(metadata, layout, title)
+    bylines = bylines_near(headline, layout.lines)
+    published = known.published or find_published(tree, metadata, bylines, layout.lines, url)
+    lines = known.lines
+    if lines is None:
+        lines = main_lines(layout, metadata, url, headline, dated=published is not None)
+    return Page(
+        title=title,
+        blocks=tuple([Block(line.text, line.level, line.anchor) for line in lines]),
+        published=published,
+        breadcrumb=find_breadcrumb(metadata, layout, title),
+        description=metadata.first("description", "og:description"),
+        author=find_author(metadata, bylines),
+        source=find_source(metadata, bylines),
+        language=metadata.language,
+        canonical=absolute_url(url, metadata.links.get("canonical", {}).get("href")),
     )
-    published = find_published(tree, metadata, layout.lines, headline, url)
-    dated = published or metadata.first("og:type") == "article"
-    article = score > ARTICLE_BYTES and dated and layout.permalinks < 2
-    lines = article_lines(layout, core, noise, title) if article else whole_lines(layout, core)
-    blocks = tuple(Block(line.text, line.level, line.anchor) for line in lines)
-    return Page(title, blocks, published, find_breadcrumb(metadata, layout, title))

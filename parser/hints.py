@@ -12,36 +12,43 @@ ASIDE = 4  # noise in an article, but part of a manual: captions, bylines, boxed
 HIDDEN = 8  # noise in an article, but a manual's closed tab
 CONTENT = 16  # claims to be the main text
 LANDMARK = 32  # said by a tag or a role, which is surer than a name
+TRAIL = 64  # a breadcrumb
+BESIDE = 128  # chrome beside the text, but a manual's note or "see also" within it
+MAIN = CONTENT | LANDMARK
+NOISE = CHROME | BESIDE | COMMENTS | ASIDE | HIDDEN
 
 TAG_HINTS = {
     "nav": CHROME | LANDMARK,
     "footer": CHROME | LANDMARK,
+    "noscript": CHROME,
     "dialog": CHROME | LANDMARK,
     "aside": ASIDE | LANDMARK,
     "header": ASIDE | LANDMARK,
     "figcaption": ASIDE,
     "figure": ASIDE,
     "form": ASIDE,
-    "main": CONTENT | LANDMARK,
+    "main": MAIN,
     "article": CONTENT,
 }
 ROLE_HINTS = {
     **dict.fromkeys(["navigation", "banner", "contentinfo", "search", "dialog", "menu"], CHROME | LANDMARK),
     "complementary": ASIDE | LANDMARK,
-    "main": CONTENT | LANDMARK,
+    "main": MAIN,
 }
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NAMES = {
-    CHROME: r"""ads? adv advert\w* banner sponsor\w* promo\w* popup modal overlay cookies? consent paywall
+    CHROME: r"""ads? adv advert\w* banner sponsor\w* promo\w* popup modal overlay consent paywall
         \w*nav nav(?:bar|igation|header|footer|links?) \w*menu \w*crumbs? pager pagination toolbar skip
-        \w*footer\w* foot masthead copyright \w*sidebar\w* shar(?:e|es|ebar|ebox|edaddy|ing) social\w* follow
-        subscri\w+ newsletter\w* signup login related(?:posts?)? recommend\w* popular trending recirc\w*
-        nocontent noprint""",
+        \w*footer\w* foot masthead shar(?:e|es|ebar|ebox|edaddy|ing) newsletter\w* signup recirc\w*
+        cookies?\s(?:bar|notice|law) nocontent noprint linenos editsection""",
+    BESIDE: r"""\w*sidebar\w* relate(?:d|dposts?)? recommend\w* popular trending social\w* follow
+        subscri\w+ login cookies? copyright""",
     COMMENTS: r"comments? comments?(?:list|form|box|area) respond repl(?:y|ies)",
     ASIDE: r"""\w*caption\w* credits? byline\w* authors? bio meta date\w* timestamp time tags? header head
-        gallery slideshow carousel widget aside rail side more next prev previous tools? actions? cta
-        disclaimer rating print breaking teaser signature sign button btn""",
+        gallery slideshow carousel (?<!elementor\s)widget aside rail side more next prev previous tools? actions? cta
+        disclaimer rating print breaking teaser signature sign statement tooltip button btn""",
+    TRAIL: r"\w*crumbs?",
     CONTENT: r"(?:article|entry|post|story|main|news)\s?(?:body|content|text)",
 }
 _NAME_PATTERNS = {flag: re.compile(rf"\b(?:{'|'.join(names.split())})\b") for flag, names in _NAMES.items()}
@@ -70,6 +77,8 @@ def _hints_of_one(name: str) -> int:
 
 
 def element_hints(tag: str, attributes: dict[str, str | None]) -> int:
+    if tag == "body":  # its classes describe the page
+        return 0
     hints = TAG_HINTS.get(tag, 0)
     for name, value in attributes.items():
         if name == "class":

@@ -6,29 +6,31 @@ works on the few lines and boxes. It keeps its own stack, since pages nest deepe
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from parser.hints import ASIDE, CHROME, HIDDEN, element_hints, name_hints
+from parser.hints import HIDDEN, element_hints
 
 HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 TERM_LEVEL = 6
 CELL_SEPARATOR = " | "
-PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "", "\u200b"}
+PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "\uf0c1", "\u200b", ""}
 BOX_TAGS = {
     *HEADING_LEVELS,
     *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog"),
     *("dir", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup"),
-    *("hr", "legend", "li", "main", "menu", "nav", "ol", "p", "pre", "section", "summary", "table", "td"),
-    *("th", "tr", "ul", "xmp"),
+    *("hr", "legend", "li", "main", "menu", "nav", "noscript", "ol", "p", "pre", "section", "summary"),
+    *("table", "td", "th", "tr", "ul", "xmp"),
 }
-UNSEEN_TAGS = {
-    *("-comment", "head", "title", "script", "style", "template", "noscript", "noframes", "noembed"),
-    *("iframe", "svg", "canvas", "audio", "video", "select", "datalist", "textarea", "button"),
-    *("rt", "rp", "annotation", "img", "input", "link", "meta"),
-}
+# Neither kind has text to read. The second takes up room, so it parts the words on either side.
+UNSEEN_TAGS = {"-comment", "head", "title", "script", "style", "template", "noframes", "noembed", "rt", "rp"}
+OBJECT_TAGS = {"img", "svg", "canvas", "audio", "video", "iframe", "input", "select", "textarea", "button"}
+
+_INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
+_WRAPPED_HAN = re.compile(r"\n(?<=[\u3001-\u9fff\uff01-\uff5e]\n)\s*(?=[\u3001-\u9fff\uff01-\uff5e])")
 
 
 @dataclass(slots=True)
@@ -43,7 +45,7 @@ class Line:
     anchor: str = ""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Box:
     """A block element that holds `lines[start:end]`."""
 
@@ -51,59 +53,67 @@ class Box:
     tag: str
     hints: int
     start: int
-    end: int = 0
-    children: list[Box] = field(default_factory=list)
+    end: int
+    children: list[Box]
+
+    def holds(self, other: Box) -> bool:
+        return self.start <= other.start and other.end <= self.end
 
 
 @dataclass(slots=True)
 class Layout:
     lines: list[Line]
     boxes: list[Box]  # children before their parents, so the last one holds every line
-    permalinks: int  # headings that link to themselves
+    permalinks: int  # headings and terms that link to themselves
+
+
+def tidy(text: str) -> str:
+    """One line. As in CSS, a line break between Han characters is no space: it may stand inside a word."""
+    if not text.isascii():
+        text = _WRAPPED_HAN.sub("", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
 
 
 def text_of(node: LexborNode) -> str:
-    """A node's text, with a line for each block."""
-    return "\n".join([line.text for line in lay_out(node).lines])
+    """A node's text, with a line for each block. A node that pages do not show gives its raw text."""
+    return "\n".join([line.text for line in lay_out(node).lines]) or (
+        node.text().strip() if node.tag in UNSEEN_TAGS or node.tag in OBJECT_TAGS else ""
+    )
 
 
 def lay_out(root: LexborNode) -> Layout:
     lines: list[Line] = []
     boxes: list[Box] = []
-    box = Box(root, "", 0, 0)
+    box = Box(root, "", 0, 0, 0, [])
     parts: list[str] = []  # of the line being read
-    linked = marked = marks = permalinks = (
-        0  # its characters in links and in inline noise; that noise's hints
-    )
+    linked = marked = marks = 0  # its characters in links and in hinted inline elements; their hints
     anchor = ""  # the last id met since the line before
+    permalinks = 0
 
     def end_line() -> None:
         nonlocal linked, marked, marks, anchor
-        if text := " ".join("".join(parts).split()):
+        if text := tidy("".join(parts)):
             size = len(text)
-            line = Line(
-                text, box.tag, linked / size if linked < size else 1, marks if 2 * marked > size else 0
-            )
-            lines.append(line)
+            lines.append(Line(text, box.tag, min(linked / size, 1), marks if 2 * marked > size else 0))
             anchor = ""
         parts.clear()
         linked = marked = marks = 0
 
     children: Iterator[LexborNode] = iter([root])
-    in_link, in_noise = False, 0
+    in_link, in_hints = False, 0
     stack: list[tuple[Iterator[LexborNode], bool, int, Box | None, str]] = []
     while True:
         for node in children:
-            tag = node.tag
+            tag = node.tag or ""
             if tag == "-text":
                 text = node.text_content or ""
                 if parts or not text.isspace():
                     parts.append(text)
                     if in_link:
                         linked += len(" ".join(text.split()))
-                    if in_noise:
+                    if in_hints:
                         marked += len(text.strip())
-                        marks |= in_noise
+                        marks |= in_hints
             elif tag in BOX_TAGS:
                 if parts:
                     end_line()
@@ -114,31 +124,38 @@ def lay_out(root: LexborNode) -> Layout:
                         lines.append(Line(text, tag))
                         anchor = ""
                     continue
-                stack.append((children, in_link, in_noise, box, anchor))
-                box = Box(node, tag, element_hints(tag, attributes), len(lines))
-                children = node.iter(True)
+                stack.append((children, in_link, in_hints, box, anchor))
+                box = Box(node, tag, element_hints(tag, attributes), len(lines), 0, [])
+                children, in_hints = node.iter(True), 0
                 break
             elif tag == "br":
                 if parts:
                     end_line()
+            elif tag in OBJECT_TAGS and not (tag == "button" and box.tag in HEADING_LEVELS):
+                if parts:
+                    parts.append(" ")
             elif tag not in UNSEEN_TAGS:
                 attributes = node.attributes
-                is_link = tag == "a" and "href" in attributes
-                if is_link and "#" in (attributes["href"] or "") and node.text().strip() in PERMALINK_SIGNS:
-                    permalinks += box.tag in HEADING_LEVELS
+                hints = element_hints(tag, attributes) if attributes else 0
+                if hints & HIDDEN and parts and node is not root:  # a tooltip, or text put in to foil copying
                     continue
-                if tag == "a" and not is_link:
+                is_link = tag == "a" and "href" in attributes
+                if is_link:
+                    if "#" in (attributes["href"] or "") and node.text().strip() in PERMALINK_SIGNS:
+                        permalinks += box.tag in HEADING_LEVELS or box.tag == "dt"
+                        anchor = attributes.get("id") or anchor
+                        continue
+                    if linked and (before := node.prev) and before.tag == "a":
+                        parts.append(" ")  # style sheets part links that touch
+                elif tag == "a":
                     anchor = attributes.get("name") or attributes.get("id") or anchor
-                stack.append((children, in_link, in_noise, None, ""))
-                in_link |= is_link
-                if names := attributes.get("class"):
-                    in_noise |= name_hints(names) & (CHROME | ASIDE | HIDDEN)
-                children = node.iter(True)
+                stack.append((children, in_link, in_hints, None, ""))
+                children, in_link, in_hints = node.iter(True), in_link or is_link, in_hints | hints
                 break
         else:
             if not stack:
                 break
-            children, in_link, in_noise, parent, box_anchor = stack.pop()
+            children, in_link, in_hints, parent, box_anchor = stack.pop()
             if parent:
                 if parts:
                     end_line()
@@ -158,20 +175,23 @@ def lay_out(root: LexborNode) -> Layout:
 
 def _listing(pre: LexborNode) -> str:
     """Highlighted code is most of a manual's nodes, so Lexbor reads it in one call."""
-    for node in pre.css("br, div, p, li, tr, script, style, button"):
-        if node.tag in UNSEEN_TAGS:
-            node.decompose(recursive=False)
-        elif node.tag == "br" or not node.text().endswith("\n"):
-            node.insert_after("\n")
+    breaks = "br, div, p, li, tr, script, style, button"
+    if pre.css_first(breaks):
+        pre = pre.clone()  # rules may read the tree again
+        for node in reversed(pre.css(breaks)):
+            if node.tag in ("script", "style", "button"):
+                node.decompose()
+            elif not node.text().endswith("\n"):
+                node.insert_after("\n")
     return pre.text().rstrip().lstrip("\n")
 
 
 def _mark_heading(box: Box, lines: list[Line], anchor_before: str) -> None:
-    inside = box.node.css_first("[id], a[name]")
-    anchor = (inside.id or inside.attributes.get("name") or "") if inside else ""
+    target = box.node.css_first("[id], a[name]")  # the element itself, or one inside it
+    anchor = (target.id or target.attributes.get("name") or "") if target else ""
     if box.tag == "dt" and not anchor:
         return
-    if not box.children:
+    if not box.children and len(lines) > box.start + 1:
         lines[box.start :] = [_joined(lines[box.start :], " ", box.tag)]
     line = lines[box.start]
     line.level = HEADING_LEVELS.get(box.tag, TERM_LEVEL)

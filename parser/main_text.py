@@ -1,101 +1,147 @@
-"""Which lines of a page are its main text."""
+"""Which lines of a page are its main text.
+
+Text that is dropped can never be found, so a page is cut only as far as its kind allows. An article is cut
+to its core, a thread to its posts, and any other page, such as a manual's, loses only its chrome.
+"""
 
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from itertools import accumulate
 
-from parser.hints import ASIDE, CHROME, CONTENT, LANDMARK
+from parser.core import find_core
+from parser.hints import ASIDE, BESIDE, CHROME, COMMENTS, CONTENT, HIDDEN, LANDMARK, MAIN, NOISE
 from parser.layout import Box, Layout, Line
+from parser.metadata import Metadata
+from parser.trimming import trim_article
 
-LINE_COST = 20
-LINK_COST = 0.5
-NOISE_COST = 0.1
-IN_NOISE = 0.25
-IN_ASIDE = 0.6
-CLAIMED = 1.3
-LINKED = 0.7
-SHORT = 60
-ARTICLE_BYTES = 200
-CORE = 0.85
+LEAST_ARTICLE_BYTES = 100
+LEAST_PROSE_BYTES = 300
+AREA_SHARE = 0.9
+SENTENCE_SHARE = 0.3
 
-TRAILER = re.compile(
-    r"^\W*(?:相关(?:阅读|新闻|文章|推荐|报道|链接)|(?:推荐|延伸)阅读|责任编辑|责编|原标题|免责声明|版权声明|分享到|[上下]一篇|扫一扫|扫码|点击进入"
-    r"|(?:read (?:more|also|next)|related(?: \w+)?|also read|see also|more|tags?|source|photo|image)\s?:"
-    r"|advertisement\W*$|share (?:this|on)\b|sign up (?:for|to)|subscribe to|follow (?:us|\w+ \w+ on|@)|click here|copyright (?:©|\d)|©)",
-    re.IGNORECASE,
+_THREAD_URL = re.compile(
+    r"(?<![a-z-])(?:forums?|\w*bbs|(?:view|show)?(?:thread|topic)s?|questions?|discussions?|comments|faq)(?![a-z])(?!-[a-z])"
 )
+_THREAD_TYPES = ("DiscussionForumPosting", "QAPage")
+_FORUM_SOFTWARE = re.compile(r"discuz|discourse|phpbb|phpwind|vbulletin", re.IGNORECASE)
+_MANUAL_SOFTWARE = re.compile(
+    r"doc|sphinx|doxygen|texinfo|makeinfo|publican|gitbook|vuepress|vitepress", re.IGNORECASE
+)
+_SENTENCE = re.compile(r"[，。！？]|\w[,.!?](?:\s|$)|[^\d|]{50}|[\u4e00-\u9fff]{12}")
 
 
-def _worth(line: Line) -> float:
-    size = len(line.text.encode())
-    if line.tag in ("pre", "tr"):
-        return size * (1 - line.linked)
-    return size * (1 - line.linked * (1 + LINK_COST)) - min(size, LINE_COST)
+def main_lines(layout: Layout, metadata: Metadata, url: str, headline: int | None, dated: bool) -> list[Line]:
+    if _is_manual(layout, metadata):
+        return _whole(layout, headline)
+    if _is_thread(metadata, url) and (posts := _posts(layout, headline)):
+        return posts
+    if (
+        dated
+        or metadata.first("og:type") == "article"
+        or any(box.hints & COMMENTS or box.hints & (CONTENT | LANDMARK) == CONTENT for box in layout.boxes)
+    ):
+        core, score = find_core(layout, headline, NOISE)
+        if score > LEAST_ARTICLE_BYTES:
+            numbers = _outside(NOISE, core, core, layout)
+            if lines := trim_article([layout.lines[n] for n in numbers if n != headline]):
+                return lines
+    return _whole(layout, headline)
 
 
-def find_core(layout: Layout, noise: int) -> tuple[Box, float]:
-    worths = [0, *accumulate(map(_worth, layout.lines))]
-    scores: dict[int, float] = {}
-    for box in layout.boxes:
-        score = worths[box.end] - worths[box.start]
-        for child in box.children:
-            worth = worths[child.end] - worths[child.start]
-            score += (-NOISE_COST * abs(worth) if child.hints & noise else scores[id(child)]) - worth
-        scores[id(box)] = score
-    best, most = layout.boxes[-1], 0.0
-    stack = [(best, 1.0)]
-    while stack:
-        box, trust = stack.pop()
-        if box.hints & noise:
-            trust = min(trust, IN_NOISE if box.hints & noise & ~ASIDE else IN_ASIDE)
-        score = scores[id(box)] * trust * (CLAIMED if box.hints & CONTENT else 1)
-        if score >= most:
-            best, most = box, score
-        stack += [(child, trust) for child in box.children]
-    while inner := [
-        c
-        for c in best.children
-        if not c.hints & noise and c.end - c.start > 1 and scores[id(c)] > CORE * scores[id(best)] > 0
-    ]:
-        best = inner[0]
-    return best, scores[id(best)]
+def _is_manual(layout: Layout, metadata: Metadata) -> bool:
+    return (
+        "up" in metadata.links
+        or bool(_MANUAL_SOFTWARE.search(metadata.first("generator")))
+        or (layout.permalinks > 0 and not metadata.first("article:published_time"))
+    )
 
 
-def lines_outside(noise: int, area: Box, core: Box, layout: Layout) -> list[Line]:
-    kept, position = [], area.start
-    stack = area.children[::-1]
+def _is_thread(metadata: Metadata, url: str) -> bool:
+    return bool(
+        _THREAD_URL.search(url)
+        or _FORUM_SOFTWARE.search(metadata.first("generator"))
+        or any(item.get("@type") in _THREAD_TYPES for item in metadata.items)
+    )
+
+
+def _outside(noise: int, area: Box, core: Box, layout: Layout) -> list[int]:
+    """The numbers of the area's lines that no box of noise holds. A box around the core is never noise."""
+    kept: list[int] = []
+    position, stack = area.start, area.children[::-1]
     while stack:
         box = stack.pop()
-        holds_core = box.start <= core.start and core.end <= box.end
-        if (
-            box.hints & noise
-            and not holds_core
-            and not (
-                box.tag == "figure" and any(l.tag in ("pre", "tr") for l in layout.lines[box.start : box.end])
-            )
-        ):
-            kept += layout.lines[position : box.start]
+        if box.hints & noise and not box.holds(core) and not _is_exhibit(box, layout):
+            kept += range(position, box.start)
             position = box.end
         else:
             stack += box.children[::-1]
-    return kept + layout.lines[position : area.end]
+    return [*kept, *range(position, area.end)]
 
 
-def article_lines(layout: Layout, core: Box, noise: int, title: str) -> list[Line]:
-    lines = lines_outside(noise, core, core, layout)
-    lines = [
-        line
+def _is_exhibit(box: Box, layout: Layout) -> bool:
+    """Code is content whatever its box is called, and so is a table in a figure."""
+    tags = ("pre", "tr") if box.tag == "figure" else ("pre",)
+    return not box.hints & (COMMENTS | HIDDEN) and any(
+        line.tag in tags for line in layout.lines[box.start : box.end]
+    )
+
+
+def _whole(layout: Layout, headline: int | None) -> list[Line]:
+    """All but the chrome, and the unnamed menus that lie outside the box of the text."""
+    page = layout.boxes[-1]
+    core, _ = find_core(layout, headline, CHROME | BESIDE)
+    main = next((box for box in layout.boxes if box.hints & MAIN == MAIN and box.holds(core)), None)
+    numbers = _outside(CHROME | BESIDE, main or page, core, layout)
+    area, size = _area_of(numbers, core.start if headline is None else headline, layout)
+    if area.end - area.start < page.end:
+        numbers = sorted({*numbers, *_outside(CHROME, area, core, layout)})
+        if not main and headline is not None and size > LEAST_PROSE_BYTES:
+            numbers = [n for n in numbers if area.start <= n < area.end]
+    return [layout.lines[n] for n in numbers] or layout.lines
+
+
+def _area_of(numbers: list[int], start: int, layout: Layout) -> tuple[Box, float]:
+    """The smallest box around line `start` with nearly all the unlinked text of these lines; and its bytes."""
+    sizes = [0.0] * len(layout.lines)
+    for n in numbers:
+        sizes[n] = len(layout.lines[n].text.encode()) * (1 - layout.lines[n].linked)
+    totals = [0, *accumulate(sizes)]
+    for box in layout.boxes:
+        if box.start <= start < box.end and totals[box.end] - totals[box.start] >= AREA_SHARE * totals[-1]:
+            return box, totals[-1]
+    return layout.boxes[-1], totals[-1]
+
+
+def _posts(layout: Layout, headline: int | None) -> list[Line]:
+    """Posts share their markup, and so do the names, ranks and buttons between them.
+
+    Lines are grouped by the nearest class around them, and a group stays if it is written in sentences.
+    That keeps a reply of one word, which no measure of the line alone could tell from a button.
+    """
+    noise = CHROME | BESIDE | HIDDEN
+    core, _ = find_core(layout, headline, noise)
+    first = core.start if headline is None else headline
+    replies = [box for box in layout.boxes if box.hints & COMMENTS and box.start > first]
+    last = max([core.end, *[box.end for box in replies]])
+    area = next(box for box in layout.boxes if box.holds(core) and box.start <= first and last <= box.end)
+    styles = [""] * len(layout.lines)
+    for box in reversed(layout.boxes):
+        if box.tag not in ("p", "li") and (names := (box.node.attributes.get("class") or "").split()):
+            styles[box.start : box.end] = [names[0]] * (box.end - box.start)
+    groups = defaultdict(list)
+    for n in _outside(noise, area, core, layout):
+        if n > first or headline is None:
+            groups[styles[n]].append(n)
+    kept = [n for group in groups.values() if _in_sentences([layout.lines[n] for n in group]) for n in group]
+    return [layout.lines[n] for n in sorted(kept if headline is None or not kept else [headline, *kept])]
+
+
+def _in_sentences(lines: list[Line]) -> bool:
+    written = {
+        line.text
         for line in lines
-        if not line.hints & noise
-        and line.text != title
-        and not (len(line.text) < 200 and line.tag != "pre" and TRAILER.match(line.text))
-    ]
-    prose = [n for n, line in enumerate(lines) if line.linked < LINKED and not line.level]
-    return lines[prose[0] : prose[-1] + 1] if prose else lines
-
-
-def whole_lines(layout: Layout, core: Box) -> list[Line]:
-    mains = [box for box in layout.boxes if box.hints & CONTENT and box.hints & LANDMARK]
-    area = mains[-1] if mains else layout.boxes[-1]
-    return lines_outside(CHROME, area, core, layout) or layout.lines
+        if line.tag == "pre" or (line.linked < 0.5 and not line.hints & ASIDE and _SENTENCE.search(line.text))
+    }
+    return sum(map(len, written)) > SENTENCE_SHARE * sum(len(line.text) for line in lines)

@@ -1,0 +1,102 @@
+"""The core of a page: the box where its prose is densest.
+
+A line is worth its unlinked bytes, less a cost that sinks menus and labels. A box is worth its lines, so it
+pays to grow over paragraphs and not over links. Bytes, because a Han character says about as much as three
+letters. The constants were set on the tuning part of benchmarks/extraction.py.
+"""
+
+from __future__ import annotations
+
+from itertools import accumulate
+
+from parser.hints import ASIDE, CHROME, CONTENT, NOISE
+from parser.layout import Box, Layout, Line
+
+LINE_COST_BYTES = 20
+LINK_COST = 0.5  # for each linked byte
+NOISE_COST = 0.1  # for each byte in a box of noise
+TRUST_IN_NOISE, TRUST_IN_ASIDE = 0.25, 0.6  # names mislead, so a box inside noise can still win
+CLAIM_BONUS = 1.3  # for a box that calls itself the content
+HALVING_BYTES = 2000  # so much prose between the headline and a box halves its score
+NARROWING_SHARE = 0.85  # a child with this share of the score replaces its parent
+WRAPPER_SHARE = 0.4
+
+
+def worth(line: Line) -> float:
+    size = len(line.text.encode())
+    if line.tag in ("pre", "tr"):
+        return size * (1 - line.linked)
+    return size * (1 - line.linked * (1 + LINK_COST)) - min(size, LINE_COST_BYTES)
+
+
+def find_core(layout: Layout, headline: int | None, noise: int) -> tuple[Box, float]:
+    """The best box and its worth. `noise` has the hints that count against a box."""
+    worths = [worth(line) for line in layout.lines]
+    prose = [0, *accumulate([value if value > 0 else 0 for value in worths])]
+    _correct_hints(layout, headline, prose)
+    scores = _scores(layout, [0, *accumulate(worths)], noise)
+
+    best, most = layout.boxes[-1], 0.0
+    stack = [(best, 1.0)]
+    while stack:
+        box, trust = stack.pop()
+        if box.hints & noise:
+            trust = min(trust, TRUST_IN_NOISE if box.hints & noise & ~ASIDE else TRUST_IN_ASIDE)
+        score = scores[box] * trust * (CLAIM_BONUS if box.hints & CONTENT else 1)
+        if headline is not None and box.start > headline:
+            score /= 1 + (prose[box.start] - prose[headline]) / HALVING_BYTES
+        if score >= most:
+            best, most = box, score
+        stack += [(child, trust) for child in box.children]
+
+    while inner := [
+        child
+        for child in best.children
+        if scores[child] > NARROWING_SHARE * scores[best] > 0
+        and child.end - child.start > 1
+        and child.tag not in ("table", "ul", "ol", "dl", "blockquote")  # these come with an introduction
+        and not child.hints & noise
+        and not _is_one_part(child, best, scores)
+    ]:
+        best = inner[0]
+    return best, scores[best]
+
+
+def _is_one_part(box: Box, parent: Box, scores: dict[Box, float]) -> bool:
+    """Text cut into sections, or around adverts, has the same markup for each part."""
+    names = box.node.attributes.get("class")
+    return bool(names or box.tag == "section") and any(
+        other is not box
+        and scores[other] > 0
+        and other.tag == box.tag
+        and other.node.attributes.get("class") == names
+        for other in parent.children
+    )
+
+
+def _scores(layout: Layout, totals: list[float], noise: int) -> dict[Box, float]:
+    scores: dict[Box, float] = {}
+    for box in layout.boxes:
+        score = totals[box.end] - totals[box.start]
+        for child in box.children:
+            plain = totals[child.end] - totals[child.start]
+            score += (-NOISE_COST * abs(plain) if child.hints & noise else scores[child]) - plain
+        scores[box] = score
+    return scores
+
+
+def _correct_hints(layout: Layout, headline: int | None, prose: list[float]) -> None:
+    """A box around the headline and much of the prose is no noise, and an <article> beside its own is."""
+    if headline is None:
+        return
+    own = None
+    for box in layout.boxes:
+        if box.start <= headline < box.end:
+            held = prose[box.end] - prose[box.start]
+            if held > WRAPPER_SHARE * prose[-1]:
+                box.hints &= ~NOISE
+            if box.tag == "article" and held > 10 * LINE_COST_BYTES:
+                own = own or box
+    for box in layout.boxes if own else ():
+        if box.tag == "article" and not box.holds(own) and not own.holds(box):
+            box.hints |= CHROME
