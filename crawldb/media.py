@@ -1,0 +1,51 @@
+"""Which kind of document a body is."""
+
+from __future__ import annotations
+
+import re
+from pathlib import PurePosixPath
+
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+
+# Media type: our name for the kind of document, and the file extensions that stand for it.
+_DOCUMENTS = {
+    "text/html": ("html", ".html .htm .shtml"),
+    "application/xhtml+xml": ("html", ".xhtml"),
+    "application/pdf": ("pdf", ".pdf"),
+    _OFFICE + "wordprocessingml.document": ("docx", ".docx"),
+    _OFFICE + "spreadsheetml.sheet": ("xlsx", ".xlsx"),
+    _OFFICE + "presentationml.presentation": ("pptx", ".pptx"),
+    "text/plain": ("text", ".txt"),
+    "text/markdown": ("markdown", ".md .markdown"),
+    "text/x-markdown": ("markdown", ""),
+}
+_BY_EXTENSION = {extension: media for media, (_, names) in _DOCUMENTS.items() for extension in names.split()}
+_VAGUE = re.compile(r"|[^/]*|.*/(?:octet-stream|unknown|(?:x-|force-)?download|zip|\*)")
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body|title|!--)", re.I
+)
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].partition(",")[0].strip().lower()
+
+
+def document_type(content_type: str) -> str | None:
+    """html, pdf, docx, xlsx, pptx, text or markdown; None for anything else."""
+    return _DOCUMENTS.get(media_type(content_type), (None,))[0]
+
+
+def is_vague(content_type: str) -> bool:
+    """Whether the type says no more than "some bytes"."""
+    return bool(_VAGUE.fullmatch(media_type(content_type)))
+
+
+def guess_content_type(name: str, content: bytes, declared: str = "") -> str:
+    """The declared type, unless it is vague and the content or the file's name says more."""
+    by_name = _BY_EXTENSION.get(PurePosixPath(name).suffix.lower())
+    if is_vague(declared):
+        by_content = "application/pdf" if content.startswith(b"%PDF-") else None
+        guess = by_content or by_name or ("text/html" if _HTML_START.match(content) else None)
+    else:
+        guess = by_name if (media_type(declared), by_name) == ("text/plain", "text/markdown") else None
+    return guess + "".join(declared.partition(";")[1:]) if guess else declared

@@ -1,0 +1,44 @@
+"""The headers that only a site's own hosts may see."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+from collections.abc import Iterable
+
+from crawldb.errors import UsageError
+from crawler.settings import CrawlSettings
+from crawler.urls import host_of, origin_of
+
+
+def from_environment(text: str) -> str:
+    """Fill in each ${NAME}."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise UsageError(f"The config uses {match[0]}, which is not set; export it and run again.")
+        return os.environ[match[1]].strip()
+
+    return re.sub(r"\$\{(\w+)\}", value, text)
+
+
+class Credentials:
+    def __init__(self, settings: CrawlSettings, named_urls: Iterable[str]) -> None:
+        # http may be upgraded to https, but never the reverse.
+        self._origins = {one for url in named_urls for one in (origin_of(url), f"https://{host_of(url)}")}
+        headers = {name.title(): from_environment(value) for name, value in settings.headers.items()}
+        if settings.basic_auth:
+            login = from_environment(settings.basic_auth).encode()
+            headers["Authorization"] = "Basic " + base64.b64encode(login).decode()
+        if cookies := [f"{name}={from_environment(value)}" for name, value in settings.cookies.items()]:
+            headers["Cookie"] = "; ".join(cookies)
+        for name, value in headers.items():
+            if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+                raise UsageError(
+                    f"The {name} header would hold a line break or control character; remove it."
+                )
+        self._headers = {name: value.strip().encode() for name, value in headers.items()}
+
+    def headers_for(self, url: str) -> dict[str, bytes]:
+        return self._headers if self._headers and origin_of(url) in self._origins else {}

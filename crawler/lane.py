@@ -1,0 +1,179 @@
+"""One site's targets on one host, visited in order. A lane waits for nothing but its own host."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import trio
+
+from crawldb.media import document_type, is_vague, media_type
+from crawler.backlog import Backlog
+from crawler.client import Appetite, Reply
+from crawler.host import REDIRECT_STATUSES, Guest, Robots, location_of, trouble_of
+from crawler.links import read_directives
+from crawler.listings import MAX_LISTING_BYTES
+from crawler.robots import product_token, sitemaps_in, text_of
+from crawler.states import Failure, LinkKind, Role, Skip, State
+from crawler.urls import absolute, origin_of, without_tracking
+from crawler.visits import Findings, LaneKey, Target, Visit
+
+
+class Lane:
+    def __init__(self, key: LaneKey, guest: Guest, backlog: Backlog) -> None:
+        self._key, self._guest, self._backlog = key, guest, backlog
+        self._settings = guest.settings
+        self._sender, self._targets = trio.open_memory_channel[Target](math.inf)
+        self._robots_seen: dict[str, Robots] = {}
+        self._lifetime = trio.CancelScope()
+        max_bytes = int(self._settings.max_body_megabytes * (1 << 20))
+        self._appetites = {
+            Role.PAGE: Appetite(max_bytes, self._may_be_useful),
+            Role.LISTING: Appetite(MAX_LISTING_BYTES),
+        }
+
+    def add(self, targets: Iterable[Target]) -> None:
+        for target in targets:
+            self._sender.send_nowait(target)
+
+    def close(self) -> None:
+        """Targets that were not visited are still in the frontier."""
+        self._lifetime.cancel()
+
+    async def run(self) -> None:
+        try:
+            with self._lifetime:
+                async with trio.open_nursery() as nursery:
+                    async for target in self._targets:
+                        await self._dispatch(target, nursery)
+        finally:
+            await self._guest.client.aclose()
+
+    async def _dispatch(self, target: Target, nursery: trio.Nursery) -> None:
+        await self._backlog.wait_for_room()
+        findings = await self._findings_without_asking(target)
+        if findings is None:
+            await self._guest.host.slots.acquire()
+            has_turn = False
+            try:
+                has_turn = await self._guest.take_turn()
+            finally:
+                if not has_turn:
+                    self._guest.host.slots.release()
+            if has_turn:
+                nursery.start_soon(self._visit, target)
+                return
+            findings = Findings(error=Failure.HOST_UNAVAILABLE, detail=self._guest.host.given_up)
+        self._backlog.add(Visit(self._key, target, [], findings))
+
+    async def _findings_without_asking(self, target: Target) -> Findings | None:
+        origin = origin_of(target.url)
+        robots = await self._guest.robots_for(origin)
+        if self._robots_seen.get(origin) is not robots:
+            self._robots_seen[origin] = robots
+            self._adopt(origin, robots)
+        if robots.rules is None:
+            return _shut_out_by(robots, self._guest.host.given_up)
+        if not robots.rules.allows(target.url, self._settings.user_agent):
+            return Findings(State.SKIPPED, reason=Skip.ROBOTS)
+        return None if target.is_due else Findings()
+
+    def _adopt(self, origin: str, robots: Robots) -> None:
+        """robots.txt is recorded like any page, with the sitemaps that it names as its links."""
+        visit = Visit(self._key, Target(origin + "/robots.txt", Role.ROBOTS), robots.replies, None)
+        if robots.rules:
+            self._guest.obey_crawl_delay(robots.rules)
+            sitemaps = filter(None, (absolute(origin, href) for href in sitemaps_in(robots.rules)))
+            visit.findings = Findings(State.FETCHED, links=dict.fromkeys(sitemaps, (LinkKind.LISTING, "")))
+            visit.robots_text = text_of(robots.rules)
+        else:
+            visit.findings = _shut_out_by(robots, self._guest.host.given_up)
+        self._backlog.add(visit)
+        if robots.rules:
+            robots.replies = []  # another site on this host must not record them again
+
+    async def _visit(self, target: Target) -> None:
+        try:
+            replies = await self._fetch(target)
+        finally:
+            self._guest.host.slots.release()
+        findings = self._judge(target, replies[-1])
+        self._backlog.add(Visit(self._key, target, replies, findings, bool(self._guest.cookies)))
+
+    async def _fetch(self, target: Target) -> list[Reply]:
+        validators = {"If-None-Match": target.etag, "If-Modified-Since": target.last_modified}
+        headers = {name: value.encode("latin-1") for name, value in validators.items() if value}
+        url: str | None = target.url
+        replies: list[Reply] = []
+        while url:
+            appetite = self._appetites[target.role]
+            replies += await self._guest.fetch(url, headers, appetite, failed_before=target.failed_before)
+            url = self._url_to_ask_again(target, replies[-1], was_conditional=bool(headers))
+            headers = {}
+            if url and (len(replies) > self._settings.max_redirects or not await self._guest.take_turn()):
+                break
+        return replies
+
+    def _url_to_ask_again(self, target: Target, reply: Reply, *, was_conditional: bool) -> str | None:
+        if reply.status == 304 and was_conditional:
+            # The body is the same, but what we may do with it is not.
+            token = product_token(self._settings.user_agent)
+            return target.url if read_directives(reply.all_headers("x-robots-tag"), token).noindex else None
+        # A page may redirect to itself, to hand out a cookie or a session id.
+        location = location_of(reply)
+        if not location or without_tracking(location, self._settings.drop_parameters) != target.url:
+            return None
+        rules = self._robots_seen[origin_of(target.url)].rules
+        is_progress = location != reply.url or reply.header("set-cookie")
+        return (
+            location if is_progress and rules and rules.allows(location, self._settings.user_agent) else None
+        )
+
+    def _judge(self, target: Target, reply: Reply) -> Findings | None:
+        """None if only the body can tell."""
+        if isinstance(reply.error, Skip):
+            return Findings(State.SKIPPED, reason=reply.error, detail=reply.detail)
+        if reply.error:
+            return Findings(error=reply.error, detail=reply.detail)
+        if reply.status in (200, 203):
+            unwanted = Findings(
+                State.SKIPPED, reason=Skip.FILE_TYPE, detail=media_type(reply.header("content-type"))
+            )
+            return unwanted if reply.content is None else None
+        if reply.status == 304 and (target.etag or target.last_modified):
+            return Findings()
+        if reply.status in REDIRECT_STATUSES:
+            return self._judge_redirect(target, reply)
+        return Findings(
+            State.GONE if reply.status in (404, 410) else None, Failure.HTTP, detail=trouble_of(reply)
+        )
+
+    def _judge_redirect(self, target: Target, reply: Reply) -> Findings:
+        location = location_of(reply)
+        if not location:
+            return Findings(error=Failure.BAD_REDIRECT, detail="it redirects to no web address")
+        location = without_tracking(location, self._settings.drop_parameters)
+        if location == target.url:
+            return Findings(error=Failure.BAD_REDIRECT, detail="it redirects to itself")
+        # After a temporary redirect, perhaps to a maintenance page, the last good text stays.
+        state = State.REDIRECT if reply.status in (301, 308) else None
+        return Findings(state, links={location: (LinkKind.REDIRECT, "")})
+
+    def _may_be_useful(self, content_type: str) -> bool:
+        if kind := document_type(content_type):
+            return kind in ("html", "text", *self._settings.content_types)  # text may turn out to be Markdown
+        media = media_type(content_type)
+        return is_vague(content_type) or (media.endswith(("xml", "gzip")) and not media.startswith("image/"))
+
+
+def _shut_out_by(robots: Robots, given_up: str | None) -> Findings:
+    if not robots.replies:
+        return Findings(error=Failure.HOST_UNAVAILABLE, detail=given_up)
+    reply = robots.replies[-1]
+    if isinstance(reply.error, Skip) and len(robots.replies) == 1:
+        return Findings(State.SKIPPED, reason=reply.error, detail=reply.detail)
+    if reply.error and not isinstance(reply.error, Skip) and not reply.status:
+        return Findings(error=reply.error, detail=reply.detail)  # the host itself is out of reach
+    return Findings(
+        error=Failure.ROBOTS_UNREACHABLE, detail=f"robots.txt is unreachable: {trouble_of(reply)}"
+    )

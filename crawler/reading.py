@@ -1,0 +1,102 @@
+"""From a body to findings. This runs in a worker, where a hostile page can cost no more than itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from crawldb.bodies import pack
+from crawldb.errors import Unreadable
+from crawldb.markup import decode, parse_tree
+from crawldb.media import document_type, guess_content_type, media_type
+from crawler import listings
+from crawler.inflate import GZIP_MAGIC, inflate
+from crawler.links import Signposts, read_directives, read_refresh
+from crawler.states import Failure, Role, Skip, State
+from crawler.urls import absolute, without_tracking
+from crawler.visits import Findings
+
+MOVED_SECONDS = 1  # a page that refreshes away this fast is never read by anyone
+
+TopicTest = Callable[[bytes, str, str], bool]  # of a body, its content type and its URL; it must pickle
+
+
+@dataclass(frozen=True)
+class ReadingRules:
+    """The part of a site's settings that decides what a body means. It holds no secret."""
+
+    token: str
+    content_types: tuple[str, ...]
+    encoding: str
+    drop_parameters: tuple[str, ...]
+    is_on_topic: TopicTest | None
+
+
+class Reading(NamedTuple):
+    url: str
+    role: Role
+    content: bytes
+    content_type: str
+    robots_tags: list[str]
+    refresh: str
+    rules: ReadingRules
+
+
+def read(reading: Reading) -> Findings:
+    try:
+        content_type = guess_content_type(
+            reading.url.partition("?")[0], reading.content, reading.content_type
+        )
+        return _read_listing(reading, content_type) or _read_document(reading, content_type)
+    except Unreadable as error:
+        return Findings(error=Failure.UNREADABLE, detail=str(error))
+
+
+def _read_listing(reading: Reading, content_type: str) -> Findings | None:
+    content, kind = reading.content, document_type(content_type)
+    if kind and reading.role == Role.PAGE and not content.startswith(b"<?xml"):
+        return None
+    if content.startswith(GZIP_MAGIC):
+        content, kind = inflate(content, listings.MAX_LISTING_BYTES), "text"
+    if listings.is_listing(content):
+        entries = listings.read_xml_listing(content, content_type)
+    elif reading.role == Role.LISTING and kind == "text":
+        entries = listings.read_text_listing(content, content_type)
+    else:
+        return None
+    findings = Findings(State.LISTING)
+    try:
+        for href, link_kind in entries:
+            if url := absolute(reading.url, href):
+                findings.links[without_tracking(url, reading.rules.drop_parameters)] = (link_kind.value, "")
+    except Unreadable as error:
+        return Findings(error=Failure.UNREADABLE, detail=str(error), links=findings.links)
+    return findings
+
+
+def _read_document(reading: Reading, content_type: str) -> Findings:
+    rules, kind = reading.rules, document_type(content_type)
+    if rules.encoding and kind in ("html", "text", "markdown"):
+        content_type = f"{media_type(content_type)}; charset={rules.encoding}"
+    findings = Findings(State.FETCHED)
+    directives = read_directives(reading.robots_tags, rules.token)
+    if kind == "html":  # read even if HTML is not kept, since it leads to the documents that are
+        encoding, html = decode(reading.content, content_type)
+        signposts = Signposts(parse_tree(html), reading.url, encoding, rules.drop_parameters)
+        signposts.refresh = read_refresh(reading.refresh) or signposts.refresh
+        directives = read_directives(reading.robots_tags + signposts.robots_values(rules.token), rules.token)
+        findings.links = signposts.links(nofollow=directives.nofollow)
+        if signposts.refresh and signposts.refresh.seconds <= MOVED_SECONDS and findings.redirect:
+            findings.state = State.REDIRECT
+            return findings
+    if kind not in rules.content_types:
+        findings.state, findings.reason = State.SKIPPED, Skip.FILE_TYPE
+        findings.detail = media_type(content_type)
+    elif directives.noindex:
+        findings.state = State.NOINDEX
+    elif rules.is_on_topic and not rules.is_on_topic(reading.content, content_type, reading.url):
+        findings.state = State.OFF_TOPIC
+    else:
+        findings.body = pack(reading.content, content_type)
+    return findings

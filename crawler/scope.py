@@ -1,0 +1,148 @@
+"""Which site a URL belongs to, and whether that site wants it. No I/O happens here."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from crawler.settings import CrawlSettings
+from crawler.sites import Site
+from crawler.states import Role, Skip
+from crawler.urls import MAX_URL_LENGTH, folder_of, host_of
+
+MAX_SEGMENT_REPEATS = 3
+MAX_PARAMETERS = 12
+VARIANT_PARAMETERS = 3  # with fewer, a query is more often the address of an article than a filter
+
+_NOT_A_DOCUMENT = re.compile(
+    r"""\.(?:png|jpe?g|gif|webp|avif|svgz?|ico|bmp|tiff?|mp[34]|m4[av]|wav|ogg|flac|avi|mov|mkv|webm|wmv|flv|swf
+        |zip|rar|7z|tar|tgz|tar\.gz|bz2|xz|zst|iso|dmg|exe|msi|apk|deb|rpm|jar|whl|woff2?|[ot]tf)$""",
+    re.I | re.X,
+)
+
+
+class Verdict(NamedTuple):
+    reason: Skip
+    detail: str | None = None
+
+
+class Scope:
+    """URL prefixes, each with its site. The longest prefix wins, and http and https are alike."""
+
+    def __init__(self, sites: Iterable[Site]) -> None:
+        self._claims: dict[str, list[tuple[str, Site]]] = defaultdict(list)  # by host, longest path first
+        self._entrances: set[tuple[str, str]] = set()
+        sites = list(sites)
+        for site in sites:
+            for seed in (seed for seed, prefixes in site.seeds.items() if not prefixes):
+                self._enter(site, seed)
+        explicit = [
+            (host_of(seed) != host_of(prefix), site, prefix)
+            for site in sites
+            for seed, prefixes in site.seeds.items()
+            for prefix in prefixes
+        ]
+        # A prefix that several sites share goes to the one that starts on its host.
+        for _, site, prefix in sorted(explicit, key=lambda claim: claim[0]):
+            self._claim(site, prefix)
+
+    def site_of(self, url: str) -> Site | None:
+        path = _path_of(url)
+        return next((site for prefix, site in self._claims_on(host_of(url)) if path.startswith(prefix)), None)
+
+    def has_host(self, host: str) -> bool:
+        return bool(self._claims_on(host))
+
+    def is_entrance(self, site: Site, url: str) -> bool:
+        """Whether the URL is a seed whose folder is the scope, or one that such a seed redirects to."""
+        return (site.name, url) in self._entrances
+
+    def land(self, site: Site, url: str) -> None:
+        """Widen the scope to where an entrance redirects."""
+        if self.is_entrance(site, unslashed := url.removesuffix("/")):
+            # The seed /guide turns out to be the folder /guide/, and not a file in the folder above.
+            claims, mistaken = self._claims[_key(site, url)], (_path_of(folder_of(unslashed)), site)
+            if mistaken in claims and unslashed != url:
+                claims.remove(mistaken)
+        self._enter(site, url)
+
+    def _enter(self, site: Site, url: str) -> None:
+        self._entrances.add((site.name, url))
+        self._claim(site, folder_of(url))
+
+    def _claim(self, site: Site, prefix: str) -> None:
+        claims = self._claims[_key(site, prefix)]
+        claims.append((_path_of(prefix), site))
+        claims.sort(key=lambda claim: -len(claim[0]))
+
+    def _claims_on(self, host: str) -> list[tuple[str, Site]]:
+        claims = list(self._claims.get(host, ()))
+        while host:
+            claims += self._claims.get("." + host, ())
+            host = host.partition(".")[2]
+        return claims
+
+
+def _key(site: Site, url: str) -> str:
+    return "." + host_of(url).removeprefix("www.") if site.settings.subdomains else host_of(url)
+
+
+def _path_of(url: str) -> str:
+    return unquote(url[url.index("/", 8) :], "latin-1")
+
+
+def reason_to_skip(url: str, role: Role, depth: int, hops: int, settings: CrawlSettings) -> Verdict | None:
+    """For a URL in scope. `hops` counts the off-topic pages in a row that led to it."""
+    if len(url) > MAX_URL_LENGTH:
+        return Verdict(Skip.URL_TOO_LONG, f"over {MAX_URL_LENGTH} characters")
+    if depth == 0:
+        return None  # a seed, or where it redirects to
+    if pattern := _first_match(settings.exclude, url):
+        return Verdict(Skip.EXCLUDED, pattern)
+    if role == Role.PAGE and settings.include and not _first_match(settings.include, url):
+        return Verdict(Skip.NOT_INCLUDED, " | ".join(settings.include))
+    path, _, query = url.partition("?")
+    if extension := _NOT_A_DOCUMENT.search(path, max(path.rfind("."), 4) - 4):
+        return Verdict(Skip.FILE_TYPE, extension[0])
+    if segment := _repeating_segment(path):
+        return Verdict(Skip.REPEATING_PATH, f'"{segment}" stands in it more than {MAX_SEGMENT_REPEATS} times')
+    if query.count("&") >= MAX_PARAMETERS:
+        return Verdict(Skip.TOO_MANY_PARAMETERS, f"more than {MAX_PARAMETERS}")
+    # These go last: a better path may turn up and overturn them.
+    if depth + (role == Role.LISTING) > settings.depth:
+        return Verdict(Skip.TOO_DEEP, f"depth = {settings.depth}")
+    if hops > settings.topic_hops:
+        return Verdict(Skip.TOO_FAR_OFF_TOPIC, f"topic_hops = {settings.topic_hops}")
+    return None
+
+
+class Variants:
+    """Counts the queries met on each path: filters and sort orders can combine without end."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[int] = Counter()
+
+    def reason_to_skip(self, url: str, settings: CrawlSettings) -> Verdict | None:
+        path, _, query = url.partition("?")
+        if query.count("&") + 1 < VARIANT_PARAMETERS or not settings.max_query_variants:
+            return None
+        self._counts[hash(path)] += 1
+        if self._counts[hash(path)] <= settings.max_query_variants:
+            return None
+        return Verdict(Skip.TOO_MANY_VARIANTS, f"max_query_variants = {settings.max_query_variants}")
+
+
+def _first_match(patterns: tuple[str, ...], url: str) -> str | None:
+    return next((one for one in patterns if re.search(one, url) or re.search(one, unquote(url))), None)
+
+
+def _repeating_segment(path: str) -> str | None:
+    segments = path.split("/")[3:]
+    if len(segments) - len(set(segments)) < MAX_SEGMENT_REPEATS:
+        return None
+    # Real sites do file things under /0/0/0/0/.
+    repeated = (one for one, count in Counter(segments).items() if count > MAX_SEGMENT_REPEATS)
+    return next((one or "/" for one in repeated if not one.isdigit()), None)

@@ -1,0 +1,108 @@
+"""The sites of a database: those in the config, and those whose seeds were once given on the command line."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import logging
+import sqlite3
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from crawldb.errors import UsageError
+from crawldb.text_files import read_text
+from crawler.settings import CrawlSettings
+from crawler.urls import host_of, typed_login, typed_url, without_tracking
+
+log = logging.getLogger("siteseek.crawler")
+
+Seeds = dict[str, tuple[str, ...]]  # each seed's URL prefixes; none means the seed's own folder
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    settings: CrawlSettings
+    seeds: Seeds
+    typed: Seeds  # the seeds that the database remembers, since no config holds them
+
+    @property
+    def named_urls(self) -> list[str]:
+        return [url for seed, prefixes in self.seeds.items() for url in (seed, *prefixes)]
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What the command line says about where to go."""
+
+    seeds: tuple[str, ...] = ()
+    scope: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # crawl these sites alone
+
+
+def remembered_seeds(connection: sqlite3.Connection) -> dict[str, Seeds]:
+    return {
+        name: {seed: tuple(prefixes) for seed, prefixes in json.loads(seeds).items()}
+        for name, seeds in connection.execute("SELECT name, seeds FROM sites WHERE seeds != '{}' ORDER BY id")
+    }
+
+
+def plan_sites(
+    defaults: CrawlSettings,
+    named: Mapping[str, CrawlSettings],
+    remembered: Mapping[str, Seeds],
+    wish: Wish = Wish(),
+) -> list[Site]:
+    """A seed that belongs to no named site joins the one that starts on its host, or one named for that host."""
+    sites: dict[str, Site] = {}
+    name_by_host: dict[str, str] = {}
+    scope = _prefixes(wish.scope)
+
+    def add(name: str | None, text: str, prefixes: tuple[str, ...] | None, *, typed: bool) -> None:
+        url = without_tracking(typed_url(text))
+        name = name or name_by_host.get(host_of(url), host_of(url))
+        name_by_host.setdefault(host_of(url), name)
+        site = sites.setdefault(name, Site(name, named.get(name, defaults), {}, {}))
+        if scope and not wish.seeds and name in (wish.names or [name]):
+            prefixes = scope
+        if prefixes is None:
+            prefixes = site.seeds.get(url, _prefixes(site.settings.scope))
+        site.seeds[url] = prefixes
+        if typed:
+            site.typed[url] = prefixes
+        if login := typed_login(text):
+            sites[name] = dataclasses.replace(
+                site, settings=dataclasses.replace(site.settings, basic_auth=login)
+            )
+            if typed:
+                log.warning("The password in the seed is not remembered; for later runs, set basic_auth.")
+
+    for name, settings in (*named.items(), (None, defaults)):
+        for text in _configured_seeds(settings):
+            add(name, text, _prefixes(settings.scope), typed=False)
+    for name, seeds in remembered.items():
+        for url, prefixes in seeds.items():
+            add(name, url, prefixes, typed=True)
+    for text in wish.seeds:
+        add(wish.names[0] if wish.names else None, text, scope or None, typed=True)
+    return list(sites.values())
+
+
+def read_seeds(text: str) -> list[str]:
+    """One to a line. Blank lines and those that start with # are left out."""
+    lines = (line.partition(" #")[0].strip().strip('"') for line in text.splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _configured_seeds(settings: CrawlSettings) -> list[str]:
+    from_file = read_seeds(read_text(settings.seeds_file)) if settings.seeds_file else []
+    for seed in from_file:
+        try:
+            typed_url(seed)
+        except UsageError as error:
+            raise UsageError(f"{settings.seeds_file}: {error}") from None
+    return [*settings.seeds, *from_file]
+
+
+def _prefixes(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(typed_url(text) for text in texts)

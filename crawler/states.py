@@ -1,0 +1,69 @@
+"""The words that the crawler stores about a URL. People query them, so the values never change."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    PAGE = "page"
+    LISTING = "listing"  # a sitemap or a feed
+    ROBOTS = "robots"
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    FETCHED = "fetched"
+    LISTING = "listing"
+    REDIRECT = "redirect"
+    NOINDEX = "noindex"
+    OFF_TOPIC = "off_topic"
+    GONE = "gone"  # 404 or 410
+    FAILED = "failed"  # with no earlier answer to fall back on
+    SKIPPED = "skipped"
+    UNREACHED = "unreached"  # nothing links to it any more
+    IMPORTED = "imported"
+    FORGOTTEN = "forgotten"
+
+
+class Skip(StrEnum):
+    """Why a URL is not fetched, or not kept."""
+
+    OUT_OF_SCOPE = "out_of_scope"
+    EXCLUDED = "excluded"
+    NOT_INCLUDED = "not_included"
+    FILE_TYPE = "file_type"
+    URL_TOO_LONG = "url_too_long"
+    REPEATING_PATH = "repeating_path"
+    TOO_MANY_PARAMETERS = "too_many_parameters"
+    TOO_MANY_VARIANTS = "too_many_variants"
+    TOO_DEEP = "too_deep"
+    TOO_FAR_OFF_TOPIC = "too_far_off_topic"
+    NOFOLLOW = "nofollow"
+    ROBOTS = "robots"
+    PRIVATE_ADDRESS = "private_address"
+    OTHER_SHARD = "other_shard"
+
+
+class Failure(StrEnum):
+    """Why a visit failed."""
+
+    HTTP = "http"  # the status says which
+    DNS = "dns"
+    CONNECTION = "connection"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    PROXY = "proxy"
+    TOO_LARGE = "too_large"
+    UNREADABLE = "unreadable"
+    BAD_REDIRECT = "bad_redirect"
+    ROBOTS_UNREACHABLE = "robots_unreachable"
+    HOST_UNAVAILABLE = "host_unavailable"
+
+
+class LinkKind(StrEnum):
+    LINK = "link"
+    NOFOLLOW = "nofollow"
+    REDIRECT = "redirect"
+    LISTING = "listing"  # to a sitemap or feed
+    LISTED = "listed"  # in one

@@ -1,0 +1,113 @@
+"""One spelling for each URL: the WHATWG standard's, less its fragment, password and session ids."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+from urllib.parse import quote, unquote, urlsplit
+
+from ada_url import join_url
+
+from crawldb.errors import UsageError
+
+MAX_URL_LENGTH = 4096
+
+_TRACKING = re.compile(
+    r"""(?:utm_\w+|[gd]clid|[gw]braid|fbclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs(?:enc|mi)|spm
+        |jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)=.*
+      | (?:sid|s|sess(?:ion)?_?id|session)=[0-9a-f]{32,}     # these names can also mean a real thing,
+      | sess(?:ion)?_?id=[\w.-]{16,}                         # so the value must look like a token""",
+    re.I | re.X,
+)
+_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*|/\((?:[A-Z]\(\w+\))+\)(?=/)", re.I)
+_ASCII = bytes(range(128))
+
+
+def absolute(base: str, href: str, encoding: str = "utf-8") -> str | None:
+    """Where a browser would go, or None if that is not on the web."""
+    href = href.partition("#")[0]
+    if not href.isascii() and not encoding.startswith("utf"):
+        # The path is always sent as UTF-8, but the query in the page's own encoding.
+        path, mark, query = href.partition("?")
+        href = path + mark + quote(query, _ASCII, encoding, "xmlcharrefreplace")
+    try:
+        url = join_url(base, href)
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    if "@" in url:
+        scheme, _, authority, rest = url.split("/", 3)
+        url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    return url[: MAX_URL_LENGTH + 1]  # still too long to fetch, but short enough to store
+
+
+def without_tracking(url: str, also: Collection[str] = ()) -> str:
+    """`also` holds more parameter names to drop, which may have a * in them."""
+    path, _, query = url.partition("?")
+    if ";" in path or "(" in path:
+        path = _SESSION_IN_PATH.sub("", path)
+    kept = [
+        pair
+        for pair in (query.split("&") if query else ())
+        if not (_TRACKING.fullmatch(pair) or any(fnmatchcase(pair.partition("=")[0], name) for name in also))
+    ]
+    return f"{path}?{'&'.join(kept)}" if kept else path
+
+
+def from_header(value: str) -> str:
+    """A URL from a header read as Latin-1. Servers put raw UTF-8 and GBK there: both go back byte for byte."""
+    return quote(value, _ASCII, "latin-1")
+
+
+def host_of(url: str) -> str:
+    """The name, and the port unless it is the default one."""
+    return url.split("/", 3)[2]
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def folder_of(url: str) -> str:
+    return url.partition("?")[0].rpartition("/")[0] + "/"
+
+
+def typed_url(text: str) -> str:
+    """A URL as a person typed it, perhaps with no scheme."""
+    url = absolute("about:blank", _with_scheme(text))
+    if (
+        url is None
+        or not re.fullmatch(r"[\w.:\[\]-]*\w[\w.:\[\]-]*", host_of(url))
+        or len(url) > MAX_URL_LENGTH
+    ):
+        shown = re.sub(r"[^/]*@", "", text.strip())[:200]
+        raise UsageError(f'"{shown}" is not a web address; write one like https://example.com/docs/.')
+    return url
+
+
+def typed_login(text: str) -> str:
+    """The `user:password` in a typed URL, if any."""
+    return unquote(urlsplit(_with_scheme(text)).netloc.rpartition("@")[0])
+
+
+def _with_scheme(text: str) -> str:
+    text = text.strip()
+    if re.match(r"[a-z][a-z\d+.-]*:(?!\d+(?:[/?#]|$))|[/.~]|[^/]*\\", text, re.I):
+        return text  # it has a scheme, or it is a path and will be refused
+    try:
+        parts = urlsplit(f"//{text}")
+        is_plain = parts.port not in (None, 443) or _is_local_name(parts.hostname or "")
+    except ValueError:
+        return text
+    return f"{'http' if is_plain else 'https'}://{text}"
+
+
+def _is_local_name(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return "." not in name and name.isascii()
+    return True

@@ -1,0 +1,55 @@
+"""What passes through a crawl: a target comes out of the frontier, and a visit goes back in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from crawldb.bodies import PackedBody
+from crawler.states import Failure, LinkKind, Role, Skip, State
+
+if TYPE_CHECKING:
+    from crawler.client import Reply  # workers import this module, and have no use for httpx
+
+Links = dict[str, tuple[str, str]]  # by URL: the `LinkKind`, and the link's text
+
+
+class LaneKey(NamedTuple):
+    site: str
+    host: str
+
+
+class Target(NamedTuple):
+    url: str
+    role: Role = Role.PAGE
+    redirects: int = 0  # how many in a row led here
+    etag: str | None = None
+    last_modified: str | None = None
+    is_due: bool = True
+    failed_before: bool = False
+
+
+@dataclass(slots=True)
+class Findings:
+    """What a visit showed. With no state, the stored text and links stand, and `links` adds to them."""
+
+    state: State | None = None
+    error: Failure | None = None
+    reason: Skip | None = None
+    detail: str | None = None
+    body: PackedBody | None = None
+    links: Links = field(default_factory=dict)
+
+    @property
+    def redirect(self) -> str | None:
+        return next((url for url, (kind, _) in self.links.items() if kind == LinkKind.REDIRECT), None)
+
+
+@dataclass(slots=True)
+class Visit:
+    lane: LaneKey
+    target: Target
+    replies: list[Reply]  # one for each attempt
+    findings: Findings | None  # None until a worker has read the last reply's body
+    had_cookies: bool = False
+    robots_text: str | None = None
