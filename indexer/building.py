@@ -1,0 +1,125 @@
+"""A batch of pages to a new segment. This runs in a worker, which reads the pages for itself."""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+from collections import Counter
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+
+from crawldb.connections import reading
+from indexer.analysis import analyser
+from indexer.arrays import Array
+from indexer.codec import Row, encode
+from indexer.fingerprints import fingerprints
+from indexer.inversion import Words, invert, read_words
+from indexer.segments import FACTS, LINK_FIELDS, TEXT_FIELDS, UNDATED, Kind
+
+# Past this many links a page is furniture, such as the home page. Reading them all whenever one changed would
+# make a small recrawl cost as much as the site is large, so they are taken to call the page by its title.
+MAX_INBOUND = 5000
+MAX_LINK_TEXT_CHARACTERS = 200
+
+_URL_NOISE = re.compile(r"^[^/]*//[^/]*|(/index)?\.[a-z]{2,5}(?=$|\?)")  # the origin, and the file type
+
+
+class Batch(NamedTuple):
+    path: Path
+    kind: Kind
+    url_ids: list[int]
+    stemmer: str
+
+
+class NewSegment(NamedTuple):
+    page_ids: Array  # those of the batch's URLs that have a page
+    facts: Array
+    rows: list[Row]
+
+
+def build_segment(batch: Batch) -> NewSegment:
+    with reading(batch.path) as connection:
+        page_ids, facts, words = read_pages(connection, batch.kind, batch.url_ids)
+    return NewSegment(page_ids, facts, list(encode(invert(words, analyser(batch.stemmer)))))
+
+
+def read_pages(connection: sqlite3.Connection, kind: Kind, url_ids: list[int]) -> tuple[Array, Array, Words]:
+    return (_read_texts if kind == "text" else _read_links)(connection, json.dumps(url_ids))
+
+
+def site_key(name: str) -> int:
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
+
+
+def _read_texts(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Array, Words]:
+    rows = connection.execute(
+        """SELECT id, text_hash, coalesce(CAST(strftime('%s', published) AS INTEGER), ?),
+                  published_from IS 'page', title, sections, text
+           FROM pages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id""",
+        (UNDATED, url_ids),
+    ).fetchall()
+    texts = (
+        (title, "\n".join([section[2] for section in json.loads(sections)]), text)
+        for *_, title, sections, text in rows
+    )
+    words = read_words(texts, len(TEXT_FIELDS))
+    facts = np.zeros(len(rows), FACTS["text"])
+    facts["lengths"], facts["fingerprint"] = words.lengths, fingerprints(words)
+    page_ids, facts["text_hash"], facts["published"], facts["stated"] = _columns([row[:4] for row in rows], 4)
+    return page_ids, facts, words
+
+
+def _read_links(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Array, Words]:
+    numbers, texts = [], []
+    for page_id, url, title, host, depth, site in connection.execute(
+        """SELECT pages.id, pages.url, title, urls.host, depth, coalesce(sites.name, urls.host)
+           FROM pages JOIN urls USING (id) LEFT JOIN sites ON sites.id = site_id
+           WHERE pages.id IN (SELECT value FROM json_each(?)) ORDER BY pages.id""",
+        (url_ids,),
+    ).fetchall():
+        links = _links_to(connection, page_id, host)
+        if len(links) >= MAX_INBOUND:
+            links = [(number, title) for number in range(MAX_INBOUND)]
+        numbers.append((page_id, len(dict(links)), depth, site_key(site)))
+        texts.append((unquote(_URL_NOISE.sub("", url)), _link_text([text for _, text in links])))
+    words = read_words(texts, len(LINK_FIELDS))
+    facts = np.zeros(len(numbers), FACTS["links"])
+    facts["lengths"] = words.lengths
+    page_ids, facts["inbound"], facts["depth"], facts["site"] = _columns(numbers, 4)
+    return page_ids, facts, words
+
+
+def _links_to(connection: sqlite3.Connection, page_id: int, host: str) -> list[tuple[int, str]]:
+    """The source and text of links to the page, or to a URL of its host that redirects to it."""
+    links: list[tuple[int, str]] = []
+    targets = [page_id]
+    for target in targets:
+        for from_id, is_redirect, text in connection.execute(
+            """SELECT from_id, kind = 'redirect', text FROM links WHERE to_id = ?1 AND from_id != ?2
+               AND (kind = 'link'
+                    OR kind = 'redirect' AND ?1 = ?2 AND (SELECT host FROM urls WHERE id = from_id) = ?3)
+               LIMIT ?4""",
+            (target, page_id, host, MAX_INBOUND),
+        ):
+            if is_redirect:
+                targets.append(from_id)
+            else:
+                links.append((from_id, text))
+        if max(len(links), len(targets) - 1) >= MAX_INBOUND:
+            return [(0, "")] * MAX_INBOUND
+    return links
+
+
+def _link_text(texts: list[str]) -> str:
+    """A text counts once more each time that its users double, so a menu cannot drown the other links."""
+    users = Counter(line[:MAX_LINK_TEXT_CHARACTERS] for line in "\n".join(texts).split("\n"))
+    return "".join([f"{line}\n" * users[line].bit_length() for line in sorted(users)])
+
+
+def _columns(rows: list[tuple[int, int, int, int]], width: int) -> Array:
+    return np.array(rows, np.int64).reshape(-1, width).T

@@ -1,0 +1,130 @@
+"""Postings to rows and back.
+
+Python pays for each call and each row, not for each number. So there are no varints or bit-packing here:
+numbers are arrays of the narrowest unsigned type that holds them, which numpy reads in place, and zstd takes
+out the slack. For the same reason rare terms share a row. Most terms are rare, and a row for each would make
+SQLite's inserts the main cost of a build.
+
+    frequencies   zstd of: the header; u32 starts of each term's postings, then of its positions;
+                  gaps between page numbers, restarting at each term; counts, one field after another
+    positions     for each posting in turn, its word positions, ascending
+
+Positions stay uncompressed: a query reads those of a few pages out of thousands, straight from the bytes.
+"""
+
+from __future__ import annotations
+
+import struct
+import threading
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import zstandard
+
+from indexer.arrays import Array, starts_of
+
+ROW_POSTINGS = 1024  # a full row takes about 8 µs to decompress
+_HEADER = struct.Struct("<IIBBBx")  # terms, postings, fields, and the bytes in a gap and in a count
+_TYPES = {width: np.dtype(f"<u{width}") for width in (1, 2, 4)}
+
+
+class Postings(NamedTuple):
+    """The postings of some terms: sorted by term, then by page."""
+
+    terms: list[str]
+    sizes: Array  # for each term, how many postings
+    spans: Array  # for each term, how many positions; a spelling keeps none
+    pages: Array  # for each posting, the page's number in its segment
+    counts: Array  # [field, posting]
+    positions: Array
+
+
+class Row(NamedTuple):
+    first_term: str
+    terms: str
+    frequencies: bytes
+    positions: bytes
+
+
+class _Zstd(threading.local):
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_zstd = _Zstd()
+
+
+def encode(postings: Postings) -> Iterator[Row]:
+    terms, sizes, spans, pages, counts, positions = postings
+    if not terms:
+        return
+    starts = np.stack([starts_of(sizes), starts_of(spans)])
+    gaps = np.diff(pages, prepend=pages[:1])
+    gaps[starts[0, :-1]] = pages[starts[0, :-1]]
+    for first, last in pairwise(_row_breaks(sizes, spans)):
+        (begin, end), (positions_begin, positions_end) = starts[:, [first, last]].tolist()
+        row_gaps, row_counts = _narrow(gaps[begin:end]), _narrow(counts[:, begin:end])
+        header = _HEADER.pack(last - first, end - begin, len(counts), row_gaps.itemsize, row_counts.itemsize)
+        row_starts = (starts[:, first : last + 1] - starts[:, first, None]).astype(_TYPES[4])
+        frequencies = b"".join([header, row_starts.tobytes(), row_gaps.tobytes(), row_counts.tobytes()])
+        row_positions = _narrow(positions[positions_begin:positions_end]).tobytes()
+        yield Row(terms[first], " ".join(terms[first:last]), _zstd.compress(frequencies), row_positions)
+
+
+def _row_breaks(sizes: Array, spans: Array) -> list[int]:
+    costs = sizes + spans // 8 + 2
+    alone = costs > ROW_POSTINGS // 2
+    breaks = (np.diff(costs.cumsum() // ROW_POSTINGS) > 0) | alone[1:] | alone[:-1]
+    return [0, *(breaks.nonzero()[0] + 1).tolist(), len(sizes)]
+
+
+def _narrow(numbers: Array) -> Array:
+    largest = numbers.max(initial=0)
+    return numbers.astype(_TYPES[1 if largest < 1 << 8 else 2 if largest < 1 << 16 else 4])
+
+
+def _unpack(frequencies: bytes) -> tuple[Array, Array, Array]:
+    data = _zstd.decompress(frequencies)
+    terms, postings, fields, gap_bytes, count_bytes = _HEADER.unpack_from(data)
+    gaps_at = _HEADER.size + 8 * (terms + 1)
+    return (
+        np.ndarray((2, terms + 1), _TYPES[4], data, _HEADER.size),
+        np.ndarray(postings, _TYPES[gap_bytes], data, gaps_at),
+        np.ndarray((fields, postings), _TYPES[count_bytes], data, gaps_at + postings * gap_bytes),
+    )
+
+
+def decode(terms: str, frequencies: bytes, positions: bytes | None) -> Postings:
+    """All of a row. Without `positions`, the result has none."""
+    starts, gaps, counts = _unpack(frequencies)
+    sizes, spans = np.diff(starts.astype(np.intp))
+    pages = gaps.cumsum(dtype=np.intp)
+    firsts = starts[0, :-1]
+    pages -= (pages[firsts] - gaps[firsts]).repeat(sizes)
+    return Postings(
+        terms.split(" "), sizes, spans, pages, counts, read_positions(positions or b"", starts[1, -1])
+    )
+
+
+class Extent(NamedTuple):
+    """Where one term's positions are among its row's."""
+
+    begin: int
+    end: int
+    total: int
+
+
+def decode_term(term: str, terms: str, frequencies: bytes) -> tuple[Array, Array, Extent]:
+    """The pages (intp, ascending) and counts of one of a row's terms."""
+    number = terms.count(" ", 0, f" {terms} ".index(f" {term} "))
+    starts, gaps, counts = _unpack(frequencies)
+    (begin, end), extent = starts[:, number : number + 2].tolist()
+    pages = np.add.accumulate(gaps[begin:end], dtype=np.intp)
+    return pages, counts[:, begin:end], Extent(extent[0], extent[1], starts.item(-1))
+
+
+def read_positions(positions: bytes, total: int) -> Array:
+    return np.frombuffer(positions, _TYPES[len(positions) // int(total) if positions else 1])

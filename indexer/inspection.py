@@ -1,0 +1,109 @@
+"""Questions about the index itself, for `siteseek check` and `siteseek show`."""
+
+from __future__ import annotations
+
+import sqlite3
+import struct
+
+import numpy as np
+from zstandard import ZstdError
+
+from crawldb.marks import read_mark
+from indexer import segments
+from indexer.analysis import ANALYSIS_VERSION, analyser
+from indexer.arrays import Array
+from indexer.building import read_pages
+from indexer.fingerprints import NEAR_BITS
+from indexer.segments import AFTER_ALL_TERMS, ANALYSIS_MARK, Kind, Segment
+from indexer.stage import QUEUES
+
+PAGES_AT_ONCE = 500
+
+
+def index_problems(connection: sqlite3.Connection) -> list[str]:
+    """Where the index disagrees with the pages, leaving aside those still queued. Reads every page."""
+    version, _, stemmer = (read_mark(connection, ANALYSIS_MARK) or f"{ANALYSIS_VERSION} none").partition(" ")
+    if version != str(ANALYSIS_VERSION):
+        return ["The index was built by another release of siteseek."]
+    try:
+        return [problem for kind in QUEUES for problem in _problems(connection, kind, stemmer)]
+    except (ZstdError, struct.error, ValueError, IndexError, TypeError, KeyError) as error:
+        return [f"A row of the index cannot be decoded ({error})."]
+
+
+def _problems(connection: sqlite3.Connection, kind: Kind, stemmer: str) -> list[str]:
+    queued = _ids(connection, f"SELECT url_id FROM index_queue UNION SELECT url_id FROM {QUEUES[kind]}")
+    if kind == "links":
+        heirs = "SELECT to_id FROM link_queue JOIN links ON from_id = url_id WHERE kind = 'redirect'"
+        queued = np.union1d(queued, _ids(connection, heirs))
+    pages = np.setdiff1d(_ids(connection, "SELECT id FROM pages"), queued)
+    indexed, differing = [pages[:0]], []
+    for summary in segments.summaries(connection, kind):
+        segment = segments.read_segment(connection, summary.id)
+        indexed.append(segment.page_ids[segment.live])
+        numbers = (segment.live & np.isin(segment.page_ids, pages)).nonzero()[0]
+        differing += _differing(
+            connection, kind, segment, numbers[segment.page_ids[numbers].argsort()], stemmer
+        )
+    ids, copies = np.unique(np.concatenate(indexed), return_counts=True)
+    faults = {
+        "lacks": np.setdiff1d(pages, ids),
+        "has removed": np.setdiff1d(ids, np.union1d(pages, queued)),
+        "has two copies of": ids[copies > 1],
+        "disagrees with": np.array(differing),
+    }
+    return [
+        f"The {kind} index {fault} pages: {len(found)}, the first with id {found[0]}."
+        for fault, found in faults.items()
+        if len(found)
+    ]
+
+
+def _differing(
+    connection: sqlite3.Connection, kind: Kind, segment: Segment, numbers: Array, stemmer: str
+) -> list[int]:
+    """Compares each page's facts, and a sum over its terms, with what indexing it now would give."""
+    stored = np.zeros(len(segment.page_ids), np.int64)
+    for row in segments.scan(connection, segment.id, "", AFTER_ALL_TERMS, with_positions=True):
+        if len(row.positions) != row.spans.sum():
+            raise ValueError(f"the positions of {row.terms[0]} are cut short")
+        hashes = np.array([hash(term) for term in row.terms], np.int64).repeat(row.sizes)
+        np.add.at(stored, row.pages, hashes * row.counts.sum(axis=0, dtype=np.int64))
+    differing = []
+    terms_at = analyser(stemmer).terms_at
+    for start in range(0, len(numbers), PAGES_AT_ONCE):
+        some = numbers[start : start + PAGES_AT_ONCE]
+        page_ids, facts, words = read_pages(connection, kind, segment.page_ids[some].tolist())
+        hashes = np.array([sum(map(hash, terms_at(word))) % (1 << 64) for word in words.distinct], np.uint64)
+        expected = np.zeros(len(some), np.int64)
+        np.add.at(
+            expected,
+            np.arange(len(some)).repeat(words.lengths.sum(axis=1)),
+            hashes.view(np.int64)[words.numbers],
+        )
+        differing += page_ids[(expected != stored[some]) | (facts != segment.facts[some])].tolist()
+    return differing
+
+
+def _ids(connection: sqlite3.Connection, sql: str) -> Array:
+    return np.fromiter((row[0] for row in connection.execute(sql)), np.int64)
+
+
+def duplicates_of(connection: sqlite3.Connection, page_id: int) -> list[tuple[str, str]]:
+    """The URL of each page with the same text or nearly, and which: "exact" or "near"."""
+    exact = connection.execute(
+        """SELECT url, 'exact' FROM pages
+           WHERE text_hash = (SELECT text_hash FROM pages WHERE id = ?1) AND id != ?1 ORDER BY url""",
+        (page_id,),
+    ).fetchall()
+    held = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]
+    own = [facts for one in held for facts in one.facts[one.live & (one.page_ids == page_id)]]
+    near = []
+    for segment in held if own and own[0]["fingerprint"].any() else []:
+        distances = np.bitwise_count(segment.facts["fingerprint"] ^ own[0]["fingerprint"]).sum(axis=1)
+        is_near = (
+            segment.live & (distances <= NEAR_BITS) & (segment.facts["text_hash"] != own[0]["text_hash"])
+        )
+        for other_id in segment.page_ids[is_near].tolist():
+            near += connection.execute("SELECT url, 'near' FROM pages WHERE id = ?", (other_id,))
+    return exact + sorted(near)

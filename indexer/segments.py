@@ -1,0 +1,127 @@
+"""The `segments`, `deletions` and `postings` tables."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from crawldb.marks import write_mark
+from indexer.arrays import Array
+from indexer.codec import Postings, Row, decode
+
+Kind = Literal["text", "links"]
+
+TEXT_FIELDS = ("title", "headings", "body")  # what a page holds
+LINK_FIELDS = ("url", "links")  # what it is called from outside
+FIELDS = (*TEXT_FIELDS, *LINK_FIELDS)
+UNDATED = -(1 << 62)
+PAGE_ID = np.dtype("<i8")
+FACTS: dict[Kind, np.dtype[np.void]] = {
+    "text": np.dtype(
+        [
+            ("lengths", "<u4", (len(TEXT_FIELDS),)),
+            ("text_hash", "<i8"),
+            ("fingerprint", "<u8", (2,)),
+            ("published", "<i8"),  # seconds since 1970, or UNDATED
+            ("stated", "?"),  # whether the page itself gives that date
+        ]
+    ),
+    "links": np.dtype(
+        [("lengths", "<u4", (len(LINK_FIELDS),)), ("inbound", "<u4"), ("depth", "<u4"), ("site", "<i8")]
+    ),
+}
+AFTER_ALL_TERMS = "\U0010ffff"
+
+# Names in the `marks` table.
+GENERATION_MARK = "index_generation"  # new at each commit that a searcher must notice
+ANALYSIS_MARK = "index_analysis"
+LEXICON_MARK = "index_lexicon"
+
+
+class Segment(NamedTuple):
+    id: int
+    page_ids: Array
+    facts: Array
+    live: Array  # bool, for each page
+
+
+class Summary(NamedTuple):
+    id: int
+    page_count: int
+    deleted_count: int
+    word_count: int
+
+
+def announce(connection: sqlite3.Connection) -> None:
+    write_mark(connection, GENERATION_MARK, os.urandom(8).hex())
+
+
+def add_segment(
+    connection: sqlite3.Connection, kind: Kind, page_ids: Array, facts: Array, *, ready: bool
+) -> int:
+    sizes = len(page_ids), int(facts["lengths"].sum()), int(page_ids.min()), int(page_ids.max())
+    cursor = connection.execute(
+        "INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (kind, ready, *sizes, page_ids.astype(PAGE_ID).tobytes(), facts.tobytes()),
+    )
+    assert cursor.lastrowid
+    return cursor.lastrowid
+
+
+def add_rows(connection: sqlite3.Connection, segment_id: int, rows: Iterable[Row]) -> None:
+    connection.executemany(
+        "INSERT INTO postings VALUES (NULL, ?, ?, ?, ?, ?)", [(segment_id, *row) for row in rows]
+    )
+
+
+def mark_deleted(connection: sqlite3.Connection, kind: Kind, page_ids: list[int]) -> int:
+    """Retire whatever is indexed for these pages, and return how many there were."""
+    before = connection.total_changes
+    for segment_id, blob in connection.execute(
+        """SELECT id, page_ids FROM segments
+           WHERE kind = ? AND ready AND first_page_id <= ? AND last_page_id >= ?""",
+        (kind, max(page_ids), min(page_ids)),
+    ).fetchall():
+        held = np.frombuffer(blob, PAGE_ID)
+        marks = [(segment_id, page_id) for page_id in held[np.isin(held, page_ids)].tolist()]
+        connection.executemany("INSERT OR IGNORE INTO deletions VALUES (?, ?)", marks)
+    return connection.total_changes - before
+
+
+def summaries(connection: sqlite3.Connection, kind: Kind) -> list[Summary]:
+    rows = connection.execute(
+        """SELECT id, page_count, (SELECT count(*) FROM deletions WHERE segment_id = id), word_count
+           FROM segments WHERE kind = ? AND ready ORDER BY id""",
+        (kind,),
+    )
+    return [Summary(*row) for row in rows]
+
+
+def read_segment(connection: sqlite3.Connection, segment_id: int, *, with_facts: bool = True) -> Segment:
+    kind, page_ids, facts = connection.execute(
+        "SELECT kind, page_ids, iif(?, facts, x'') FROM segments WHERE id = ?", (with_facts, segment_id)
+    ).fetchone()
+    deleted = connection.execute("SELECT page_id FROM deletions WHERE segment_id = ?", (segment_id,))
+    page_ids = np.frombuffer(page_ids, PAGE_ID)
+    live = np.isin(page_ids, [page_id for (page_id,) in deleted], invert=True)
+    return Segment(segment_id, page_ids, np.frombuffer(facts, FACTS[kind]), live)
+
+
+def scan(
+    connection: sqlite3.Connection, segment_id: int, low: str, high: str, *, with_positions: bool
+) -> Iterator[Postings]:
+    """The rows that hold the terms from `low` up to `high`. The first and last may hold others too."""
+    rows = connection.execute(
+        """SELECT terms, frequencies, iif(:with_positions, positions, NULL) FROM postings
+           WHERE segment_id = :id AND first_term < :high AND first_term >= coalesce(
+               (SELECT max(first_term) FROM postings WHERE segment_id = :id AND first_term <= :low), '')
+           ORDER BY first_term""",
+        {"id": segment_id, "low": low, "high": high, "with_positions": with_positions},
+    )
+    for terms, frequencies, positions in rows:
+        if terms.rpartition(" ")[2] >= low:
+            yield decode(terms, frequencies, positions)

@@ -1,0 +1,155 @@
+"""Bringing the index up to date with `pages` and `links`."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, tee
+
+from crawldb import queues
+from crawldb.connections import Database
+from crawldb.marks import read_mark, write_mark
+from crawldb.queues import Queue, Ticket
+from crawldb.workers import Workers
+from indexer import segments
+from indexer.analysis import ANALYSIS_VERSION
+from indexer.building import Batch, NewSegment, build_segment
+from indexer.inversion import MAX_PAGES
+from indexer.lexicon import Lexicon, read_lexicon
+from indexer.merging import merge, next_merge, sweep
+from indexer.segments import ANALYSIS_MARK, LEXICON_MARK, Kind
+from indexer.settings import IndexSettings
+
+QUEUES: dict[Kind, Queue] = {"text": "index_queue", "links": "link_queue"}
+BATCH_BYTES = 8 << 20  # of text; inverting it takes some 25 times as much memory
+INLINE_BYTES = 200_000  # less work than this takes no longer than starting a worker
+
+_WORK_BYTES = {
+    "text": "SELECT length(CAST(text AS BLOB)) + length(title) + 100 FROM pages WHERE id = url_id",
+    "links": "SELECT 100 + 20 * count(*) FROM (SELECT 1 FROM links WHERE to_id = url_id LIMIT 5000)",
+}
+
+
+def update_index(
+    db: Database,
+    settings: IndexSettings,
+    workers: Workers,
+    keep_going: Callable[[], bool] = lambda: True,
+    *,
+    final: bool = True,
+) -> None:
+    """Serve both queues, then merge. When `keep_going` says no, the rest is left for the next call.
+
+    While a crawl is still changing the links, pass `final=False`: new pages are then found by their own words.
+    """
+    _adopt(db, read_lexicon(settings))
+    sweep(db)
+    _serve_queue(db, "text", settings.stemmer, workers, keep_going)
+    for _ in range(2 if final else 0):  # serving a redirect's links queues its target, for the second pass
+        _serve_queue(db, "links", settings.stemmer, workers, keep_going)
+    for kind in QUEUES:
+        while keep_going():
+            with db.read() as connection:
+                ids = next_merge(segments.summaries(connection, kind))
+            if not ids:
+                break
+            merge(db, kind, ids, workers, keep_going)
+
+
+def rebuild_index(db: Database) -> None:
+    """Drop the index and queue every page, for the next `update_index`."""
+    with db.write() as connection:
+        _start_over(connection)
+    sweep(db)
+
+
+def purge_index(db: Database, workers: Workers) -> None:
+    """Rewrite the segments that still hold words of changed or removed pages. Call `update_index` first."""
+    for kind in QUEUES:
+        with db.read() as connection:
+            summaries = segments.summaries(connection, kind)
+        for summary in summaries:
+            if summary.deleted_count:
+                merge(db, kind, [summary.id], workers, lambda: True)
+
+
+def _start_over(connection: sqlite3.Connection) -> None:
+    connection.execute("UPDATE segments SET ready = 0")
+    connection.execute("INSERT OR IGNORE INTO index_queue (url_id) SELECT id FROM pages")
+    segments.announce(connection)
+
+
+def _adopt(db: Database, lexicon: Lexicon) -> None:
+    """The word lists act on queries alone, so only another analysis calls for a rebuild."""
+    analysis, lists = f"{ANALYSIS_VERSION} {lexicon.stemmer}", lexicon.to_json()
+    with db.read() as connection:
+        stored_analysis, stored_lists = (
+            read_mark(connection, ANALYSIS_MARK),
+            read_mark(connection, LEXICON_MARK),
+        )
+    if (stored_analysis, stored_lists) != (analysis, lists):
+        with db.write() as connection:
+            if stored_analysis != analysis:
+                _start_over(connection)
+            write_mark(connection, ANALYSIS_MARK, analysis)
+            write_mark(connection, LEXICON_MARK, lists)
+            segments.announce(connection)
+
+
+def _serve_queue(
+    db: Database, kind: Kind, stemmer: str, workers: Workers, keep_going: Callable[[], bool]
+) -> None:
+    portions = _portions(db, kind)
+    first = list(islice(portions, 1))
+    is_small = all(size < INLINE_BYTES and len(tickets) < MAX_PAGES for tickets, size in first)
+    to_build, to_store = tee(tickets for tickets, _ in chain(first, portions))
+    batches = (Batch(db.path, kind, [url_id for url_id, _ in tickets], stemmer) for tickets in to_build)
+    built = map(build_segment, batches) if is_small else workers.map(build_segment, batches)
+    while keep_going() and (segment := next(built, None)):
+        with db.write() as connection:
+            _store(connection, kind, next(to_store), segment)
+
+
+def _portions(db: Database, kind: Kind) -> Iterator[tuple[list[Ticket], int]]:
+    """The queue in order of id, in portions that each make a segment, with the bytes of work in each."""
+    tickets: list[Ticket] = []
+    size = last_id = 0
+    while True:
+        with db.read() as connection:
+            rows = connection.execute(
+                f"""SELECT url_id, ticket, coalesce(({_WORK_BYTES[kind]}), 0) FROM {QUEUES[kind]}
+                    WHERE url_id > ? ORDER BY url_id LIMIT 500""",
+                (last_id,),
+            ).fetchall()
+        for last_id, ticket, work_bytes in rows:
+            tickets.append((last_id, ticket))
+            size += work_bytes
+            if size >= BATCH_BYTES or len(tickets) == MAX_PAGES:
+                yield tickets, size
+                tickets, size = [], 0
+        if len(rows) < 500:
+            break
+    if tickets:
+        yield tickets, size
+
+
+def _store(connection: sqlite3.Connection, kind: Kind, tickets: list[Ticket], segment: NewSegment) -> None:
+    url_ids = [url_id for url_id, _ in tickets]
+    if segments.mark_deleted(connection, kind, url_ids) or len(segment.page_ids):
+        segments.announce(connection)
+    if len(segment.page_ids):
+        segment_id = segments.add_segment(connection, kind, segment.page_ids, segment.facts, ready=True)
+        segments.add_rows(connection, segment_id, segment.rows)
+    queues.served(connection, QUEUES[kind], tickets)
+    queues.enqueue(connection, "link_queue", url_ids if kind == "text" else _heirs(connection, url_ids))
+
+
+def _heirs(connection: sqlite3.Connection, url_ids: list[int]) -> list[int]:
+    """The pages that these URLs redirect to, and so pass their links to."""
+    rows = connection.execute(
+        """SELECT to_id FROM links JOIN pages ON pages.id = to_id
+           WHERE from_id IN (SELECT value FROM json_each(?)) AND kind = 'redirect'""",
+        (json.dumps(url_ids),),
+    )
+    return [to_id for (to_id,) in rows]
