@@ -1,6 +1,54 @@
-from dataclasses import dataclass
+"""How pages are ranked, and what a searcher keeps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Literal
+
+MAX_WEIGHT = 1000
+
+
+@dataclass(frozen=True)
+class Weights:
+    """docs/search.md explains each, and gives the measurements behind the defaults."""
+
+    k1: float = 1.6
+    b: float = 0.75
+    title: float = 2.0
+    headings: float = 1.0
+    url: float = 1.0
+    links: float = 1.0
+    names: float = 0.3
+    proximity: float = 0.3
+    characters: float = 0.6
+    pairs: float = 0.2
+    parts: float = 0.3
+    stop_words: float = 0.2
+    authority: float = 0.2
+    depth: float = 0.1
+    recency: float = 0.1
+    clicks: float = 0.5
+
+    def __post_init__(self) -> None:
+        for one in fields(self):
+            if not 0 <= getattr(self, one.name) <= MAX_WEIGHT:
+                raise ValueError(f"{one.name}: must be from 0 to {MAX_WEIGHT}")
+        if self.b > 1:
+            raise ValueError("b: must be from 0 to 1")
+        if self.k1 == 0:
+            raise ValueError("k1: must be above 0")
 
 
 @dataclass(frozen=True)
 class SearchSettings:
-    pass
+    formula: Literal["bm25f", "classic"] = "bm25f"
+    weights: Weights = field(default_factory=Weights)
+    cache_megabytes: int = 512
+    cache_seconds: float = 600.0
+    query_log: bool = True
+    slow_query_ms: float = 200.0
+
+    def __post_init__(self) -> None:
+        for name in ("cache_megabytes", "cache_seconds", "slow_query_ms"):
+            if getattr(self, name) < 0:
+                raise ValueError(f"{name}: cannot be negative; 0 turns it off")

@@ -1,0 +1,167 @@
+"""What people searched for and chose, and the weights learned from it.
+
+It is a SQLite file of its own beside the database, so that searching never writes to the database. Where that
+file cannot be written, nothing is kept and searching goes on.
+"""
+
+from __future__ import annotations
+
+import json
+import logging
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from time import monotonic, time
+from typing import Any, NamedTuple
+
+from crawldb.errors import SiteseekError
+from searcher.results import Results
+from searcher.settings import SearchSettings, Weights
+
+FLUSH_SECONDS = 2.0
+REREAD_SECONDS = 10.0
+MAX_ROWS = 1_000_000  # in each table; the oldest go first
+MAX_QUERY_CHARACTERS = 500
+MIN_CLICKS = 3  # fewer could be chance
+HALF_LIFT_CLICKS = 10
+MAX_CLICK_WORTH = 5.0
+
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS queries (
+        id INTEGER PRIMARY KEY, at TEXT NOT NULL, query TEXT NOT NULL, total INTEGER NOT NULL, took_ms REAL NOT NULL);
+    CREATE TABLE IF NOT EXISTS slow_queries (
+        id INTEGER PRIMARY KEY, at TEXT NOT NULL, query TEXT NOT NULL, total INTEGER NOT NULL, took_ms REAL NOT NULL);
+    CREATE TABLE IF NOT EXISTS clicks (
+        id INTEGER PRIMARY KEY, at TEXT NOT NULL, query TEXT NOT NULL, url TEXT NOT NULL, position INTEGER NOT NULL);
+    CREATE TABLE IF NOT EXISTS learned (configured TEXT NOT NULL, weights TEXT NOT NULL);
+"""
+_INSERT = "INSERT INTO {} VALUES (NULL, strftime('%Y-%m-%dT%H:%M:%SZ', ?, 'unixepoch'), ?, ?, ?)"
+
+
+class Lessons(NamedTuple):
+    weights: Weights
+    lifts: dict[str, dict[str, float]]  # by query and URL, from 0 to 1
+
+
+def history_path(database: Path) -> Path:
+    return database.with_name(f"{database.name.removesuffix('.db')}.queries.db")
+
+
+def query_key(query: str) -> str:
+    return " ".join(query[:MAX_QUERY_CHARACTERS].casefold().split())
+
+
+def click_worth(position: int) -> float:
+    """People look less at lower results, so a click there tells more. The first position is 1."""
+    return min(float(position), MAX_CLICK_WORTH**2) ** 0.5  # type: ignore[no-any-return]
+
+
+class History:
+    def __init__(self, path: Path, settings: SearchSettings) -> None:
+        self.path, self._settings = path.absolute(), settings
+        self._pending: deque[tuple[str, tuple[Any, ...]]] = deque()
+        self._timer: threading.Timer | None = None
+        self._flushing = threading.Lock()
+        self._lessons = Lessons(settings.weights, {})
+        self._read_at = -REREAD_SECONDS
+        self._read_version: object = None
+
+    def note_search(self, results: Results) -> None:
+        row = time(), results.query[:MAX_QUERY_CHARACTERS], results.total, results.took_ms
+        if self._settings.query_log:
+            self._note("queries", row)
+        if 0 < self._settings.slow_query_ms <= results.took_ms:
+            self._note("slow_queries", row)
+
+    def note_click(self, query: str, url: str, position: int) -> None:
+        if self._settings.query_log:
+            self._note("clicks", (time(), query_key(query), url, position))
+            self.flush()
+            self._read_at = -REREAD_SECONDS
+
+    def _note(self, table: str, row: tuple[Any, ...]) -> None:
+        self._pending.append((table, row))
+        if self._timer is None:
+            timer = self._timer = threading.Timer(FLUSH_SECONDS, self.flush)
+            timer.daemon = True
+            timer.start()
+
+    def flush(self) -> None:
+        with self._flushing:
+            if timer := self._timer:
+                timer.cancel()
+            self._timer = None
+            rows = [self._pending.popleft() for _ in range(len(self._pending))]
+            try:
+                for table in {table for table, _ in rows}:
+                    with self._writing() as connection:
+                        connection.executemany(
+                            _INSERT.format(table), [row for to, row in rows if to == table]
+                        )
+                        connection.execute(
+                            f"DELETE FROM {table} WHERE id <= last_insert_rowid() - {MAX_ROWS}"
+                        )
+            except sqlite3.Error as error:
+                logging.getLogger(__name__).info("Queries are not logged in %s: %s", self.path, error)
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self.path, timeout=1)) as connection, connection:
+            connection.executescript(f"PRAGMA synchronous = OFF; BEGIN IMMEDIATE; {_SCHEMA}")
+            yield connection
+
+    def _select(self, sql: str, *parameters: object) -> list[Any]:
+        try:
+            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True, timeout=1)) as connection:
+                return connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error:
+            return []
+
+    def clicks(self, at_least: int = 1) -> dict[str, dict[str, float]]:
+        """By query and URL: what the clicks are worth, allowing for their positions."""
+        worth: dict[str, dict[str, float]] = {}
+        sql = "SELECT query, url, json_group_array(position) FROM clicks GROUP BY query, url HAVING count(*) >= ?"
+        for query, url, positions in self._select(sql, at_least):
+            worth.setdefault(query, {})[url] = sum(map(click_worth, json.loads(positions)))
+        return worth
+
+    def lessons(self) -> Lessons:
+        """The same object for as long as nothing new is learned."""
+        if monotonic() - self._read_at >= REREAD_SECONDS:
+            self._read_at = monotonic()
+            version = self._select(
+                "SELECT (SELECT max(id) FROM clicks), (SELECT weights FROM learned WHERE configured = ?)",
+                self._configured(),
+            )
+            if version and version != self._read_version:
+                self._read_version, learned = version, version[0][1]
+                lifts = {
+                    query: {url: one / (sum(worth.values()) + HALF_LIFT_CLICKS) for url, one in worth.items()}
+                    for query, worth in self.clicks(MIN_CLICKS).items()
+                }
+                self._lessons = Lessons(
+                    Weights(**json.loads(learned)) if learned else self._settings.weights, lifts
+                )
+        return self._lessons
+
+    def keep_weights(self, weights: Weights | None) -> None:
+        """They stand in for the configured weights until those are edited. None forgets them."""
+        try:
+            with self._writing() as connection:
+                connection.execute("DELETE FROM learned")
+                if weights:
+                    connection.execute(
+                        "INSERT INTO learned VALUES (?, ?)", (self._configured(), json.dumps(asdict(weights)))
+                    )
+        except sqlite3.Error as error:
+            raise SiteseekError(
+                f"Cannot keep weights in {self.path}: {error}; check its permissions."
+            ) from error
+        self._read_at = -REREAD_SECONDS
+
+    def _configured(self) -> str:
+        return json.dumps(asdict(self._settings.weights))

@@ -1,0 +1,179 @@
+"""Where a term occurs, gathered from all segments. A phrase or a prefix gives the same as a plain term."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer import segments
+from indexer.analysis import SPELLING
+from indexer.arrays import Array, locate, ranges, run_starts, starts_of
+from indexer.codec import decode_term, read_positions
+from indexer.inversion import FIELD_GAP, POSITION_BITS
+from indexer.segments import AFTER_ALL_TERMS, LINK_FIELDS, TEXT_FIELDS, Kind
+from searcher.query import InTitle, Phrase, Prefix, Synonyms, Term
+from searcher.snapshot import Snapshot
+
+NO_PAGES = np.empty(0, np.intp)
+
+
+class Counts(NamedTuple):
+    pages: Array  # intp, ascending
+    counts: Array  # [field, page]
+
+
+_NONE: dict[Kind, Counts] = {
+    "text": Counts(NO_PAGES, np.empty((len(TEXT_FIELDS), 0), np.uint8)),
+    "links": Counts(NO_PAGES, np.empty((len(LINK_FIELDS), 0), np.uint8)),
+}
+
+
+class Occurrences:
+    """`own` is in the pages' own text, and `outer` in their URLs and the links to them."""
+
+    __slots__ = ("_starts", "outer", "own", "positions")
+
+    def __init__(self, own: Counts, outer: Counts = _NONE["links"], positions: Array = NO_PAGES) -> None:
+        self.own, self.outer = own, outer
+        self.positions = positions  # for each of `own.pages` in turn; a prefix or a spelling has none
+        self._starts: Array | None = None
+
+    @property
+    def starts(self) -> Array:
+        """Where each page's positions start, and then where the last page's end."""
+        if self._starts is None:
+            self._starts = starts_of(np.add.reduce(self.own.counts, dtype=np.intp))
+        return self._starts
+
+    def places(self, index: Array) -> Array:
+        """Page and position as one ascending number, for the pages at these indices of `own.pages`."""
+        starts = self.starts[index]
+        sizes = self.starts[index + 1] - starts
+        places: Array = (self.own.pages[index] << POSITION_BITS).repeat(sizes)
+        places += self.positions[ranges(starts, sizes)]
+        return places
+
+
+def read_occurrences(
+    connection: sqlite3.Connection, snapshot: Snapshot, term: Term, find: Callable[[Term], Occurrences]
+) -> Occurrences:
+    """`find` gives the occurrences of a simpler term, perhaps from a cache."""
+    match term:
+        case str():
+            return _read_term(connection, snapshot, term)
+        case Phrase():
+            return _phrase(snapshot, [(offset, find(one)) for offset, one in term.terms])
+        case Prefix():
+            own, outer = (_read_prefix(connection, snapshot, kind, term.start) for kind in ("text", "links"))
+            return Occurrences(own, outer)
+        case Synonyms():
+            found = [find(one) for one in term.terms]
+            return Occurrences(
+                _add("text", [one.own for one in found]), _add("links", [one.outer for one in found])
+            )
+        case InTitle():
+            pages, counts = find(term.term).own
+            return Occurrences(Counts(pages[counts[0] > 0], counts[:, counts[0] > 0]))
+
+
+def _read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str) -> Occurrences:
+    own, outer, positions = [], [], []
+    text_parts, link_parts = snapshot.parts["text"], snapshot.parts["links"]
+    for segment_id, terms, frequencies, blob in connection.execute(
+        """SELECT segments.id, terms, frequencies, iif(kind = 'text', positions, NULL)
+           FROM segments CROSS JOIN postings ON postings.id = (
+               SELECT id FROM postings WHERE segment_id = segments.id AND first_term <= ?1
+               ORDER BY first_term DESC LIMIT 1)
+           WHERE ready AND instr(' ' || terms || ' ', ' ' || ?1 || ' ') ORDER BY segments.id""",
+        (term,),
+    ):
+        pages, counts, extent = decode_term(term, terms, frequencies)
+        first, numbers = text_parts.get(segment_id) or link_parts[segment_id]
+        placed = read_positions(blob, extent.total)[extent.begin : extent.end] if blob else NO_PAGES[:0]
+        if numbers is not None:
+            pages = numbers[pages]
+            live = pages >= 0
+            if len(placed):
+                placed = placed[live.repeat(counts.sum(axis=0, dtype=np.intp))]
+            pages, counts = pages[live], counts.compress(live, axis=1)
+        elif first:
+            pages += first
+        if blob is None:
+            outer.append(Counts(pages, counts))
+        else:
+            own.append(Counts(pages, counts))
+            positions.append(placed)
+    # The arrays are copied even from one segment, so that the cache does not keep whole rows alive.
+    return Occurrences(
+        _join("text", own), _add("links", outer), np.concatenate(positions) if own else NO_PAGES
+    )
+
+
+def _read_prefix(connection: sqlite3.Connection, snapshot: Snapshot, kind: Kind, start: str) -> Counts:
+    """Spellings have what stemming cut off, and the other terms have numbers and the parts of identifiers."""
+    lists = []
+    for segment_id, (first, numbers) in snapshot.parts[kind].items():
+        for low in (SPELLING + start, start):
+            for row in segments.scan(
+                connection, segment_id, low, low + AFTER_ALL_TERMS, with_positions=False
+            ):
+                pages = row.pages + first if numbers is None else numbers[row.pages]
+                kept = np.array([term.startswith(low) for term in row.terms]).repeat(row.sizes) & (pages >= 0)
+                lists.append(Counts(pages[kept], row.counts[:, kept]))
+    return _add(kind, lists)
+
+
+def _join(kind: Kind, lists: list[Counts]) -> Counts:
+    if not lists:
+        return _NONE[kind]
+    pages, counts = zip(*lists, strict=True)
+    return Counts(np.concatenate(pages) if len(lists) > 1 else pages[0], np.concatenate(counts, axis=1))
+
+
+def _add(kind: Kind, lists: list[Counts]) -> Counts:
+    """The sum of lists in any order, which may share pages."""
+    pages, counts = joined = _join(kind, lists)
+    if len(pages) < 2 or (pages[1:] > pages[:-1]).all():
+        return joined
+    order = pages.argsort(kind="stable")
+    firsts = run_starts(pages[order])
+    return Counts(
+        pages[order[firsts]], np.add.reduceat(counts.take(order, 1), firsts, axis=1, dtype=np.uint32)
+    )
+
+
+def _phrase(snapshot: Snapshot, members: list[tuple[int, Occurrences]]) -> Occurrences:
+    members.sort(key=lambda member: len(member[1].positions))
+    pages = intersect(found.own.pages for _, found in members)
+    places = None
+    for offset, found in members:
+        if not len(pages):
+            break
+        here = found.places(found.own.pages.searchsorted(pages)) - offset
+        places = here if places is None else places[locate(here, places)[1]]
+        pages = places >> POSITION_BITS
+        pages = pages[run_starts(pages)].clip(0)
+    if places is None or not len(places):
+        return Occurrences(_NONE["text"])
+
+    owners, positions = places >> POSITION_BITS, places & (1 << POSITION_BITS) - 1
+    headings_at = snapshot.lengths[0, owners] + FIELD_GAP
+    body_at = headings_at + snapshot.lengths[1, owners] + FIELD_GAP
+    fields = (positions >= headings_at).astype(np.intp) + (positions >= body_at)
+    counts = np.bincount(
+        fields * len(pages) + pages.searchsorted(owners), minlength=len(TEXT_FIELDS) * len(pages)
+    )
+    return Occurrences(
+        Counts(pages, counts.reshape(-1, len(pages)).astype(np.uint32)), positions=positions.astype(np.uint32)
+    )
+
+
+def intersect(lists: Iterable[Array]) -> Array:
+    """The pages in every list, found from the rarest."""
+    pages, *others = sorted(lists, key=len)
+    for other in others:
+        pages = pages[locate(other, pages)[1]] if len(pages) else pages
+    return pages

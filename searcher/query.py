@@ -1,0 +1,82 @@
+"""The parts of a query, as they pass from the syntax to the shards."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+# Terms: whatever has pages and a count in each. A `str` is a term of the index.
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    terms: tuple[tuple[int, str], ...]  # each with its offset from the first
+
+
+@dataclass(frozen=True, slots=True)
+class Prefix:
+    start: str
+
+
+@dataclass(frozen=True, slots=True)
+class Synonyms:
+    terms: tuple[Term, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class InTitle:
+    term: Term
+
+
+Term = str | Phrase | Prefix | Synonyms | InTitle
+
+# Conditions: whatever is true of some pages. A term is true of those that hold it.
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    name: Literal["site", "path", "after", "before"]
+    value: str | int  # a date is in seconds since 1970
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    operator: Literal["and", "or", "not"]  # "not" means none of them
+    members: tuple[Condition, ...]
+
+
+Condition = Term | Filter | Group
+
+
+class Word(NamedTuple):
+    """What a person would call one word of the query. A quoted phrase is one too."""
+
+    text: str  # as typed
+    term: Term
+    folded: str
+    width: int = 1  # in positions
+    is_stop: bool = False
+    pieces: tuple[str, ...] = ()  # the parts of an identifier, or the characters of a Chinese word
+
+
+class Plan(NamedTuple):
+    """A page matches if it meets `condition` and, when there are any, is known by one of `any_of`."""
+
+    words: list[Word]  # those that count, in the query's order
+    any_of: list[Term]
+    condition: Condition | None
+    boosts: dict[Term, float]  # every term that scores
+    sequence: list[Word]  # for proximity: stop words too
+
+
+def describe_term(term: Term) -> str:
+    match term:
+        case Phrase():
+            return '"' + " ".join([one for _, one in term.terms]) + '"'
+        case Prefix():
+            return f"{term.start}*"
+        case Synonyms():
+            return " OR ".join(map(describe_term, term.terms))
+        case InTitle():
+            return f"title:{describe_term(term.term)}"
+    return term

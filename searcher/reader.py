@@ -1,0 +1,190 @@
+"""One database, open for searching from any number of threads."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import threading
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crawldb.connections import explained, open_reader
+from crawldb.errors import SiteseekError
+from crawldb.marks import read_mark
+from indexer.arrays import Array
+from indexer.segments import GENERATION_MARK
+from searcher.cache import Cache
+from searcher.postings import Occurrences, read_occurrences
+from searcher.query import Term
+from searcher.scoring import Impacts, Ranking, Scorer, make_scorer
+from searcher.settings import SearchSettings
+from searcher.snapshot import Snapshot
+
+MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
+ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
+DENSE_SHARE = (
+    8  # a term on over 1 page in this many is quicker to add as an array with an item for every page
+)
+
+
+class Scored:
+    """A term's occurrences, and its impacts under the scorer that last asked."""
+
+    __slots__ = ("found", "last")
+
+    def __init__(self, found: Occurrences) -> None:
+        self.found = found
+        self.last: tuple[Scorer, Impacts] | None = None
+
+
+class Reader:
+    """Keeps the connections, and what has been read of the newest state of the index."""
+
+    def __init__(self, path: Path, settings: SearchSettings) -> None:
+        self.path = path
+        self.cache: Cache[Any] = Cache((settings.cache_megabytes << 20) * 7 // 8, settings.cache_seconds)
+        self.scorer: tuple[Snapshot, Scorer] | None = None
+        self._idle = [self._connect()]
+        self._snapshot: Snapshot | None = None
+        self._loading = threading.Lock()
+        self._is_closed = False
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = open_reader(self.path)
+        connection.execute(f"PRAGMA mmap_size = {MMAP_BYTES}")
+        return connection
+
+    def begin(self) -> tuple[sqlite3.Connection, Snapshot]:
+        """A connection in a read transaction, and the index as that transaction sees it."""
+        if self._is_closed:
+            raise SiteseekError(f"{self.path} has been closed; open it again to search it.")
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
+        try:
+            connection.execute("BEGIN")
+            generation = read_mark(connection, GENERATION_MARK) or ""
+            snapshot = self._snapshot
+            if snapshot is None or snapshot.generation != generation:
+                snapshot = self._load(connection, generation)
+        except BaseException as error:
+            self.end(connection, error)
+            raise
+        return connection, snapshot
+
+    def end(self, connection: sqlite3.Connection, error: BaseException | None) -> None:
+        connection.rollback()
+        self._idle.append(connection)
+        if self._is_closed:
+            self.close()
+        if isinstance(error, sqlite3.Error):
+            with explained(self.path):
+                raise error
+
+    def _load(self, connection: sqlite3.Connection, generation: str) -> Snapshot:
+        with self._loading:
+            if self._snapshot is None or self._snapshot.generation != generation:
+                self.cache.clear()
+                self._snapshot = Snapshot(connection, generation)
+            return self._snapshot
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.cache.clear()
+        while self._idle:
+            self._idle.pop().close()
+
+
+class View:
+    """One thread's look at one state of the index, for the length of a `with` block."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._terms: dict[Term, Scored] = {}
+        self.connection, self.snapshot = reader.begin()
+
+    def close(self, error: BaseException | None = None) -> None:
+        self._reader.end(self.connection, error)
+
+    def scorer(self, ranking: Ranking) -> Scorer:
+        last = self._reader.scorer
+        if last is None or last[0] is not self.snapshot or last[1].ranking != ranking:
+            last = self._reader.scorer = self.snapshot, make_scorer(self.snapshot, ranking)
+        return last[1]
+
+    def occurrences(self, term: Term) -> Occurrences:
+        return (self._terms.get(term) or self._fetch(term)).found
+
+    def impacts(self, term: Term, scorer: Scorer) -> Impacts:
+        scored = self._terms.get(term) or self._fetch(term)
+        last = scored.last
+        if last is None or last[0] is not scorer:
+            impacts = scorer.impacts(scored.found)
+            if len(impacts.pages) * DENSE_SHARE > self.snapshot.size:
+                impacts = impacts.spread(self.snapshot.size)
+            last = scored.last = scorer, impacts
+        return last[1]
+
+    def _fetch(self, term: Term) -> Scored:
+        key = self.snapshot.generation, term
+        scored: Scored | None = self._reader.cache.get(key)
+        if scored is None:
+            found = read_occurrences(self.connection, self.snapshot, term, self.occurrences)
+            pages = len(found.own.pages) + len(found.outer.pages)
+            dense_bytes = 5 * self.snapshot.size if pages * DENSE_SHARE > self.snapshot.size else 0
+            scored = Scored(found)
+            self._reader.cache.put(
+                key, scored, ENTRY_BYTES + 28 * pages + found.positions.nbytes + dense_bytes
+            )
+        self._terms[term] = scored
+        return scored
+
+    def remember(self, key: Hashable, compute: Callable[[], Array]) -> Array:
+        array: Array | None = self._reader.cache.get((self.snapshot.generation, key))
+        if array is None:
+            array = compute()
+            self._reader.cache.put((self.snapshot.generation, key), array, ENTRY_BYTES + array.nbytes)
+        return array
+
+    def select_pages(self, sql: str, *parameters: object) -> Array:
+        """The numbers of the indexed pages among the ids that a query selects, in its order."""
+        ids = np.fromiter((row[0] for row in self.connection.execute(sql, parameters)), np.int64)
+        numbers = self.snapshot.numbers_of(ids)
+        return numbers[numbers >= 0]
+
+    def urls(self, pages: Array) -> list[str]:
+        return self._column("url", pages)
+
+    def site_names(self, pages: Array) -> list[str]:
+        return self._column("coalesce((SELECT name FROM sites WHERE id = site_id), host)", pages)
+
+    def _column(self, column: str, pages: Array) -> list[str]:
+        sql = f"SELECT coalesce({column}, '') FROM json_each(?) LEFT JOIN urls ON urls.id = value"
+        return [
+            value for (value,) in self.connection.execute(sql, (str(self.snapshot.page_ids[pages].tolist()),))
+        ]
+
+    def url_ranks(self) -> Array:
+        """For each page, its place in the order of URLs."""
+        return self.remember(("url ranks",), lambda: self._ranks("SELECT id FROM urls ORDER BY url"))
+
+    def url_ranks_of_copies(self) -> Array:
+        """The same, but only among pages that share their text with another."""
+
+        def compute() -> Array:
+            ids = json.dumps(self.snapshot.page_ids[self.snapshot.has_copies].tolist())
+            return self._ranks(
+                "SELECT id FROM urls WHERE id IN (SELECT value FROM json_each(?)) ORDER BY url", ids
+            )
+
+        return self.remember(("url ranks of copies",), compute)
+
+    def _ranks(self, sql: str, *parameters: object) -> Array:
+        pages = self.select_pages(sql, *parameters)
+        ranks = np.zeros(self.snapshot.size, np.int32)
+        ranks[pages] = np.arange(len(pages))
+        return ranks

@@ -1,0 +1,167 @@
+"""The two formulas. Each gives a term's impact on its pages, and what a page's standing does to a score.
+
+Every step works item by item in float32 and in a fixed order. So a page gets the very same score whatever
+segment or shard it is in, and equal pages tie exactly.
+"""
+
+from __future__ import annotations
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrays import Array, run_starts
+from indexer.building import site_key
+from indexer.segments import FIELDS
+from searcher.postings import Counts, Occurrences
+from searcher.settings import Weights
+from searcher.snapshot import Snapshot, Totals
+
+DAY_SECONDS = 86_400
+HALF_AUTHORITY_LINKS = 10
+HALF_RECENCY_DAYS = 180
+NAME_B = 0.5  # how far length counts against a word outside the body
+X = dict(bt=0.75, bh=0.5, bu=0.5, bl=0.5, kn=1.6, al=10)
+
+
+class Ranking(NamedTuple):
+    """All that a score depends on, besides the query and the page."""
+
+    formula: str
+    weights: Weights
+    site_weights: dict[str, float]
+    totals: Totals
+    today: int  # days since 1970
+
+    def idf(self, pages_with: int) -> float:
+        if self.formula == "classic":
+            return log(max(self.totals.pages, 1) / (pages_with + 1))
+        return log(1 + (max(self.totals.pages - pages_with, 0) + 0.5) / (pages_with + 0.5))
+
+
+class Impacts(NamedTuple):
+    pages: Array  # intp, ascending
+    values: Array  # float32
+    present: Array | None = None  # bool. With it, both this and `values` have an item for every page
+
+    def spread(self, size: int) -> Impacts:
+        values, present = np.zeros(size, np.float32), np.zeros(size, bool)
+        values[self.pages], present[self.pages] = self.values, True
+        return Impacts(self.pages, values, present)
+
+
+class Bm25f:
+    """BM25F, and once more over the fields that name a page, so that no count in a body makes up for them."""
+
+    def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
+        self.ranking, self._snapshot = ranking, snapshot
+        weights, totals = ranking.weights, ranking.totals
+        self._k1, self._names = np.float32(weights.k1), np.float32(weights.names)
+        self._norms = []
+        for field, lengths, total, filled in zip(
+            FIELDS, snapshot.lengths, totals.lengths, totals.filled, strict=True
+        ):
+            weight, b = (1.0, weights.b) if field == "body" else (getattr(weights, field), X["b" + field[0]])
+            relative = lengths.clip(1) / (total / filled if filled else 1)
+            self._norms.append((weight / (1 - b + b * relative)).astype(np.float32))
+        everything = slice(None)
+        self._factors = (
+            sum(self._lifts(everything).values(), 1) * _site_weights(snapshot, ranking, everything)
+        ).astype(np.float32)
+
+    def impacts(self, found: Occurrences) -> Impacts:
+        pages = found.own.pages
+        names, body = self._weighed(found.own, 0, 0), self._weighed(found.own, 2, 2)
+        names += self._weighed(found.own, 1, 1)
+        if len(found.outer.pages):
+            pages = np.concatenate([pages, found.outer.pages])
+            pages.sort(kind="stable")
+            pages = pages[run_starts(pages)]
+            both = np.zeros((2, len(pages)), np.float32)
+            both[:, pages.searchsorted(found.own.pages)] = names, body
+            names, body = both
+            names[pages.searchsorted(found.outer.pages)] += self._weighed(found.outer, 0, 3) + self._weighed(
+                found.outer, 1, 4
+            )
+        body += names
+        body /= body + self._k1
+        names /= names + np.float32(X["kn"])
+        names *= self._names
+        names += body
+        return Impacts(pages, names)
+
+    def _weighed(self, found: Counts, row: int, field: int) -> Array:
+        values: Array = self._norms[field].take(found.pages)
+        return np.multiply(values, found.counts[row], out=values, dtype=np.float32)
+
+    def finish(self, scores: Array, pages: Array | slice) -> None:
+        scores *= self._factors[pages]
+
+    def scale(self, bonuses: Array, pages: Array) -> Array:
+        return bonuses * self._factors[pages]
+
+    def standing(self, scores: Array, pages: Array) -> dict[str, Array]:
+        """What `finish` adds to these scores, by cause."""
+        parts = {name: scores * lift for name, lift in self._lifts(pages).items()}
+        return parts | {
+            "site": (scores + sum(parts.values())) * (_site_weights(self._snapshot, self.ranking, pages) - 1)
+        }
+
+    def _lifts(self, pages: Array | slice) -> dict[str, Array]:
+        snapshot, weights = self._snapshot, self.ranking.weights
+        inbound = snapshot.inbound[pages]
+        freshness = HALF_RECENCY_DAYS / (HALF_RECENCY_DAYS + _ages(snapshot, self.ranking, pages))
+        return {
+            "authority": weights.authority * inbound / (inbound + X["al"]),
+            "depth": weights.depth / (1.0 + snapshot.depths[pages]),
+            # A page with no date, as in a manual, stands halfway between the newest and the oldest.
+            "recency": weights.recency * np.where(snapshot.is_stated[pages], freshness, 0.5),
+        }
+
+
+class Classic:
+    """tf-idf, with a word in the title counting double, plus a little for a recent page and for its site."""
+
+    def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
+        self.ranking, self._snapshot = ranking, snapshot
+        self._extras = sum(self.standing(np.empty(0), slice(None)).values(), np.zeros(1)).astype(np.float32)
+
+    def impacts(self, found: Occurrences) -> Impacts:
+        title, _, body = found.own.counts
+        frequency = 1 + np.log(np.maximum(title.astype(np.float64) + body, 1))
+        return Impacts(found.own.pages, (frequency * np.where(title, 2, 1)).astype(np.float32))
+
+    def finish(self, scores: Array, pages: Array | slice) -> None:
+        scores += self._extras[pages]
+
+    def scale(self, bonuses: Array, pages: Array) -> Array:
+        return bonuses
+
+    def standing(self, scores: Array, pages: Array | slice) -> dict[str, Array]:
+        snapshot = self._snapshot
+        recency = np.log10(1 + 7 / _ages(snapshot, self.ranking, pages))
+        return {
+            "recency": recency * snapshot.is_stated[pages],
+            "site": 0.1 * _site_weights(snapshot, self.ranking, pages),
+        }
+
+
+Scorer = Bm25f | Classic
+
+
+def make_scorer(snapshot: Snapshot, ranking: Ranking) -> Scorer:
+    return (Classic if ranking.formula == "classic" else Bm25f)(snapshot, ranking)
+
+
+def _ages(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) -> Array:
+    """In whole days, and at least one."""
+    return np.maximum(ranking.today - snapshot.published[pages] // DAY_SECONDS, 1)
+
+
+def _site_weights(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) -> Array:
+    sites = snapshot.sites[pages]
+    weights = np.ones(len(sites))
+    for name, weight in ranking.site_weights.items():
+        weights[sites == site_key(name)] = weight
+    return weights

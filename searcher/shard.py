@@ -1,0 +1,87 @@
+"""The questions that one database answers. See protocol.py."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from types import TracebackType
+
+from indexer.lexicon import Lexicon
+from searcher.describing import describe
+from searcher.language import Language
+from searcher.protocol import A, Described, DescribeRequest, R, Ranked, RankRequest
+from searcher.query import Term
+from searcher.ranking import rank
+from searcher.reader import Reader, View
+from searcher.settings import SearchSettings
+from searcher.snapshot import State
+
+
+@lru_cache(4)
+def language_of(lexicon: str) -> Language:
+    return Language(Lexicon.from_json(lexicon))
+
+
+class Shard:
+    """One read transaction. It is also the `Session` of a search that has this one shard."""
+
+    is_partial = False
+    is_one_snapshot = True
+
+    def __init__(self, reader: Reader) -> None:
+        self.view = View(reader)
+
+    def __enter__(self) -> Shard:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.view.close(error)
+
+    def ask(self, question: Callable[[Shard, A], R], argument: A) -> list[R]:
+        return [question(self, argument)]
+
+    def state(self, _: None) -> State:
+        return self.view.snapshot.state
+
+    def lexicon(self, _: None) -> str:
+        return self.view.snapshot.lexicon
+
+    def count(self, terms: list[Term]) -> list[tuple[int, int]]:
+        """For each term: the pages that hold it, and those that have it in their URL or links."""
+        return [(len(found.own.pages), len(found.outer.pages)) for found in map(self.view.occurrences, terms)]
+
+    def rank(self, request: RankRequest) -> Ranked:
+        return rank(self.view, request)
+
+    def describe(self, request: DescribeRequest) -> list[Described]:
+        return describe(self.view, request, language_of(self.view.snapshot.lexicon))
+
+    def similar(self, word: str) -> set[str]:
+        from searcher.vocabulary import similar_spellings
+
+        return similar_spellings(self.view, word)
+
+    def starting(self, prefix: str) -> dict[str, int]:
+        from searcher.vocabulary import spellings_starting
+
+        return spellings_starting(self.view, prefix)
+
+
+class OneFile:
+    """The `Shards` of an ordinary database. A process that serves one shard of many calls `answer`."""
+
+    def __init__(self, path: Path, settings: SearchSettings) -> None:
+        self.reader = Reader(path, settings)
+
+    def session(self) -> Shard:
+        return Shard(self.reader)
+
+    def answer(self, question: Callable[[Shard, A], R], argument: A) -> R:
+        with self.session() as shard:
+            return question(shard, argument)
+
+    def close(self) -> None:
+        self.reader.close()

@@ -1,0 +1,115 @@
+"""What a searcher holds in memory of one state of the index: a few arrays with an item for each page.
+
+Pages are numbered through the text segments in turn. A deleted page keeps its number, but has no postings.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from crawldb.errors import SiteseekError
+from crawldb.marks import digest_of, read_mark
+from indexer import segments
+from indexer.analysis import ANALYSIS_VERSION
+from indexer.arrays import Array, locate
+from indexer.lexicon import read_lexicon
+from indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID, Kind
+from indexer.settings import IndexSettings
+
+UNKNOWN_DEPTH = 3  # of a page whose links are not indexed yet
+
+
+class Totals(NamedTuple):
+    """Sums over live pages, which add up over shards."""
+
+    pages: int
+    lengths: tuple[int, ...]  # words in each field
+    filled: tuple[int, ...]  # pages with any word in each field
+
+
+class State(NamedTuple):
+    generation: str
+    lexicon_digest: str
+    totals: Totals
+
+
+class Part(NamedTuple):
+    """How to number one segment's pages."""
+
+    first: int
+    numbers: Array | None  # -1 for a deleted page; None if they simply count up from `first`
+
+
+class Snapshot:
+    def __init__(self, connection: sqlite3.Connection, generation: str) -> None:
+        self.generation = generation
+        analysis = read_mark(connection, ANALYSIS_MARK)
+        if analysis and analysis.split()[0] != str(ANALYSIS_VERSION):
+            raise SiteseekError(
+                "The index is from another release of siteseek; run `siteseek index` to renew it."
+            )
+        self.lexicon = read_mark(connection, LEXICON_MARK) or read_lexicon(IndexSettings()).to_json()
+        self.parts: dict[Kind, dict[int, Part]] = {"text": {}, "links": {}}
+        text = self._read_text_segments(connection)
+        links = self._read_link_segments(connection)
+
+        self.lengths: Array = np.concatenate([text["lengths"].T, links["lengths"].T]).copy(
+            "C"
+        )  # [field, page]
+        self.hashes, self.fingerprints = text["text_hash"].copy(), text["fingerprint"].copy()
+        self.published, self.is_stated = text["published"].copy(), text["stated"].copy()
+        self.inbound, self.depths, self.sites = (links[name].copy() for name in ("inbound", "depth", "site"))
+
+        counted = self.lengths * self.live
+        lengths, filled = counted.sum(axis=1).tolist(), np.count_nonzero(counted, axis=1).tolist()
+        totals = Totals(int(self.live.sum()), tuple(lengths), tuple(filled))
+        self.state = State(generation, digest_of(self.lexicon), totals)
+
+        self.by_hash = self._live_in_order(self.hashes)
+        self.sorted_hashes = self.hashes[self.by_hash]
+        repeats = (self.sorted_hashes[1:] == self.sorted_hashes[:-1]).nonzero()[0]
+        self.has_copies = np.zeros(self.size, bool)
+        self.has_copies[self.by_hash[repeats]] = self.has_copies[self.by_hash[repeats + 1]] = True
+        self.any_copies = len(repeats) > 0
+
+    def _read_text_segments(self, connection: sqlite3.Connection) -> Array:
+        held = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]
+        self.size = 0
+        for segment in held:
+            numbers = np.where(segment.live, np.arange(len(segment.live)) + self.size, -1)
+            self.parts["text"][segment.id] = Part(self.size, None if segment.live.all() else numbers)
+            self.size += len(numbers)
+        self.page_ids: Array = np.concatenate([np.empty(0, PAGE_ID), *(one.page_ids for one in held)])
+        self.live: Array = np.concatenate([np.empty(0, bool), *(one.live for one in held)])
+        return np.frombuffer(b"".join([one.facts.data for one in held]), FACTS["text"])
+
+    def _read_link_segments(self, connection: sqlite3.Connection) -> Array:
+        facts = np.zeros(self.size, FACTS["links"])
+        facts["depth"] = UNKNOWN_DEPTH
+        for summary in segments.summaries(connection, "links"):
+            segment = segments.read_segment(connection, summary.id)
+            numbers = np.where(segment.live, self.numbers_of(segment.page_ids), -1)
+            facts[numbers[numbers >= 0]] = segment.facts[numbers >= 0]
+            self.parts["links"][segment.id] = Part(0, numbers)
+        return facts
+
+    def _live_in_order(self, keys: Array) -> Array:
+        numbers = self.live.nonzero()[0]
+        return numbers[keys[numbers].argsort()]
+
+    @cached_property
+    def _by_id(self) -> tuple[Array, Array]:
+        numbers = self._live_in_order(self.page_ids)
+        return self.page_ids[numbers], numbers
+
+    def numbers_of(self, page_ids: Array) -> Array:
+        """-1 for an id that is not in the index."""
+        ids, numbers = self._by_id
+        if not len(ids):
+            return np.full(len(page_ids), -1)
+        index, found = locate(ids, page_ids)
+        return np.where(found, numbers[index], -1)

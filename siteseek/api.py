@@ -1,0 +1,90 @@
+"""Searching from Python."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+from crawldb.errors import UsageError
+from searcher.engine import Engine
+from searcher.history import History, history_path
+from searcher.protocol import Shards
+from searcher.results import Results
+from searcher.search import Options
+from searcher.shard import OneFile
+from siteseek.config import Config, load_config
+
+
+class CacheCounters(NamedTuple):
+    hits: int
+    misses: int
+    bytes: int
+
+
+class Index:
+    """A database, open for searching. Any number of threads may share it, and it sees each new commit."""
+
+    def __init__(self, path: Path, config: Config, shards: Shards | None = None) -> None:
+        history = History(history_path(path), config.search)
+        self._engine = Engine(
+            shards or OneFile(path, config.search), history, config.search, config.site_weights
+        )
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        snippets: bool = True,
+        cache: bool = True,
+        *,
+        offset: int = 0,
+        all: bool = False,
+        sort: Literal["relevance", "date"] = "relevance",
+        explain: bool = False,
+        count_sites: bool = False,
+    ) -> Results:
+        """Any text is a valid query. `all` keeps only pages with every word; `cache` is the result cache."""
+        if limit < 0 or offset < 0:
+            raise UsageError("limit and offset cannot be negative.")
+        if sort not in ("relevance", "date"):
+            raise UsageError(f'sort should be "relevance" or "date", not {sort!r}.')
+        return self._engine.search(
+            query, Options(limit, offset, all, sort, snippets, explain, count_sites), cache
+        )
+
+    def complete(self, text: str, limit: int = 8) -> list[str]:
+        """Queries that start with `text`, its last word finished as the pages spell it."""
+        return self._engine.complete(text, max(limit, 0))
+
+    def record_click(self, query: str, url: str, position: int) -> None:
+        """Note that someone chose a hit. `position` counts from 1, across pages of results."""
+        self._engine.history.note_click(query, url, min(max(position, 1), 1 << 31))
+
+    def page_count(self) -> int:
+        """How many pages can be found, duplicates included."""
+        return self._engine.page_count()
+
+    def cache_counters(self) -> dict[str, CacheCounters]:
+        """For the cache of `results` and, unless it is in other processes, that of `postings`."""
+        shards = self._engine.shards
+        caches = {"results": self._engine.results} | (
+            {"postings": shards.reader.cache} if isinstance(shards, OneFile) else {}
+        )
+        return {name: CacheCounters(cache.hits, cache.misses, cache.bytes) for name, cache in caches.items()}
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open(path: str | os.PathLike[str], config: str | os.PathLike[str] | Config | None = None) -> Index:
+    """Open a database for searching, with the settings in the file `config` or else the defaults."""
+    if not isinstance(config, Config):
+        config = Config() if config is None else load_config(Path(config))
+    return Index(Path(path), config)

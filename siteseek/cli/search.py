@@ -1,0 +1,146 @@
+"""`search` and `terms`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from siteseek.cli.options import command
+from siteseek.cli.output import print_json, printable, say
+from siteseek.config import Project
+
+if TYPE_CHECKING:
+    from searcher.results import Hit, Results, Span
+
+
+# Unknown options pass as words, so that `siteseek search tea -green` needs no quotes.
+@command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(0), default=10, show_default=True, help="Hits to show.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="Hits to skip, for later pages.")
+@click.option("--all", "every_word", is_flag=True, help="Only pages with every word.")
+@click.option("--sort", type=click.Choice(["relevance", "date"]), default="relevance", show_default=True)
+@click.option("--count-sites", is_flag=True, help="Count the matching pages of each site.")
+@click.option("--explain", is_flag=True, help="Show the parts of each score.")
+def search(
+    project: Project,
+    as_json: bool,
+    query: tuple[str, ...],
+    limit: int,
+    offset: int,
+    every_word: bool,
+    sort: Literal["relevance", "date"],
+    count_sites: bool,
+    explain: bool,
+) -> None:
+    """Find pages, best first.
+
+    \b
+      siteseek search "lock free queue"
+      siteseek search 如何插入页码
+      siteseek search '"shared memory" -windows title:alloc* after:2024'
+    """
+    from siteseek.api import Index
+
+    if len(query) > 1 and (flags := [word for word in query if word.startswith("--")]):
+        raise click.UsageError(
+            f"No such option: {flags[0]}. To search for it, put the whole query in quotes."
+        )
+    with Index(project.db, project.config) as index:
+        results = index.search(
+            " ".join(query),
+            limit,
+            cache=False,
+            offset=offset,
+            all=every_word,
+            sort=sort,
+            explain=explain,
+            count_sites=count_sites,
+        )
+        if as_json:
+            print_json(results.to_json())
+        elif results.total or index.page_count():
+            print_results(results, offset)
+        else:
+            say(f"{project.db} has no searchable pages yet; `siteseek status` tells why.")
+
+
+def print_results(results: Results, offset: int = 0) -> None:
+    if results.partial:
+        say("A shard did not answer, so pages may be missing.")
+    if results.unmatched:
+        say(f"No page has: {', '.join(results.unmatched)}")
+    if results.corrected:
+        say(f"Showing results for: {results.corrected}")
+    if results.suggestion:
+        say(f"Did you mean: {results.suggestion}")
+    count = f"{results.total:,} {'page' if results.total == 1 else 'pages'}" if results.total else "No pages"
+    click.secho(f"{count} ({results.took_ms:.0f} ms)", dim=True)
+    for site, pages in (results.sites or {}).items():
+        say(f"{pages:8,}  {site}")
+    for number, hit in enumerate(results.hits, offset + 1):
+        _print_hit(number, hit)
+
+
+def _print_hit(number: int, hit: Hit) -> None:
+    title = _marked(hit.title or hit.url, hit.title_highlights, bold=True)
+    click.echo(f"\n{number:2}. {title}{printable(f' › {hit.section[:80]}') if hit.section else ''}")
+    click.secho(f"    {printable(hit.section_url)}", fg="green")
+    if hit.snippet:
+        click.echo(f"    {_marked(hit.snippet, hit.highlights)}")
+    notes = [hit.published[:10]] if hit.published and hit.published_from == "page" else []
+    if hit.missing:
+        notes.append(f"missing: {', '.join(hit.missing)}")
+    if hit.duplicates:
+        more = len(hit.duplicates) - 1
+        notes.append(f"also at {hit.duplicates[0]}" + (f" and {more} more" if more else ""))
+    if notes:
+        click.secho(f"    {printable(' · '.join(notes))}", dim=True)
+    if hit.explanation is not None:
+        for name, part in [*hit.explanation.items(), ("= score", hit.score)]:
+            click.secho(f"    {part:8.3f}  {printable(name)}", dim=True)
+
+
+def _marked(text: str, spans: list[Span], bold: bool = False) -> str:
+    text, pieces, at = printable(text), [], 0
+    for begin, end in spans:
+        pieces += [
+            click.style(text[at:begin], bold=bold),
+            click.style(text[begin:end], fg="yellow", bold=True),
+        ]
+        at = end
+    return "".join(pieces) + click.style(text[at:], bold=bold)
+
+
+@command()
+@click.argument("text")
+@click.option(
+    "--limit", type=click.IntRange(0), default=10, show_default=True, help="Pages to list for each term."
+)
+def terms(project: Project, as_json: bool, text: str, limit: int) -> None:
+    """Show how a text is analysed, and its postings, decoded.
+
+    \b
+      siteseek terms shared_ptr
+      siteseek terms 數據透視表 --limit 3
+    """
+    from searcher.inspection import inspect_terms
+
+    words = inspect_terms(project.db, text, limit)
+    if as_json:
+        print_json(words)
+        return
+    if not words:
+        say("There are no words in that text.")
+    for word in words:
+        pieces = f"; pieces {' '.join(word['pieces'])}" if word["pieces"] else ""
+        say(
+            f"{word['word']} -> {word['term']}{' (a stop word)' * word['stop_word']}{pieces}; pages: {word['pages']:,}"
+        )
+        for posting in word["postings"]:
+            counts = ", ".join(f"{field} {count}" for field, count in posting["counts"].items() if count)
+            positions = " ".join(map(str, posting["positions"][:12])) + " …" * (
+                len(posting["positions"]) > 12
+            )
+            say(f"  {posting['url']}\n      {counts}" + (f"; at {positions}" if positions else ""))
