@@ -12,7 +12,7 @@ from crawldb.errors import Unreadable
 # The HTML standard has each tag search the elements still open, so nesting costs quadratic time:
 # 100,000 nested divs take over 20 s. Real pages nest under 100 deep, or 1,000s with a forgotten end tag.
 MAX_DEPTH = 5_000
-_CHEAP_TAGS = 2 * MAX_DEPTH  # so few parse quickly however they nest
+_CHEAP_TAGS = 2 * MAX_DEPTH  # so few start tags parse quickly however they nest
 _PIECE = re.compile(r".{1,20000}[^<]*", re.DOTALL)
 _TEMPLATE = re.compile(r"(</?)template", re.IGNORECASE)
 _PROBE = "--></script></style></textarea><depth-probe>"
@@ -25,7 +25,8 @@ def decode(content: bytes, content_type: str) -> tuple[str, str]:
 
 def parse_tree(html: str) -> LexborHTMLParser:
     """Raises Unreadable for a large page that nests far deeper than any real one."""
-    if html.count("<") > _CHEAP_TAGS and _nests_too_deep(html):
+    tags = html.count("<")
+    if tags > _CHEAP_TAGS and tags - html.count("</") > _CHEAP_TAGS and _nests_too_deep(html):
         raise Unreadable(f"The HTML nests more than {MAX_DEPTH:,} elements deep; close its tags.")
     return LexborHTMLParser(html)
 

@@ -15,18 +15,19 @@ from parser.layout import Box, Layout, Line
 LINE_COST_BYTES = 20
 LINK_COST = 0.5  # for each linked byte
 NOISE_COST = 0.1  # for each byte in a box of noise
-TRUST_IN_NOISE, TRUST_IN_ASIDE = 0.25, 0.6  # names mislead, so a box inside noise can still win
+TRUST_IN_NOISE, TRUST_IN_ASIDE = 0.15, 0.6  # names mislead, so a box inside noise can still win
 CLAIM_BONUS = 1.3  # for a box that calls itself the content
 HALVING_BYTES = 2000  # so much prose between the headline and a box halves its score
 NARROWING_SHARE = 0.85  # a child with this share of the score replaces its parent
 WRAPPER_SHARE = 0.4
+OWN_ARTICLE_BYTES = 500  # with less, the <article> around a headline may be only its lead
 
 
 def worth(line: Line) -> float:
     size = len(line.text.encode())
     if line.tag in ("pre", "tr"):
         return size * (1 - line.linked)
-    return size * (1 - line.linked * (1 + LINK_COST)) - min(size, LINE_COST_BYTES)
+    return max(size * (1 - line.linked) - LINE_COST_BYTES, 0) - size * line.linked * LINK_COST
 
 
 def find_core(layout: Layout, headline: int | None, noise: int) -> tuple[Box, float]:
@@ -95,8 +96,8 @@ def _correct_hints(layout: Layout, headline: int | None, prose: list[float]) -> 
             held = prose[box.end] - prose[box.start]
             if held > WRAPPER_SHARE * prose[-1]:
                 box.hints &= ~NOISE
-            if box.tag == "article" and held > 10 * LINE_COST_BYTES:
+            if box.tag == "article" and held > OWN_ARTICLE_BYTES:
                 own = own or box
-    for box in layout.boxes if own else ():
-        if box.tag == "article" and not box.holds(own) and not own.holds(box):
+    for box in layout.boxes:
+        if own and box.tag == "article" and not box.holds(own) and not own.holds(box):
             box.hints |= CHROME

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -14,33 +15,33 @@ from parser.metadata import BYLINE_LENGTH, Metadata
 
 YEARS = range(1990, 2100)  # outside them, a date is a placeholder or the page's subject
 
-_MONTH_NAMES = (  # English, German, French and Spanish
-    "january jan januar jänner janvier enero",
-    "february feb februar février febrero",
-    "march mar märz mär mrz mars marzo",
-    "april apr avril abril",
-    "may mai mayo",
-    "june jun juni juin junio",
-    "july jul juli juillet julio",
+_MONTH_NAMES = (  # English, German, French, Spanish, Italian and Portuguese
+    "january jan januar jänner janvier enero gennaio janeiro",
+    "february feb februar février febrero febbraio fevereiro",
+    "march mar märz mär mrz mars marzo março",
+    "april apr avril abril aprile",
+    "may mai mayo maggio maio",
+    "june jun juni juin junio giugno junho",
+    "july jul juli juillet julio luglio julho",
     "august aug août agosto",
-    "september sep sept septembre septiembre",
-    "october oct oktober okt octobre octubre",
-    "november nov novembre noviembre",
-    "december dec dezember dez décembre diciembre",
+    "september sep sept septembre septiembre settembre setembro",
+    "october oct oktober okt octobre octubre ottobre outubro",
+    "november nov novembre noviembre novembro",
+    "december dec dezember dez décembre diciembre dicembre dezembro",
 )
 MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
-_YEAR = re.compile(r"(?:19|20)\d\d")
+_MAYBE_DATE = re.compile(r"(?:19|20)\d\d|\d\d\.\d\d\.\d\d")
+_Y, _M, _D, _NAME = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)", r"(?P<month>[^\W\d]{3,10})"
 _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
-        r"(?<![\d.])(?P<year>\d{4}) ?[-/.年] ?(?P<month>\d\d?) ?[-/.月] ?(?P<day>\d\d?)(?: ?[日号])?(?:(?!\d)|(?=\d\d:))",
-        r"(?<!\d)(?P<day>\d\d?)(?:\.|st|nd|rd|th|er)?[ -]?(?:of |de )?(?P<month>[^\W\d]{3,10})\.?,?[ -](?:de )?(?P<year>\d{4})",
-        r"(?<![a-z])(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
-        r"(?<![\d.])(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
-        # With slashes, only a number above 12 tells the day from the month.
-        r"(?<!\d)(?P<day>1[3-9]|[23]\d)[/-](?P<month>\d\d?)[/-](?P<year>\d{4})",
-        r"(?<!\d)(?P<month>\d\d?)[/-](?P<day>1[3-9]|[23]\d)[/-](?P<year>\d{4})",
+        rf"(?<![\d.]){_Y} ?[-/.年] ?{_M} ?[-/.月] ?{_D}(?: ?[日号])?(?:(?!\d)|(?=\d\d:))",
+        rf"(?<!\d){_D}(?:\.|st|nd|rd|th|er)?[ -]?(?:of |de )?{_NAME}\.?,?[ -](?:de )?{_Y}",
+        rf"(?<![a-z]){_NAME}\.? {_D}(?:st|nd|rd|th)?(?:, ?| ){_Y}",
+        rf"(?<![\d.]){_D}\. ?{_M}\. ?{_Y}",
+        r"(?<![\w.])(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)(?=,? ?\d\d:|$)",
+        rf"(?<![\d/-])(?P<either>{_D}[/-]{_M})[/-]{_Y}",
         r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?!\d)",
     )
 ]
@@ -52,24 +53,42 @@ _CLOCK = re.compile(
 _IN_URL = re.compile(r"(?<![\da-z])t?((?:19|20)\d\d)[-/_]?(\d\d)[-/_]?(\d\d)(?![\da-z])")
 _PUBLISHED_KEY = re.compile(r"publi(?:sh|cation)|pub.?(?:date|time)|issued|creat(?:ed|ion)|release.?date")
 _DATE_KEY = re.compile(r"(?:^|[.:_-])(?:date|time)$")
-_REVISED = re.compile(
-    r"updated|revised|modified|edited|generated|aktualisiert|更新|修改|编辑于", re.IGNORECASE
+_IN_SCRIPT = re.compile(
+    r"""(?:datePublished|[pP]ub(?:lish(?:ed)?)?_?(?:[dD]ate|[tT]ime))["']? ?[:=] ?["']([^"']{8,40})"""
 )
-_POSTED = re.compile(r"published|posted|veröffentlicht|发[布表稿]|[时時][间間][:：]|日期[:：]", re.IGNORECASE)
+_DATE_CLASSES = ".date, .post-date, .entry-date, .postdate, .date-header, .time, [class*=created]"
+_REVISED = re.compile(
+    r"updated?|revised|modified|edited|generated|aktualisiert|更新|修改|编辑于", re.IGNORECASE
+)
+_POSTED = re.compile(
+    r"publi(?:shed|é|cado)|posted|veröffentlich|发[布表稿]|[时時][间間][:：]|日期[:：]", re.IGNORECASE
+)
 
 
-def parse_date(text: str) -> datetime | None:
+def parse_date(text: str, language: str = "") -> datetime | None:
     """The first date in a text. It has a time zone only where the text gives one."""
-    if not _YEAR.search(text):
+    if not _MAYBE_DATE.search(text):
         return None
     text = " ".join(text.split())
-    for match in sorted((m for form in _FORMS for m in form.finditer(text)), key=re.Match.start):
+    for match in sorted((found for form in _FORMS for found in form.finditer(text)), key=re.Match.start):
+        year, day = int(match["year"]), int(match["day"])
         month = int(match["month"]) if match["month"].isdecimal() else MONTHS.get(match["month"].lower(), 0)
+        if "either" in match.re.groupindex:
+            day, month = _day_and_month(day, month, language.lower())
         with suppress(ValueError):
-            day = datetime(int(match["year"]), month, int(match["day"]))
-            if day.year in YEARS:
-                return _with_clock(day, text[match.end() :])
+            date = datetime(year + 2000 * (len(match["year"]) == 2), month, day)
+            if date.year in YEARS:
+                return _with_clock(date, text[match.end() :])
     return None
+
+
+def _day_and_month(first: int, second: int, language: str) -> tuple[int, int]:
+    """3/4/2024 is March in America and April elsewhere. Zeros where the page does not tell which."""
+    if first == second or max(first, second) > 12:
+        return max(first, second), min(first, second)
+    if language in ("", "en") or language.startswith("zh"):
+        return 0, 0
+    return (second, first) if language == "en-us" else (first, second)
 
 
 def _with_clock(day: datetime, rest: str) -> datetime:
@@ -88,24 +107,34 @@ def _with_clock(day: datetime, rest: str) -> datetime:
 
 
 def find_published(
-    tree: LexborHTMLParser, metadata: Metadata, bylines: list[str], lines: list[Line], url: str
+    metadata: Metadata, bylines: list[str], url: str, tree: LexborHTMLParser | None, lines: list[Line]
 ) -> datetime | None:
-    return next(filter(None, map(parse_date, _candidates(tree, metadata, bylines, lines, url))), None)
+    """Without a tree, the body is not searched beyond the bylines."""
+    texts = _candidates(metadata, bylines, url, tree, lines)
+    return next(filter(None, (parse_date(text, metadata.language) for text in texts)), None)
 
 
 def _candidates(
-    tree: LexborHTMLParser, metadata: Metadata, bylines: list[str], lines: list[Line], url: str
+    metadata: Metadata, bylines: list[str], url: str, tree: LexborHTMLParser | None, lines: list[Line]
 ) -> Iterator[str]:
     """Texts that may hold the date, the surest first."""
     yield from (str(item["datePublished"]) for item in metadata.items if "datePublished" in item)
     for key in (_PUBLISHED_KEY, _DATE_KEY):
         yield from (value for name, value in metadata.tags.items() if key.search(name))
-    yield from map(stated_date, tree.css("[itemprop~=datePublished], time[pubdate], .published"))
-    yield from (_before_revision(text) for text in bylines if _YEAR.search(text))
+    if tree:
+        yield from map(stated_date, tree.css("[itemprop~=datePublished], time[pubdate], .published"))
+    yield from _unrevised(bylines)
     yield from ("-".join(match.groups()) for match in _IN_URL.finditer(url))
+    if not tree:
+        return
     yield from map(stated_date, tree.tags("time")[:1])
-    dated = [line for line in lines if len(line.text) <= BYLINE_LENGTH and _YEAR.search(line.text)]
-    yield from (_before_revision(line.text) for line in dated if _POSTED.search(line.text))
+    for script in tree.tags("script"):
+        yield from _IN_SCRIPT.findall(script.text())
+    dated = [line for line in lines if len(line.text) <= BYLINE_LENGTH and _MAYBE_DATE.search(line.text)]
+    yield from _unrevised([line.text for line in dated if _POSTED.search(line.text)])
+    if dated:
+        yield from _unrevised([node.text()[:200] for node in tree.css(_DATE_CLASSES)[:3]])
+    yield metadata.first("article:modified_time", "og:updated_time", "datemodified")
 
 
 def stated_date(node: LexborNode) -> str:
@@ -116,5 +145,8 @@ def stated_date(node: LexborNode) -> str:
     )
 
 
-def _before_revision(text: str) -> str:
-    return _REVISED.split(text)[0]
+def _unrevised(texts: list[str]) -> Iterator[str]:
+    """Each text up to a word such as "updated", and none that follows such a word as its label."""
+    for before, text in pairwise(["", *texts]):
+        if _MAYBE_DATE.search(text) and not (before.endswith((":", "：")) and _REVISED.search(before)):
+            yield _REVISED.split(text)[0]

@@ -2,24 +2,50 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from dataclasses import replace
+from importlib import import_module
 
 from crawldb.errors import Unreadable
-from crawldb.markup import decode
-from parser.extract import parse_html
+from crawldb.markup import decode, parse_tree
+from crawldb.media import document_type
 from parser.page import Page
+from parser.rules import Parsed, apply_rules
 from parser.settings import ParseSettings
 
-
-@dataclass(frozen=True, slots=True)
-class Parsed:
-    page: Page
-    records: tuple[tuple[str, dict[str, Any]], ...] = ()  # the record set's name, and one item
-    misses: tuple[str, ...] = ()  # selectors of this URL's rules that matched nothing
+__all__ = ["Parsed", "parse_document"]
 
 
 def parse_document(content: bytes, content_type: str, url: str, settings: ParseSettings) -> Parsed:
-    if "html" not in content_type.lower():
-        raise Unreadable(f"unsupported type {content_type}")
-    return Parsed(parse_html(decode(content, content_type)[1], url))
+    """Raises Unreadable for a document that is encrypted, corrupt or past a limit."""
+    kind = document_type(content_type)
+    if kind is None:
+        raise Unreadable(f"{content_type or 'This'} is not a type of document that siteseek reads.")
+    if kind == "html":
+        rules = [rule for rule in settings.rules if re.search(rule.url, url)]
+        parsed = apply_rules(rules, parse_tree(decode(content, content_type)[1]), url)
+    else:
+        parsed = Parsed(_read_file(kind, content, content_type))
+    if not settings.noise:
+        return parsed
+    noise = [re.compile(pattern) for pattern in settings.noise]
+    blocks = [block for block in parsed.page.blocks if not any(one.search(block.text) for one in noise)]
+    return replace(parsed, page=replace(parsed.page, blocks=tuple(blocks)))
+
+
+def _read_file(kind: str, content: bytes, content_type: str) -> Page:
+    reader = import_module(
+        f"parser.formats.{kind}"
+    )  # its library takes longer to load than most pages to parse
+    try:
+        page: Page = reader.read(
+            decode(content, content_type)[1] if kind in ("text", "markdown") else content
+        )
+    except Unreadable:
+        raise
+    except (
+        Exception
+    ) as error:  # each library has errors of its own for a damaged file, and lets others through
+        cause = " ".join(str(error).split())[:120] or type(error).__name__
+        raise Unreadable(f"The {kind.upper()} file is corrupt ({cause}); save it again.") from error
+    return page

@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from crawldb.markup import parse_tree
 from parser.dates import find_published
 from parser.layout import Line, lay_out
-from parser.main_text import main_lines
+from parser.main_text import is_manual, main_lines
 from parser.metadata import absolute_url, bylines_near, find_author, find_source, read_metadata
 from parser.page import Block, Page
 from parser.titles import find_breadcrumb, find_headline, find_title
@@ -38,15 +38,19 @@ def read_page(tree: LexborHTMLParser, url: str, known: Known) -> Page:
     title = known.title or find_title(metadata, layout.lines)
     headline = find_headline(metadata, layout, title)
     bylines = bylines_near(headline, layout.lines)
-    published = known.published or find_published(tree, metadata, bylines, layout.lines, url)
+    manual = is_manual(layout, metadata)
+    # A date in the body of a manual is an example, or the day that it was built.
+    published = known.published or find_published(
+        metadata, bylines, url, None if manual else tree, layout.lines
+    )
     lines = known.lines
     if lines is None:
         lines = main_lines(layout, metadata, url, headline, dated=published is not None)
     return Page(
         title=title,
-        blocks=tuple([Block(line.text, line.level, line.anchor) for line in lines]),
+        blocks=tuple([Block(line.text, line.level, line.anchor if line.level else "") for line in lines]),
         published=published,
-        breadcrumb=find_breadcrumb(metadata, layout, title),
+        breadcrumb=find_breadcrumb(metadata, layout, title, headline),
         description=metadata.first("description", "og:description"),
         author=find_author(metadata, bylines),
         source=find_source(metadata, bylines),

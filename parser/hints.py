@@ -52,13 +52,14 @@ _NAMES = {
     CONTENT: r"(?:article|entry|post|story|main|news)\s?(?:body|content|text)",
 }
 _NAME_PATTERNS = {flag: re.compile(rf"\b(?:{'|'.join(names.split())})\b") for flag, names in _NAMES.items()}
+_TELLING = {"id", "role", "itemprop", "hidden", "style"}
 _HIDDEN_NAMES = {"sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "hidden", "hide"}
 # Such a name tells the page's state or subject, not the element's part: "has-sidebar", "tag-social-media".
 _STATE = re.compile(r"^(?:tag|category|is)[-_]|(?:^|[-_])(?:with|has|no|and)[-_]|\.")
 
 
 @lru_cache(maxsize=8192)
-def name_hints(names: str) -> int:
+def _name_hints(names: str) -> int:
     """The flags that the value of a `class` or `id` attribute earns."""
     hints = 0
     for name in names.split():
@@ -76,21 +77,21 @@ def _hints_of_one(name: str) -> int:
     return sum(flag for flag, pattern in _NAME_PATTERNS.items() if pattern.search(words))
 
 
-def element_hints(tag: str, attributes: dict[str, str | None]) -> int:
-    if tag == "body":  # its classes describe the page
-        return 0
-    hints = TAG_HINTS.get(tag, 0)
+def attribute_hints(tag: str, attributes: dict[str, str | None]) -> int:
+    hints = 0
     for name, value in attributes.items():
         if name == "class":
-            hints |= name_hints(value or "")
+            hints |= _name_hints(value or "")
+        elif name not in _TELLING:
+            continue
         elif name == "id":
             # A section's id is made from its heading, and a heading can be about cookies or menus.
             if tag not in ("section", "dt", "dl", "li") and "sect" not in (attributes.get("class") or ""):
-                hints |= name_hints(value or "")
+                hints |= _name_hints(value or "")
         elif name == "role":
             hints |= ROLE_HINTS.get(value or "", 0)
         elif name == "itemprop" and value == "articleBody":
             hints |= CONTENT
         elif name == "hidden" or (name == "style" and "display:none" in (value or "").replace(" ", "")):
             hints |= HIDDEN
-    return hints
+    return 0 if tag in ("html", "body") else hints  # their classes describe the page

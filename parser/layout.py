@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from parser.hints import HIDDEN, element_hints
+from parser.hints import HIDDEN, TAG_HINTS, attribute_hints
 
 HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 TERM_LEVEL = 6
@@ -28,6 +28,7 @@ BOX_TAGS = {
 # Neither kind has text to read. The second takes up room, so it parts the words on either side.
 UNSEEN_TAGS = {"-comment", "head", "title", "script", "style", "template", "noframes", "noembed", "rt", "rp"}
 OBJECT_TAGS = {"img", "svg", "canvas", "audio", "video", "iframe", "input", "select", "textarea", "button"}
+_NOT_INLINE = {"br", "link", "meta", *UNSEEN_TAGS, *OBJECT_TAGS}
 
 _INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
 _WRAPPED_HAN = re.compile(r"\n(?<=[\u3001-\u9fff\uff01-\uff5e]\n)\s*(?=[\u3001-\u9fff\uff01-\uff5e])")
@@ -42,7 +43,7 @@ class Line:
     linked: float = 0  # the share of its text inside links
     hints: int = 0  # of inline elements that hold most of its text
     level: int = 0
-    anchor: str = ""
+    anchor: str = ""  # the nearest id at or before it
 
 
 @dataclass(slots=True, eq=False)
@@ -68,10 +69,13 @@ class Layout:
 
 
 def tidy(text: str) -> str:
-    """One line. As in CSS, a line break between Han characters is no space: it may stand inside a word."""
-    if not text.isascii():
-        text = _WRAPPED_HAN.sub("", _INVISIBLE.sub("", text))
-    return " ".join(text.split())
+    """One line, without the invisible characters that would split a word."""
+    return " ".join((text if text.isascii() else _INVISIBLE.sub("", text)).split())
+
+
+def unwrap_han(text: str) -> str:
+    """As in CSS, a line break between Han characters is no space: it may stand inside a word."""
+    return _WRAPPED_HAN.sub("", text)
 
 
 def text_of(node: LexborNode) -> str:
@@ -94,7 +98,8 @@ def lay_out(root: LexborNode) -> Layout:
         nonlocal linked, marked, marks, anchor
         if text := tidy("".join(parts)):
             size = len(text)
-            lines.append(Line(text, box.tag, min(linked / size, 1), marks if 2 * marked > size else 0))
+            share = linked / size if linked < size else 1
+            lines.append(Line(text, box.tag, share, marks if 2 * marked > size else 0, 0, anchor))
             anchor = ""
         parts.clear()
         linked = marked = marks = 0
@@ -104,64 +109,65 @@ def lay_out(root: LexborNode) -> Layout:
     stack: list[tuple[Iterator[LexborNode], bool, int, Box | None, str]] = []
     while True:
         for node in children:
-            tag = node.tag or ""
-            if tag == "-text":
-                text = node.text_content or ""
+            if text := node.text_content:
                 if parts or not text.isspace():
-                    parts.append(text)
+                    parts.append(text if text.isascii() else unwrap_han(text))
                     if in_link:
                         linked += len(" ".join(text.split()))
                     if in_hints:
                         marked += len(text.strip())
                         marks |= in_hints
-            elif tag in BOX_TAGS:
+            elif (tag := node.tag or "") in BOX_TAGS:
                 if parts:
                     end_line()
-                attributes = node.attributes
-                anchor = attributes.get("id") or anchor
+                hints, own_id = TAG_HINTS.get(tag, 0), ""
+                if attributes := node.attributes:
+                    hints |= attribute_hints(tag, attributes)
+                    if own_id := attributes.get("id") or "":
+                        anchor = own_id
                 if tag == "pre":
                     if text := _listing(node):
                         lines.append(Line(text, tag))
                         anchor = ""
                     continue
-                stack.append((children, in_link, in_hints, box, anchor))
-                box = Box(node, tag, element_hints(tag, attributes), len(lines), 0, [])
+                if tag == "dt":  # a term is a heading only by an anchor of its own
+                    anchor = own_id
+                stack.append((children, in_link, in_hints, box, own_id))
+                box = Box(node, tag, hints, len(lines), 0, [])
                 children, in_hints = node.iter(True), 0
                 break
-            elif tag == "br":
-                if parts:
-                    end_line()
-            elif tag in OBJECT_TAGS and not (tag == "button" and box.tag in HEADING_LEVELS):
-                if parts:
-                    parts.append(" ")
-            elif tag not in UNSEEN_TAGS:
-                attributes = node.attributes
-                hints = element_hints(tag, attributes) if attributes else 0
-                if hints & HIDDEN and parts and node is not root:  # a tooltip, or text put in to foil copying
-                    continue
-                is_link = tag == "a" and "href" in attributes
-                if is_link:
-                    if "#" in (attributes["href"] or "") and node.text().strip() in PERMALINK_SIGNS:
-                        permalinks += box.tag in HEADING_LEVELS or box.tag == "dt"
-                        anchor = attributes.get("id") or anchor
+            elif tag not in _NOT_INLINE or (tag == "button" and box.tag in HEADING_LEVELS):
+                hints, is_link = 0, False
+                if attributes := node.attributes:
+                    hints = attribute_hints(tag, attributes)
+                    # In a line, hidden text is a tooltip or foils copying. The attribute marks a variant.
+                    if hints & HIDDEN and parts and "hidden" not in attributes:
                         continue
-                    if linked and (before := node.prev) and before.tag == "a":
-                        parts.append(" ")  # style sheets part links that touch
-                elif tag == "a":
-                    anchor = attributes.get("name") or attributes.get("id") or anchor
+                    if "id" in attributes or "name" in attributes:
+                        anchor = attributes.get("id") or attributes.get("name") or anchor
+                    if is_link := "href" in attributes:
+                        if "#" in (attributes["href"] or "")[:-1] and node.text().strip() in PERMALINK_SIGNS:
+                            permalinks += box.tag in HEADING_LEVELS or box.tag == "dt"
+                            continue
+                        if linked and (before := node.prev) and before.tag == "a":
+                            parts.append(" ")  # style sheets part links that touch
                 stack.append((children, in_link, in_hints, None, ""))
                 children, in_link, in_hints = node.iter(True), in_link or is_link, in_hints | hints
                 break
+            elif parts and tag == "br":
+                end_line()
+            elif parts and tag in OBJECT_TAGS:
+                parts.append(" ")
         else:
             if not stack:
                 break
-            children, in_link, in_hints, parent, box_anchor = stack.pop()
+            children, in_link, in_hints, parent, own_id = stack.pop()
             if parent:
                 if parts:
                     end_line()
                 if len(lines) > box.start:
-                    if box.tag in HEADING_LEVELS or box.tag == "dt":
-                        _mark_heading(box, lines, box_anchor)
+                    if box.tag in HEADING_LEVELS or (box.tag == "dt" and lines[box.start].anchor):
+                        _mark_heading(box, lines, own_id)
                     elif box.tag == "tr":
                         _join_cells(box, lines, boxes)
                     box.end = len(lines)
@@ -186,16 +192,12 @@ def _listing(pre: LexborNode) -> str:
     return pre.text().rstrip().lstrip("\n")
 
 
-def _mark_heading(box: Box, lines: list[Line], anchor_before: str) -> None:
-    target = box.node.css_first("[id], a[name]")  # the element itself, or one inside it
-    anchor = (target.id or target.attributes.get("name") or "") if target else ""
-    if box.tag == "dt" and not anchor:
-        return
+def _mark_heading(box: Box, lines: list[Line], own_id: str) -> None:
+    anchor = own_id or lines[box.start].anchor
     if not box.children and len(lines) > box.start + 1:
         lines[box.start :] = [_joined(lines[box.start :], " ", box.tag)]
     line = lines[box.start]
-    line.level = HEADING_LEVELS.get(box.tag, TERM_LEVEL)
-    line.anchor = anchor or anchor_before
+    line.level, line.anchor = HEADING_LEVELS.get(box.tag, TERM_LEVEL), anchor
 
 
 def _join_cells(row: Box, lines: list[Line], boxes: list[Box]) -> None:

@@ -18,6 +18,7 @@ from parser.trimming import trim_article
 
 LEAST_ARTICLE_BYTES = 100
 LEAST_PROSE_BYTES = 300
+LONG_LIST = 8
 AREA_SHARE = 0.9
 SENTENCE_SHARE = 0.3
 
@@ -33,7 +34,7 @@ _SENTENCE = re.compile(r"[，。！？]|\w[,.!?](?:\s|$)|[^\d|]{50}|[\u4e00-\u9f
 
 
 def main_lines(layout: Layout, metadata: Metadata, url: str, headline: int | None, dated: bool) -> list[Line]:
-    if _is_manual(layout, metadata):
+    if is_manual(layout, metadata):
         return _whole(layout, headline)
     if _is_thread(metadata, url) and (posts := _posts(layout, headline)):
         return posts
@@ -50,7 +51,7 @@ def main_lines(layout: Layout, metadata: Metadata, url: str, headline: int | Non
     return _whole(layout, headline)
 
 
-def _is_manual(layout: Layout, metadata: Metadata) -> bool:
+def is_manual(layout: Layout, metadata: Metadata) -> bool:
     return (
         "up" in metadata.links
         or bool(_MANUAL_SOFTWARE.search(metadata.first("generator")))
@@ -81,17 +82,22 @@ def _outside(noise: int, area: Box, core: Box, layout: Layout) -> list[int]:
 
 
 def _is_exhibit(box: Box, layout: Layout) -> bool:
-    """Code is content whatever its box is called, and so is a table in a figure."""
-    tags = ("pre", "tr") if box.tag == "figure" else ("pre",)
-    return not box.hints & (COMMENTS | HIDDEN) and any(
-        line.tag in tags for line in layout.lines[box.start : box.end]
-    )
+    """Code is content whatever its box is called. So is a table or a long list in a mere aside."""
+    if box.hints & (COMMENTS | HIDDEN):
+        return False
+    tags = [line.tag for line in layout.lines[box.start : box.end] if line.linked < 0.5]
+    if box.hints & NOISE == ASIDE and not box.hints & LANDMARK:
+        return "pre" in tags or "tr" in tags or (box.tag != "figure" and tags.count("li") >= LONG_LIST)
+    return "pre" in tags
 
 
 def _whole(layout: Layout, headline: int | None) -> list[Line]:
     """All but the chrome, and the unnamed menus that lie outside the box of the text."""
     page = layout.boxes[-1]
-    core, _ = find_core(layout, headline, CHROME | BESIDE)
+    if headline is None:
+        core, _ = find_core(layout, None, CHROME | BESIDE)
+    else:
+        core = next(box for box in layout.boxes if box.start <= headline < box.end)
     main = next((box for box in layout.boxes if box.hints & MAIN == MAIN and box.holds(core)), None)
     numbers = _outside(CHROME | BESIDE, main or page, core, layout)
     area, size = _area_of(numbers, core.start if headline is None else headline, layout)
@@ -142,6 +148,6 @@ def _in_sentences(lines: list[Line]) -> bool:
     written = {
         line.text
         for line in lines
-        if line.tag == "pre" or (line.linked < 0.5 and not line.hints & ASIDE and _SENTENCE.search(line.text))
+        if line.tag == "pre" or (line.linked < 0.3 and not line.hints & ASIDE and _SENTENCE.search(line.text))
     }
     return sum(map(len, written)) > SENTENCE_SHARE * sum(len(line.text) for line in lines)

@@ -18,6 +18,7 @@ BYLINE_LENGTH = 120
 LINES_BEFORE, LINES_AFTER = 6, 12  # how far from the headline a byline stands
 
 _AUTHOR = re.compile(r"(?:^By |作者 ?[:：] ?)([A-Z][\w.'’-]+(?: [A-Z][\w.'’-]+){1,3}|[^\s|,，:：)）]{2,20})")
+_LABEL = re.compile(r"^(?:[Bb]y |(?:作者|[来來]源) ?[:：] ?)")
 _SOURCE = re.compile(r"[来來]源 ?[:：] ?([^\s|,，:：)）]{2,30})")
 
 
@@ -92,14 +93,20 @@ def bylines_near(headline: int | None, lines: list[Line]) -> list[str]:
 
 
 def find_author(metadata: Metadata, bylines: list[str]) -> str:
-    stated = metadata.name_of("author") or metadata.first("author", "dc.creator", "article:author")
-    return stated if stated and "://" not in stated else _first_group(_AUTHOR, bylines)
+    stated = metadata.first("author", "dc.creator", "article:author")
+    return _first_name(metadata.name_of("author"), _first_group(_AUTHOR, bylines), stated)
 
 
 def find_source(metadata: Metadata, bylines: list[str]) -> str:
     """The publication that the text comes from."""
-    stated = metadata.first("source", "contentsource") or _first_group(_SOURCE, bylines)
-    return stated or metadata.name_of("publisher") or metadata.first("og:site_name")
+    stated, shown = metadata.first("source", "contentsource"), _first_group(_SOURCE, bylines)
+    return _first_name(stated, shown, metadata.name_of("publisher"), metadata.first("og:site_name"))
+
+
+def _first_name(*values: str) -> str:
+    """Sites put addresses, numbers and labels where names belong."""
+    names = (_LABEL.sub("", value) for value in values if "://" not in value and not value.isdigit())
+    return next(filter(None, names), "")
 
 
 def _first_group(pattern: re.Pattern[str], texts: list[str]) -> str:

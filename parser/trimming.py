@@ -15,8 +15,8 @@ TAIL_SHARE = 0.25
 
 # A line that starts so is dropped.
 _NOTICE = re.compile(
-    r"\W*(?:原标题|(?:本文)?(?:来源|作者|编辑|校对|审核|监制|图片来源) ?[:：|丨/]|发布于|分享到|[上下]一篇|扫一扫|扫码|点击(?:进入|查看|关注)|广告\W*$"
-    r"|(?:read(?: more| also| next)?|related(?: \w+)?|also read|see also|more|watch|tags?|photo|image) ?:"
+    r"\W*(?:原标题|(?:本文)?(?:来源|作者|编辑|校对|审核|监制|图片来源|图源) ?[:：|丨/]|发布于|分享到|[上下]一篇|扫一扫|扫码|点击(?:进入|查看|关注)|广告\W*$"
+    r"|(?:read(?: more| also| next)?|related(?: \w+)?|also read|see also|more|watch|tags?|[pf]h?otos?|image|credit) ?:"
     r"|advert(?:isement)?\b.{,30}$|share (?:this|on)\b|sign up (?:for|to|here)|subscribe to"
     r"|follow (?:us|\w+ \w+ on|@)|(?:story|article) continues)",
     re.IGNORECASE,

@@ -1,0 +1,1 @@
+"""Documents other than HTML. Each type has a module of its name with a function `read`."""

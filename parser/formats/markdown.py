@@ -1,0 +1,36 @@
+"""Markdown, by way of HTML. All of it is main text."""
+
+from __future__ import annotations
+
+import re
+
+from markdown_it import MarkdownIt
+
+from crawldb.markup import parse_tree
+from parser.dates import parse_date
+from parser.formats.common import TITLE_LENGTH, clean
+from parser.layout import lay_out
+from parser.page import Block, Page
+
+_FRONT_MATTER = re.compile(
+    r"\s*(---|\+\+\+) *\n(\s*[\w-]+ *[:=].*?)\n\1 *(?:\n|$)", re.DOTALL
+)  # YAML or TOML
+_PROPERTY = re.compile(r"^(\w+) *[:=] *(.+)", re.MULTILINE)
+
+
+def read(text: str) -> Page:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    stated: dict[str, str] = {}
+    if front := _FRONT_MATTER.match(text):
+        stated = {key.lower(): clean(value).strip("\"'") for key, value in _PROPERTY.findall(front[2])}
+        text = text[front.end() :]
+    root = parse_tree(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)).root
+    lines = lay_out(root).lines if root else []
+    openings = [line for line in lines if line.level] or lines
+    return Page(
+        title=stated.get("title") or (clean(openings[0].text)[:TITLE_LENGTH] if openings else ""),
+        blocks=tuple(Block(line.text, line.level) for line in lines),
+        published=parse_date(stated.get("date", "")),
+        description=stated.get("description", ""),
+        author=stated.get("author", ""),
+    )

@@ -1,0 +1,174 @@
+import random
+from datetime import datetime
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import docx
+import openpyxl
+import pptx
+import pytest
+
+from crawldb.errors import Unreadable
+from crawldb.media import guess_content_type
+from parser.document import parse_document
+from parser.settings import ParseSettings
+
+
+def read(extension, content):
+    content_type = guess_content_type(f"file.{extension}", b"")
+    return parse_document(content, content_type, "https://site.example/file", ParseSettings()).page
+
+
+def saved(document):
+    file = BytesIO()
+    document.save(file)
+    return file.getvalue()
+
+
+def pdf(pages=(("Tea",),), catalog="", trailer=""):
+    """A PDF with these lines on each page. Page n is object 10 + n."""
+    kids = " ".join(f"{10 + n} 0 R" for n in range(len(pages)))
+    objects = {
+        1: f"<</Type/Catalog/Pages 2 0 R{catalog}>>",
+        2: f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>",
+        3: "<</Title(Microsoft Word - tea.doc)/Author(Ann Lee)/CreationDate(D:20240305081500+08'00')>>",
+        4: "<</First 5 0 R>>",
+        5: "<</Title(Brewing)/Dest[11 0 R/Fit]>>",
+        6: f"<</Filter/Standard/V 1/R 2/P -4/O<{'ab' * 32}>/U<{'cd' * 32}>>>",
+    }
+    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    for n, lines in enumerate(pages):
+        text = "BT /F 12 Tf 14 TL 50 700 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
+        objects[10 + n] = f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]{font}/Contents {50 + n} 0 R>>"
+        objects[50 + n] = f"<</Length {len(text)}>>stream\n{text}\nendstream"
+    body = "".join(f"{number} 0 obj\n{value}\nendobj\n" for number, value in objects.items())
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R/Info 3 0 R{trailer}>>\n%%EOF".encode()
+
+
+def word():
+    document = docx.Document()
+    document.core_properties.author, document.core_properties.created = "王明", datetime(2024, 3, 5)
+    document.add_heading("绿茶", 1)
+    document.add_paragraph("西湖").add_run("龙井").bold = True
+    for cell, text in zip(document.add_table(1, 2).rows[0].cells, ["Sencha", "80"], strict=True):
+        cell.text = text
+    document.add_heading("Brewing", 2)
+    return saved(document)
+
+
+def workbook():
+    book = openpyxl.Workbook()
+    book.active.title = "Prices"
+    book.active.append(["龙井", 0.1 + 0.2, None, datetime(2024, 3, 5), 0])
+    book.create_sheet("Stock")["C9"] = "Sencha"
+    return saved(book)
+
+
+def deck():
+    slides = pptx.Presentation()
+    slide = slides.slides.add_slide(slides.slide_layouts[1])
+    slide.shapes.title.text, slide.placeholders[1].text = "绿茶", "龙井\nSencha"
+    slide.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "Grouped"
+    slide.shapes.add_table(1, 1, 0, 0, 9, 9).table.cell(0, 0).text = "Cell"
+    slide.notes_slide.notes_text_frame.text = "Speak slowly"
+    return saved(slides)
+
+
+def test_a_pdf_has_whole_paragraphs_and_sections_that_open_at_their_page():
+    pages = [
+        ["Green tea", "The leaves are picked in spring and then roast-", "ed in pans."],
+        ["2 Brewing", "Wait."],
+    ]
+    page = read("pdf", pdf(pages, "/Outlines 4 0 R"))
+    assert (
+        page.text == "Green tea\nThe leaves are picked in spring and then roasted in pans.\n2 Brewing\nWait."
+    )
+    assert (page.title, page.author, str(page.published)) == (
+        "Green tea",
+        "Ann Lee",
+        "2024-03-05 08:15:00+08:00",
+    )
+    assert [section[1:] for section in page.sections] == [(1, "2 Brewing", "page=2")]
+    assert [section.anchor for section in read("pdf", pdf(pages)).sections] == ["page=2"]
+
+
+def test_a_word_document_keeps_its_order_headings_and_tables():
+    page = read("docx", word())
+    assert (page.title, page.text) == ("绿茶", "绿茶\n西湖龙井\nSencha | 80\nBrewing")
+    assert [section.level for section in page.sections] == [1, 2]
+    assert (page.author, str(page.published)) == ("王明", "2024-03-05 00:00:00+00:00")
+
+
+def test_a_workbook_has_a_line_for_each_row():
+    assert read("xlsx", workbook()).text == "Prices\n龙井 | 0.3 | 2024-03-05 | 0\nStock\nSencha"
+
+
+def test_a_deck_keeps_groups_tables_and_notes():
+    page = read("pptx", deck())
+    assert (page.title, page.text) == ("绿茶", "绿茶\n龙井\nSencha\nGrouped\nCell\nSpeak slowly")
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")])
+def test_text_and_markdown_read_the_same_however_they_were_saved(encoding, newline):
+    def as_saved(text):
+        return text.replace("\n", newline).encode(encoding)
+
+    page = read("txt", as_saved("\nTea\n\n西湖龙\n井 <b> is\ngreen\n \nEnd\n"))
+    assert (page.title, page.text) == ("Tea", "Tea\n西湖龙井 <b> is green\nEnd")
+    page = read(
+        "md",
+        as_saved('---\ntitle: "Tea"\ndate: 2024-03-05\n---\n## 龙井\n[*A*](x)\n\n    code\n\na|b\n-|-\n'),
+    )
+    assert (page.title, page.text) == ("Tea", "龙井\nA\ncode\na | b")
+    assert str(page.published) == "2024-03-05 00:00:00"
+
+
+@pytest.mark.parametrize(
+    ("extension", "content", "reason"),
+    [
+        ("pdf", pdf(trailer="/Encrypt 6 0 R/ID[<00><00>]"), "encrypted"),
+        ("pdf", pdf([[]]), "OCR"),
+        ("pdf", b"<html>Not found", "corrupt"),
+        ("docx", b"\xd0\xcf\x11\xe0" + bytes(600), "encrypted"),
+        ("xlsx", b"", "corrupt"),
+        ("png", b"", "not a type"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unreadable_document_says_why(extension, content, reason):
+    with pytest.raises(Unreadable, match=reason):
+        read(extension, content)
+
+
+def test_a_zip_bomb_is_refused_whether_or_not_it_declares_its_size():
+    file = BytesIO()
+    with (
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as bomb,
+        bomb.open("word/document.xml", "w") as part,
+    ):
+        for _ in range(101):
+            part.write(bytes(2**20))
+    with pytest.raises(Unreadable, match="100 MiB"):
+        read("docx", file.getvalue())
+    with pytest.raises(Unreadable, match="corrupt"):
+        read("docx", file.getvalue().replace((101 * 2**20).to_bytes(4, "little"), (9).to_bytes(4, "little")))
+
+
+def test_a_small_workbook_with_endless_text_is_refused(monkeypatch):
+    monkeypatch.setattr("parser.formats.common.MAX_CHARACTERS", 10)
+    with pytest.raises(Unreadable, match="characters of text"):
+        read("xlsx", workbook())
+
+
+@pytest.mark.parametrize(
+    ("extension", "make"), [("pdf", pdf), ("docx", word), ("xlsx", workbook), ("pptx", deck)]
+)
+def test_damage_gives_text_or_a_reason_and_never_another_error(extension, make):
+    rng, whole, refused = random.Random(4), make(), 0
+    for _ in range(25):
+        start = rng.randrange(len(whole))
+        try:
+            assert read(extension, whole[:start] + rng.randbytes(40) + whole[start + 40 :]).text
+        except Unreadable:
+            refused += 1
+    assert refused

@@ -1,0 +1,206 @@
+import random
+
+import pytest
+
+from crawldb.errors import Unreadable
+from crawldb.markup import parse_tree
+from parser.extract import parse_html
+
+URL = "https://site.example/page.html"
+DATED = '<meta property="article:published_time" content="2024-03-05">'
+STORY = [
+    f"The ferry number {n} leaves the north pier shortly after sunrise, weather allowing." for n in range(6)
+]
+CHINESE = [f"第{n}班渡船清晨从北岸出发，遇到大雾时会推迟半个小时，请乘客留意广播。" for n in range(6)]
+MENU = "<ul>" + "".join(f"<li><a href='/{n}'>Department {n}</a>" for n in range(12)) + "</ul>"
+
+
+def paragraphs(texts):
+    return "".join(f"<p>{text}</p>" for text in texts)
+
+
+def lines_of(html, url=URL):
+    return parse_html(html, url).text.split("\n")
+
+
+def test_an_article_loses_everything_around_it():
+    html = f"""<title>Ferries - Harbour News</title>{DATED}<div>{MENU}</div>
+        <div><h1>Ferries</h1><div class=byline>By Ann Lee</div>
+          <div>{paragraphs(STORY[:3])}<div class=ad-slot>Buy a boat today, with nothing to pay until spring.</div>
+            <p><a href=/x>Ten other stories that you will not believe</a></p>
+            <figure><figcaption>The pier, seen from the hill at dusk.</figcaption></figure>
+            {paragraphs(STORY[3:])}<h3>Related articles</h3>{MENU}</div>
+          <div id=comments>{paragraphs(["I took this ferry once and it was late, as it always is."] * 20)}</div></div>
+        <footer>Harbour News is published by a trust, and has been for a hundred years.</footer>"""
+    assert lines_of(html) == STORY
+
+
+@pytest.mark.parametrize(
+    "trailer", ["责任编辑：王明", "（责编：王明）", "相关阅读", "【免责声明】本文仅代表作者观点。"]
+)
+def test_a_chinese_trailer_goes_with_what_follows_it(trailer):
+    html = f"<h1>渡船</h1><div>2024年3月5日</div><div>{paragraphs([*CHINESE, trailer, '北岸新开了一家面包店。'])}</div>"
+    assert lines_of(html) == CHINESE
+
+
+def test_an_article_keeps_code_tables_lists_and_links():
+    html = f"""{DATED}<h1>Ferries</h1><div>{paragraphs(STORY[:3])}
+        <pre>if late:\n    <b>wait</b>()</pre><table><tr><th>Pier<th>Time<tr><td>North<td>6:00</table>
+        <ul><li>Bring a coat<li><a href=/t>The whole timetable for this winter season</a></ul>
+        <p>See the <a href=/m>harbour map</a>.</p>{paragraphs(STORY[3:])}</div>"""
+    text = parse_html(html, URL).text
+    for kept in (
+        "if late:\n    wait()",
+        "Pier | Time\nNorth | 6:00",
+        "Bring a coat",
+        "timetable",
+        "harbour map",
+    ):
+        assert kept in text
+
+
+@pytest.mark.parametrize(
+    "wrapper", ["form", "div class=sidebar-layout", "span class=meta", "div class=ad-margins"]
+)
+def test_a_misleading_wrapper_does_not_cost_the_text(wrapper):
+    for head in ("", DATED):
+        assert lines_of(f"{head}<{wrapper}><h1>Ferries</h1>{paragraphs(STORY)}")[-6:] == STORY
+
+
+def test_an_article_cut_around_adverts_is_whole():
+    html = f"""{DATED}<h1>Ferries</h1><div><div class=part>{paragraphs(STORY[:1])}</div><div class=ad>Boats</div>
+        <div class=part>{paragraphs(STORY[1:] * 3)}</div></div>"""
+    assert lines_of(html) == STORY[:1] + STORY[1:] * 3
+
+
+def test_a_thread_keeps_every_post_and_none_of_the_furniture():
+    posts = [CHINESE[0], "同问", CHINESE[1]]
+    html = "<title>渡船几点开</title><h1>渡船几点开</h1>" + "".join(
+        f"<div class=comment><div class=who>会员{n}</div><div class=said>{post}</div><div class=do>回复</div></div>"
+        for n, post in enumerate(posts)
+    )
+    assert lines_of(html, "https://bbs.example/thread-1.html") == ["渡船几点开", *posts]
+
+
+def test_a_manual_loses_only_its_chrome():
+    html = f"""<link rel=up href=index.html><div class=navheader><a href=a>Prev</a></div>
+        <div class=section><h2>Cookies</h2><p>Release date: 2024-03-05</p>{paragraphs(STORY)}
+          <div class=sidebar><p>A boxed note.</p></div><aside>A footnote.</aside>
+          <div hidden>On Windows, differ.</div><ul><li><a href=b>See also</a></ul></div>
+        <div class=copyright-footer>Copyright the authors</div>"""
+    extras = ["A boxed note.", "A footnote.", "On Windows, differ.", "See also"]
+    assert lines_of(html) == ["Cookies", "Release date: 2024-03-05", *STORY, *extras]
+
+
+@pytest.mark.parametrize("head", ["", DATED])
+def test_a_tiny_page_keeps_all_its_text(head):
+    html = f"{head}<title>Tea</title><p>Green tea.</p><ul><li><a href=a>Longjing</a><li><a href=b>Sencha</a></ul>"
+    assert lines_of(html) == ["Green tea.", "Longjing", "Sencha"]
+
+
+def test_a_page_of_links_alone_keeps_them():
+    assert len(lines_of(f"<nav>{MENU}</nav>")) == 12
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<div>one</div><div>two<br>three</div><ul><li>four<li>five</ul>", "one\ntwo\nthree\nfour\nfive"),
+        ("<p><b>quill</b>fern 龙<span>井</span> H<sub>2</sub>O", "quillfern 龙井 H2O"),
+        ("<p>quill&shy;fern mist<wbr>vale thorn&#8203;wick", "quillfern mistvale thornwick"),
+        ("<p>西湖龙\r\n   井 tea\nleaves", "西湖龙井 tea leaves"),
+        ("<p><ruby>龙<rt>lóng</rt>井<rt>jǐng</rt></ruby>", "龙井"),
+        ("<p><a href=a>one</a><a href=b>two</a> three<img src=x>four", "one two three four"),
+        ("<p>龙<span style='display: none'>x9f</span>井", "龙井"),
+        ("<p>a<script>b</script><style>c</style><template>d</template><!-- e -->", "a"),
+        ("<pre><div>one</div><div>two<br>three</div><button>Copy</button></pre>", "one\ntwo\nthree"),
+        ("<h2><button>Why?</button></h2><p>Because.<button>Like</button>", "Why?\nBecause."),
+        ("<noscript><p>Only without scripts.</p></noscript>", "Only without scripts."),
+        ("\ufeff<HTML><BODY><P>ONE</P>\r\n\r\n<P>TWO</P>", "ONE\nTWO"),
+        ("<frameset><frame src=a></frameset>", ""),
+        ("", ""),
+    ],
+)
+def test_words_are_what_a_reader_sees(html, text):
+    assert parse_html(html, URL).text == text
+
+
+def test_sections_have_the_anchors_that_lead_to_them():
+    page = parse_html(
+        """<section id=top><h1>Top<a href=#top>¶</a></h1><p>a</p><h2 id=own>Own</h2><h2><a name=in></a>Inside</h2>
+        <a name=before></a><h3>Before</h3><p id=p>b</p><h3>None</h3>
+        <dl id=list><dt>plain<dd>c<dt id=csv.reader>csv.reader(file)<dd>d</dl></section>""",
+        URL,
+    )
+    assert [section[1:] for section in page.sections] == [
+        (1, "Top", "top"),
+        (2, "Own", "own"),
+        (2, "Inside", "in"),
+        (3, "Before", "before"),
+        (3, "None", ""),
+        (6, "csv.reader(file)", "csv.reader"),
+    ]
+    assert all(page.text.startswith(section.heading, section.start) for section in page.sections)
+
+
+@pytest.mark.parametrize("start", ["", "<table>", "<template>"])
+@pytest.mark.parametrize("step", ["<div>", "<div></b>"])
+def test_absurd_nesting_is_refused(start, step):
+    with pytest.raises(Unreadable, match="5,000 elements deep"):
+        parse_tree(start + step * 100_000)
+
+
+def test_a_deep_or_long_page_within_the_limit_is_read():
+    assert parse_html("<div>" * 3000 + "tea", URL).text == "tea"
+    assert len(lines_of("<table>" + "<tr><td><font>tea" * 6000)) == 6000
+    assert parse_html("<script>" + r"<b>x<\/b>" * 12_000 + "</script>tea", URL).text == "tea"
+
+
+def test_tag_soup_never_fails_and_never_loses_the_whole_text():
+    tags = [
+        "div",
+        "p",
+        "a",
+        "h1",
+        "h2",
+        "dt",
+        "dl",
+        "table",
+        "tr",
+        "td",
+        "pre",
+        "nav",
+        "main",
+        "article",
+        "li",
+        "span",
+        "br",
+        "figure",
+        "aside",
+        "form",
+    ]
+    attributes = [
+        "",
+        "",
+        " id=x",
+        " href=#x",
+        " class=comments",
+        " class=sidebar",
+        " class=crumbs",
+        " hidden",
+    ]
+    texts = ["tea", "龙井。", STORY[0], "2024-03-05", "责任编辑", " ", "\u200b"]
+    rng = random.Random(4)
+    for _ in range(1500):
+        soup = "".join(
+            rng.choice(
+                [f"<{rng.choice(tags)}{rng.choice(attributes)}>", f"</{rng.choice(tags)}>", rng.choice(texts)]
+            )
+            for _ in range(rng.randrange(60))
+        )
+        title = rng.choice(["", "tea", "-", " | ", "tea - "])
+        page = parse_html(
+            f"<title>{title}</title><p>first</p>{soup}", rng.choice([URL, "https://x.example/forum/1"])
+        )
+        assert page.blocks, soup
+        assert all(block.text.strip() for block in page.blocks), soup

@@ -1,0 +1,103 @@
+import json
+
+import pytest
+
+from parser.extract import parse_html
+
+URL = "https://site.example/a/page.html"
+
+
+def linked_data(value):
+    return f'<script type="application/ld+json">{json.dumps(value)}</script>'
+
+
+@pytest.mark.parametrize(
+    ("html", "title"),
+    [
+        ("<title>Green tea - Tea Weekly</title>", "Green tea"),
+        ("<title>西湖龙井开始采摘_茶叶频道_新闻网</title>", "西湖龙井开始采摘"),
+        ("<title>Tea - a history | Weekly</title><h1>Tea – a history</h1>", "Tea - a history"),
+        ("<title>Tea - a history</title><h1>Tea - a history</h1>", "Tea - a history"),
+        ("<title>Weekly | Green tea in spring</title><h1>Green tea in spring</h1>", "Green tea in spring"),
+        ("<title>Tea Weekly | Sencha</title><meta property=og:site_name content='Tea Weekly'>", "Sencha"),
+        ("<title>Sencha - Tea Weekly</title><h1><a href=/>Tea Weekly</a></h1>", "Sencha"),
+        ("<title>shared_ptr and built-in types</title>", "shared_ptr and built-in types"),
+        ("<title> </title><h2>First</h2><h1>Second</h1>", "First"),
+        ("<svg><title>Icon</title></svg><h1>Tea</h1>", "Tea"),
+        ("<title>-茶叶网</title><h1>龙井</h1>", "龙井"),
+    ],
+)
+def test_the_title_is_the_pages_own(html, title):
+    assert parse_html(html, URL).title == title
+
+
+@pytest.mark.parametrize(
+    ("html", "published"),
+    [
+        (
+            linked_data({"@graph": [{"datePublished": "2024-03-05T23:30:00-05:00"}]}),
+            "2024-03-05T23:30:00-05:00",
+        ),
+        ("<META NAME=PubDate CONTENT='2024-03-05 08:15'>", "2024-03-05T08:15:00"),
+        ("<meta name=date content='Tue, 05 Mar 2024 08:15:00 GMT'>", "2024-03-05T08:15:00+00:00"),
+        ("<time datetime=2024-03-05>Tuesday</time>", "2024-03-05T00:00:00"),
+        ("<h1>茶</h1><p>2024年3月5日 08:15 来源：茶报", "2024-03-05T08:15:00"),
+        ("<h1>Tea</h1><p>March 5th, 2024 at 8:15 pm", "2024-03-05T20:15:00"),
+        ("<h1>Tea</h1><p>Updated 9 April 2024<p>5 March 2024", "2024-03-05T00:00:00"),
+        ("<html lang=en-GB><h1>Tea</h1><p>05/03/2024", "2024-03-05T00:00:00"),
+        ("<html lang=en-US><h1>Tea</h1><p>03/05/2024", "2024-03-05T00:00:00"),
+        ("<h1>Tea</h1><p>03/05/2024", None),
+        ("<h1>Tea</h1><p>Last update:<p>March 5, 2024", None),
+        ("<meta name=date content=0001-01-01><h1>Tea</h1><p>2024-02-30, version 1.10.12, © 2024", None),
+        ("<script type=application/ld+json>{broken</script>", None),
+    ],
+)
+def test_the_date_is_the_one_the_page_states(html, published):
+    found = parse_html(html, URL).published
+    assert (found and found.isoformat()) == published
+
+
+@pytest.mark.parametrize("path", ["2024/03/05/tea", "2024-03/05/c_1.htm", "202403/t20240305_1.html"])
+def test_the_url_dates_a_page_that_does_not(path):
+    assert str(parse_html("<p>Tea", f"https://site.example/{path}").published) == "2024-03-05 00:00:00"
+
+
+@pytest.mark.parametrize(
+    ("html", "breadcrumb"),
+    [
+        ("<ol class=breadcrumb><li><a href=/>Home</a><li>Drinks<li>Tea</ol>", ("Home", "Drinks")),
+        (
+            "<div class=crumbs>当前位置：<a href=/>首页</a>&gt;<a href=d>饮品</a>&gt;正文</div>",
+            ("首页", "饮品"),
+        ),
+        (
+            "<link rel=home title=Manual><link rel=up title='Header <tea.hpp>'>",
+            ("Manual", "Header <tea.hpp>"),
+        ),
+        ("<h1>Tea</h1><p>shop::drinks::Tea — a class", ("shop::drinks",)),
+        (
+            linked_data({"@type": "BreadcrumbList", "itemListElement": [{"item": {"name": "Shop"}}]}),
+            ("Shop",),
+        ),
+    ],
+)
+def test_a_breadcrumb_names_the_pages_above(html, breadcrumb):
+    assert parse_html("<title>Tea</title>" + html, URL).breadcrumb == breadcrumb
+
+
+def test_a_page_tells_its_author_source_language_description_and_canonical():
+    page = parse_html(
+        """<html lang=zh-CN><meta name=Description content=" 春茶  上市 "><link rel=canonical href=../tea>
+        <h1>春茶</h1><p>来源：茶报 作者：王明</p>""",
+        URL,
+    )
+    assert (page.author, page.source, page.language) == ("王明", "茶报", "zh-CN")
+    assert (page.description, page.canonical) == ("春茶 上市", "https://site.example/tea")
+
+
+@pytest.mark.parametrize("odd", [None, 5, [[]], {"name": {}}, "\ud800", [{"name": None}]])
+def test_odd_linked_data_is_no_failure(odd):
+    keys = ("author", "publisher", "datePublished", "itemListElement", "@graph")
+    for kind in ("BreadcrumbList", odd):
+        page = parse_html(linked_data({"@type": kind, **dict.fromkeys(keys, odd)}) + "<p>Tea", URL)
+        assert (page.text, page.author, page.published) == ("Tea", "", None)
