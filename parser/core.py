@@ -9,17 +9,18 @@ from __future__ import annotations
 
 from itertools import accumulate
 
-from parser.hints import ASIDE, CHROME, CONTENT, NOISE
+from parser.hints import ASIDE, CHROME, COMMENTS, CONTENT, HIDDEN, LANDMARK, NOISE
 from parser.layout import Box, Layout, Line
 
 LINE_COST_BYTES = 20
-LINK_COST = 0.5  # for each linked byte
-NOISE_COST = 0.1  # for each byte in a box of noise
+LINK_COST = 0.8  # for each linked byte
+NOISE_COST = 0.2  # for each byte in a box of noise
 TRUST_IN_NOISE, TRUST_IN_ASIDE = 0.15, 0.6  # names mislead, so a box inside noise can still win
 CLAIM_BONUS = 1.3  # for a box that calls itself the content
 HALVING_BYTES = 2000  # so much prose between the headline and a box halves its score
 NARROWING_SHARE = 0.85  # a child with this share of the score replaces its parent
 WRAPPER_SHARE = 0.4
+LONG_LIST_ITEMS = 8
 OWN_ARTICLE_BYTES = 500  # with less, the <article> around a headline may be only its lead
 
 
@@ -97,7 +98,31 @@ def _correct_hints(layout: Layout, headline: int | None, prose: list[float]) -> 
             if held > WRAPPER_SHARE * prose[-1]:
                 box.hints &= ~NOISE
             if box.tag == "article" and held > OWN_ARTICLE_BYTES:
-                own = own or box
+                own = box  # in the end the outermost, since some sites make each section an <article>
     for box in layout.boxes:
         if own and box.tag == "article" and not box.holds(own) and not own.holds(box):
             box.hints |= CHROME
+
+
+def outside_noise(noise: int, area: Box, core: Box, layout: Layout) -> list[int]:
+    """The numbers of the area's lines that no box of noise holds. A box around the core is never noise."""
+    kept: list[int] = []
+    position, stack = area.start, area.children[::-1]
+    while stack:
+        box = stack.pop()
+        if box.hints & noise and not box.holds(core) and not _is_exhibit(box, layout):
+            kept += range(position, box.start)
+            position = box.end
+        else:
+            stack += box.children[::-1]
+    return [*kept, *range(position, area.end)]
+
+
+def _is_exhibit(box: Box, layout: Layout) -> bool:
+    """Code is content whatever its box is called. So is a table or a long list in a mere aside."""
+    if box.hints & (COMMENTS | HIDDEN):
+        return False
+    tags = [line.tag for line in layout.lines[box.start : box.end] if line.linked < 0.5]
+    if box.hints & NOISE == ASIDE and not box.hints & LANDMARK:
+        return "pre" in tags or "tr" in tags or (box.tag != "figure" and tags.count("li") >= LONG_LIST_ITEMS)
+    return "pre" in tags

@@ -40,20 +40,21 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NAMES = {
     CHROME: r"""ads? adv advert\w* banner sponsor\w* promo\w* popup modal overlay consent paywall
         \w*nav nav(?:bar|igation|header|footer|links?) \w*menu \w*crumbs? pager pagination toolbar skip
-        \w*footer\w* foot masthead shar(?:e|es|ebar|ebox|edaddy|ing) newsletter\w* signup recirc\w*
-        cookies?\s(?:bar|notice|law) nocontent noprint linenos editsection""",
+        \w*footer\w* foot masthead shar(?:e|es|ebar|ebox|edaddy|ing) newsletter\w*
+        signup recirc\w* cookies?\s(?:bar|notice|law) nocontent noprint linenos""",
     BESIDE: r"""\w*sidebar\w* relate(?:d|dposts?)? recommend\w* popular trending social\w* follow
         subscri\w+ login cookies? copyright""",
     COMMENTS: r"comments? comments?(?:list|form|box|area) respond repl(?:y|ies)",
     ASIDE: r"""\w*caption\w* credits? byline\w* authors? bio meta date\w* timestamp time tags? header head
-        gallery slideshow carousel (?<!elementor\s)widget aside rail side more next prev previous tools? actions? cta
-        disclaimer rating print breaking teaser signature sign statement tooltip button btn""",
+        gallery slideshow carousel (?<!elementor\s)widget aside rail side more next prev previous
+        tools? actions? cta disclaimer rating print breaking teaser signature
+        sign statement tooltip button btn""",
     TRAIL: r"\w*crumbs?",
     CONTENT: r"(?:article|entry|post|story|main|news)\s?(?:body|content|text)",
 }
 _NAME_PATTERNS = {flag: re.compile(rf"\b(?:{'|'.join(names.split())})\b") for flag, names in _NAMES.items()}
 _TELLING = {"id", "role", "itemprop", "hidden", "style"}
-_HIDDEN_NAMES = {"sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "hidden", "hide"}
+_HIDDEN_NAME = re.compile(r"sr-only|visually-?hidden|screen-reader-text|hidden|hide|(?:mw-)?editsection")
 # Such a name tells the page's state or subject, not the element's part: "has-sidebar", "tag-social-media".
 _STATE = re.compile(r"^(?:tag|category|is)[-_]|(?:^|[-_])(?:with|has|no|and)[-_]|\.")
 
@@ -69,7 +70,7 @@ def _name_hints(names: str) -> int:
 
 @lru_cache(maxsize=8192)
 def _hints_of_one(name: str) -> int:
-    if name in _HIDDEN_NAMES:
+    if _HIDDEN_NAME.fullmatch(name):
         return HIDDEN
     if _STATE.search(name):
         return 0

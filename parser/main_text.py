@@ -7,147 +7,81 @@ to its core, a thread to its posts, and any other page, such as a manual's, lose
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from itertools import accumulate
 
-from parser.core import find_core
-from parser.hints import ASIDE, BESIDE, CHROME, COMMENTS, CONTENT, HIDDEN, LANDMARK, MAIN, NOISE
+from parser.core import find_core, outside_noise
+from parser.hints import BESIDE, CHROME, COMMENTS, CONTENT, MAIN, NOISE
 from parser.layout import Box, Layout, Line
 from parser.metadata import Metadata
-from parser.trimming import trim_article
+from parser.threads import is_thread, thread_lines
+from parser.trimming import is_trailer, trim_article
 
-LEAST_ARTICLE_BYTES = 100
-LEAST_PROSE_BYTES = 300
-LONG_LIST = 8
+LEAST_ARTICLE_BYTES = 100  # of worth in the core
+LEAST_PROSE_BYTES = 300  # a page with less may be there for its links
 AREA_SHARE = 0.9
-SENTENCE_SHARE = 0.3
 
-_THREAD_URL = re.compile(
-    r"(?<![a-z-])(?:forums?|\w*bbs|(?:view|show)?(?:thread|topic)s?|questions?|discussions?|comments|faq)(?![a-z])(?!-[a-z])"
-)
-_THREAD_TYPES = ("DiscussionForumPosting", "QAPage")
-_FORUM_SOFTWARE = re.compile(r"discuz|discourse|phpbb|phpwind|vbulletin", re.IGNORECASE)
 _MANUAL_SOFTWARE = re.compile(
-    r"doc|sphinx|doxygen|texinfo|makeinfo|publican|gitbook|vuepress|vitepress", re.IGNORECASE
+    r"doc|sphinx|doxygen|[ex]info|publican|gitbook|vuepress|vitepress", re.IGNORECASE
 )
-_SENTENCE = re.compile(r"[，。！？]|\w[,.!?](?:\s|$)|[^\d|]{50}|[\u4e00-\u9fff]{12}")
 
 
 def main_lines(layout: Layout, metadata: Metadata, url: str, headline: int | None, dated: bool) -> list[Line]:
-    if is_manual(layout, metadata):
-        return _whole(layout, headline)
-    if _is_thread(metadata, url) and (posts := _posts(layout, headline)):
-        return posts
-    if (
-        dated
-        or metadata.first("og:type") == "article"
-        or any(box.hints & COMMENTS or box.hints & (CONTENT | LANDMARK) == CONTENT for box in layout.boxes)
-    ):
-        core, score = find_core(layout, headline, NOISE)
-        if score > LEAST_ARTICLE_BYTES:
-            numbers = _outside(NOISE, core, core, layout)
-            if lines := trim_article([layout.lines[n] for n in numbers if n != headline]):
-                return lines
-    return _whole(layout, headline)
+    lines: list[Line] = []
+    if not is_manual(layout, metadata):
+        if is_thread(metadata, url):
+            lines = thread_lines(layout, headline)
+        elif dated or _has_marks_of_article(layout, metadata):
+            lines = _article(layout, headline)
+    return lines or _whole(layout, headline)
 
 
 def is_manual(layout: Layout, metadata: Metadata) -> bool:
-    return (
-        "up" in metadata.links
-        or bool(_MANUAL_SOFTWARE.search(metadata.first("generator")))
-        or (layout.permalinks > 0 and not metadata.first("article:published_time"))
-    )
+    if "up" in metadata.links or _MANUAL_SOFTWARE.search(metadata.first("generator")):
+        return True
+    return layout.permalinks > 0 and not metadata.first("article:published_time")
 
 
-def _is_thread(metadata: Metadata, url: str) -> bool:
-    return bool(
-        _THREAD_URL.search(url)
-        or _FORUM_SOFTWARE.search(metadata.first("generator"))
-        or any(item.get("@type") in _THREAD_TYPES for item in metadata.items)
-    )
+def _has_marks_of_article(layout: Layout, metadata: Metadata) -> bool:
+    kind = metadata.first("og:type")
+    if kind == "article" or "product" in kind:
+        return kind == "article"
+    named = any(box.hints & COMMENTS or box.hints & MAIN == CONTENT for box in layout.boxes)
+    return named or any(map(is_trailer, layout.lines))
 
 
-def _outside(noise: int, area: Box, core: Box, layout: Layout) -> list[int]:
-    """The numbers of the area's lines that no box of noise holds. A box around the core is never noise."""
-    kept: list[int] = []
-    position, stack = area.start, area.children[::-1]
-    while stack:
-        box = stack.pop()
-        if box.hints & noise and not box.holds(core) and not _is_exhibit(box, layout):
-            kept += range(position, box.start)
-            position = box.end
-        else:
-            stack += box.children[::-1]
-    return [*kept, *range(position, area.end)]
-
-
-def _is_exhibit(box: Box, layout: Layout) -> bool:
-    """Code is content whatever its box is called. So is a table or a long list in a mere aside."""
-    if box.hints & (COMMENTS | HIDDEN):
-        return False
-    tags = [line.tag for line in layout.lines[box.start : box.end] if line.linked < 0.5]
-    if box.hints & NOISE == ASIDE and not box.hints & LANDMARK:
-        return "pre" in tags or "tr" in tags or (box.tag != "figure" and tags.count("li") >= LONG_LIST)
-    return "pre" in tags
+def _article(layout: Layout, headline: int | None) -> list[Line]:
+    core, score = find_core(layout, headline, NOISE)
+    if score <= LEAST_ARTICLE_BYTES:
+        return []
+    return trim_article([layout.lines[n] for n in outside_noise(NOISE, core, core, layout) if n != headline])
 
 
 def _whole(layout: Layout, headline: int | None) -> list[Line]:
-    """All but the chrome, and the unnamed menus that lie outside the box of the text."""
-    page = layout.boxes[-1]
-    if headline is None:
-        core, _ = find_core(layout, None, CHROME | BESIDE)
-    else:
-        core = next(box for box in layout.boxes if box.start <= headline < box.end)
-    main = next((box for box in layout.boxes if box.hints & MAIN == MAIN and box.holds(core)), None)
-    numbers = _outside(CHROME | BESIDE, main or page, core, layout)
-    area, size = _area_of(numbers, core.start if headline is None else headline, layout)
-    if area.end - area.start < page.end:
-        numbers = sorted({*numbers, *_outside(CHROME, area, core, layout)})
-        if not main and headline is not None and size > LEAST_PROSE_BYTES:
-            numbers = [n for n in numbers if area.start <= n < area.end]
+    """Everything but the chrome. The headline shows where the text is, and saves a search for the core."""
+    sizes = [len(line.text.encode()) * (1 - line.linked) for line in layout.lines]
+    numbers: list[int] = []
+    if headline is not None:
+        around = next(box for box in layout.boxes if box.start <= headline < box.end)
+        numbers = _without_chrome(layout, around, headline, sizes)
+    if 2 * sum([sizes[n] for n in numbers]) <= sum(sizes):  # so much loss suggests a misleading name
+        core, _ = find_core(layout, headline, CHROME | BESIDE)
+        numbers = sorted({*numbers, *_without_chrome(layout, core, headline, sizes)})
     return [layout.lines[n] for n in numbers] or layout.lines
 
 
-def _area_of(numbers: list[int], start: int, layout: Layout) -> tuple[Box, float]:
-    """The smallest box around line `start` with nearly all the unlinked text of these lines; and its bytes."""
-    sizes = [0.0] * len(layout.lines)
-    for n in numbers:
-        sizes[n] = len(layout.lines[n].text.encode()) * (1 - layout.lines[n].linked)
-    totals = [0, *accumulate(sizes)]
-    for box in layout.boxes:
-        if box.start <= start < box.end and totals[box.end] - totals[box.start] >= AREA_SHARE * totals[-1]:
-            return box, totals[-1]
-    return layout.boxes[-1], totals[-1]
-
-
-def _posts(layout: Layout, headline: int | None) -> list[Line]:
-    """Posts share their markup, and so do the names, ranks and buttons between them.
-
-    Lines are grouped by the nearest class around them, and a group stays if it is written in sentences.
-    That keeps a reply of one word, which no measure of the line alone could tell from a button.
-    """
-    noise = CHROME | BESIDE | HIDDEN
-    core, _ = find_core(layout, headline, noise)
-    first = core.start if headline is None else headline
-    replies = [box for box in layout.boxes if box.hints & COMMENTS and box.start > first]
-    last = max([core.end, *[box.end for box in replies]])
-    area = next(box for box in layout.boxes if box.holds(core) and box.start <= first and last <= box.end)
-    styles = [""] * len(layout.lines)
-    for box in reversed(layout.boxes):
-        if box.tag not in ("p", "li") and (names := (box.node.attributes.get("class") or "").split()):
-            styles[box.start : box.end] = [names[0]] * (box.end - box.start)
-    groups = defaultdict(list)
-    for n in _outside(noise, area, core, layout):
-        if n > first or headline is None:
-            groups[styles[n]].append(n)
-    kept = [n for group in groups.values() if _in_sentences([layout.lines[n] for n in group]) for n in group]
-    return [layout.lines[n] for n in sorted(kept if headline is None or not kept else [headline, *kept])]
-
-
-def _in_sentences(lines: list[Line]) -> bool:
-    written = {
-        line.text
-        for line in lines
-        if line.tag == "pre" or (line.linked < 0.3 and not line.hints & ASIDE and _SENTENCE.search(line.text))
-    }
-    return sum(map(len, written)) > SENTENCE_SHARE * sum(len(line.text) for line in lines)
+def _without_chrome(layout: Layout, core: Box, headline: int | None, sizes: list[float]) -> list[int]:
+    """Line numbers. `sizes` has each line's unlinked bytes."""
+    page = layout.boxes[-1]
+    main = next((box for box in layout.boxes if box.hints & MAIN == MAIN and box.holds(core)), None)
+    kept = set(outside_noise(CHROME | BESIDE, main or page, core, layout))
+    totals = [0, *accumulate([size if n in kept else 0 for n, size in enumerate(sizes)])]
+    # The smallest box with nearly all of that text. Boxed notes lie inside it, and unnamed menus outside.
+    start, least = core.start if headline is None else headline, AREA_SHARE * totals[-1]
+    around = (box for box in layout.boxes if box.start <= start < box.end)
+    area = next((box for box in around if totals[box.end] - totals[box.start] >= least), page)
+    if area.holds(page):
+        return sorted(kept)
+    inside = outside_noise(CHROME, area, core, layout)
+    if main or headline is None or totals[-1] < LEAST_PROSE_BYTES:
+        return sorted(kept.union(inside))
+    return inside

@@ -16,7 +16,8 @@ TITLE_LENGTH = 120
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # What programs write when the author gave no title.
 _PLACEHOLDER = re.compile(
-    r"^(?:untitled|无标题|(?:powerpoint )?(?:presentation|演示文稿)|(?:word )?document|slide|幻灯片|sheet) ?\d*$"
+    r"^(?:untitled|无标题|(?:powerpoint )?(?:presentation|演示文稿)|(?:word )?document|slide"
+    r"|幻灯片|sheet) ?\d*$"
     r"|^microsoft \w+ - |\.(?:docx?|pptx?|xlsx?|pdf|dvi|tex|indd)$",
     re.IGNORECASE,
 )

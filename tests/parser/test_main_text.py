@@ -26,11 +26,11 @@ def lines_of(html, url=URL):
 def test_an_article_loses_everything_around_it():
     html = f"""<title>Ferries - Harbour News</title>{DATED}<div>{MENU}</div>
         <div><h1>Ferries</h1><div class=byline>By Ann Lee</div>
-          <div>{paragraphs(STORY[:3])}<div class=ad-slot>Buy a boat today, with nothing to pay until spring.</div>
+          <div>{paragraphs(STORY[:3])}<div class=ad-slot>Buy a boat today, and pay in spring.</div>
             <p><a href=/x>Ten other stories that you will not believe</a></p>
             <figure><figcaption>The pier, seen from the hill at dusk.</figcaption></figure>
             {paragraphs(STORY[3:])}<h3>Related articles</h3>{MENU}</div>
-          <div id=comments>{paragraphs(["I took this ferry once and it was late, as it always is."] * 20)}</div></div>
+          <div id=comments>{paragraphs(["I took this ferry once, and it was late as ever."] * 20)}</div></div>
         <footer>Harbour News is published by a trust, and has been for a hundred years.</footer>"""
     assert lines_of(html) == STORY
 
@@ -39,7 +39,8 @@ def test_an_article_loses_everything_around_it():
     "trailer", ["责任编辑：王明", "（责编：王明）", "相关阅读", "【免责声明】本文仅代表作者观点。"]
 )
 def test_a_chinese_trailer_goes_with_what_follows_it(trailer):
-    html = f"<h1>渡船</h1><div>2024年3月5日</div><div>{paragraphs([*CHINESE, trailer, '北岸新开了一家面包店。'])}</div>"
+    text = paragraphs([*CHINESE, trailer, "北岸新开了一家面包店。"])
+    html = f"<h1>渡船</h1><div>{text}</div>"
     assert lines_of(html) == CHINESE
 
 
@@ -68,15 +69,15 @@ def test_a_misleading_wrapper_does_not_cost_the_text(wrapper):
 
 
 def test_an_article_cut_around_adverts_is_whole():
-    html = f"""{DATED}<h1>Ferries</h1><div><div class=part>{paragraphs(STORY[:1])}</div><div class=ad>Boats</div>
-        <div class=part>{paragraphs(STORY[1:] * 3)}</div></div>"""
+    html = f"""{DATED}<h1>Ferries</h1><div><div class=part>{paragraphs(STORY[:1])}</div>
+        <div class=ad>Boats</div><div class=part>{paragraphs(STORY[1:] * 3)}</div></div>"""
     assert lines_of(html) == STORY[:1] + STORY[1:] * 3
 
 
 def test_a_thread_keeps_every_post_and_none_of_the_furniture():
     posts = [CHINESE[0], "同问", CHINESE[1]]
     html = "<title>渡船几点开</title><h1>渡船几点开</h1>" + "".join(
-        f"<div class=comment><div class=who>会员{n}</div><div class=said>{post}</div><div class=do>回复</div></div>"
+        f"<div class=comment><div class=who>会员{n}</div><div class=said>{post}</div><div>回复</div></div>"
         for n, post in enumerate(posts)
     )
     assert lines_of(html, "https://bbs.example/thread-1.html") == ["渡船几点开", *posts]
@@ -94,7 +95,7 @@ def test_a_manual_loses_only_its_chrome():
 
 @pytest.mark.parametrize("head", ["", DATED])
 def test_a_tiny_page_keeps_all_its_text(head):
-    html = f"{head}<title>Tea</title><p>Green tea.</p><ul><li><a href=a>Longjing</a><li><a href=b>Sencha</a></ul>"
+    html = f"{head}<title>Tea</title><p>Green tea.<ul><li><a href=a>Longjing</a><li><a href=b>Sencha</a>"
     assert lines_of(html) == ["Green tea.", "Longjing", "Sencha"]
 
 
@@ -127,7 +128,8 @@ def test_words_are_what_a_reader_sees(html, text):
 
 def test_sections_have_the_anchors_that_lead_to_them():
     page = parse_html(
-        """<section id=top><h1>Top<a href=#top>¶</a></h1><p>a</p><h2 id=own>Own</h2><h2><a name=in></a>Inside</h2>
+        """<section id=top><h1>Top<a href=#top>¶</a></h1><p>a</p><h2 id=own>Own</h2>
+        <h2><a name=in></a>Inside</h2>
         <a name=before></a><h3>Before</h3><p id=p>b</p><h3>None</h3>
         <dl id=list><dt>plain<dd>c<dt id=csv.reader>csv.reader(file)<dd>d</dl></section>""",
         URL,
@@ -204,3 +206,13 @@ def test_tag_soup_never_fails_and_never_loses_the_whole_text():
         )
         assert page.blocks, soup
         assert all(block.text.strip() for block in page.blocks), soup
+
+
+def test_a_manual_keeps_text_whose_box_is_named_like_chrome():
+    html = f"<link rel=up href=a><h1>Ferries</h1><div class=nav-content>{paragraphs(STORY)}</div>"
+    assert lines_of(html) == ["Ferries", *STORY]
+
+
+def test_a_notice_keeps_its_attachments():
+    html = f"{DATED}<h1>通知</h1><div>{paragraphs(CHINESE)}<p><a href=a.pdf>附件：时刻表</a></div>"
+    assert lines_of(html) == [*CHINESE, "附件：时刻表"]

@@ -1,0 +1,83 @@
+"""Main text, dates and speed beside trafilatura.
+
+    python benchmarks/extraction.py DATA_FOLDER
+
+The folder has articles.jsonl.xz and chinese.jsonl.xz, with `id`, `url`, `html` and `text` on each line, and
+dates.jsonl.xz with `date` in place of `text`. A hash of the id holds out a third of each: tune on the rest.
+"""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import json
+import lzma
+import re
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean, harmonic_mean
+
+import trafilatura
+from htmldate import find_date
+
+from siteseek import parse_html
+
+Row = dict[str, str]
+
+SPACELESS = "\u3041-\u30fc\u3400-\u9fff\uac00-\ud7a3"  # kana, Han and Hangul: a token for each character
+TOKEN = re.compile(rf"[{SPACELESS}]|[^\W{SPACELESS}]+")
+TEXT_FINDERS: dict[str, Callable[[str, str], str | None]] = {
+    "siteseek": lambda html, url: parse_html(html, url).text,
+    "trafilatura": lambda html, url: trafilatura.extract(html, url=url, include_comments=False),
+}
+DATE_FINDERS: dict[str, Callable[[str, str], str | None]] = {
+    "siteseek": lambda html, url: str(parse_html(html, url).published)[:10],
+    "htmldate": lambda html, url: find_date(html, url=url, original_date=True),
+}
+
+
+def shingles(text: str) -> Counter[tuple[str, ...]]:
+    tokens = TOKEN.findall(text)
+    return Counter(tuple(tokens[n : n + 4]) for n in range(max(len(tokens) - 3, bool(tokens))))
+
+
+def text_f1(results: list[tuple[Row, str]]) -> float:
+    """The measure of Zyte's article benchmark: precision and recall are averaged over pages first."""
+    pairs = [(shingles(row["text"]), shingles(text)) for row, text in results]
+    precision = fmean((true & found).total() / found.total() for true, found in pairs if found)
+    recall = fmean((true & found).total() / true.total() for true, found in pairs if true)
+    return harmonic_mean([precision, recall])
+
+
+def share_of_dates(results: list[tuple[Row, str]]) -> float:
+    return fmean(row["date"] == date for row, date in results)
+
+
+def is_held_out(row: Row) -> bool:
+    return hashlib.sha256(row["id"].encode()).digest()[-1] % 3 == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    folder = parser.parse_args().data
+    for name, finders, measure in (
+        ("articles", TEXT_FINDERS, text_f1),
+        ("chinese", TEXT_FINDERS, text_f1),
+        ("dates", DATE_FINDERS, share_of_dates),
+    ):
+        with lzma.open(folder / f"{name}.jsonl.xz", "rt", encoding="utf-8") as lines:
+            rows = [json.loads(line) for line in lines]
+        print(f"{name}: {len(rows)} pages, {sum(map(is_held_out, rows))} held out")
+        for tool, find in finders.items():
+            start = time.process_time()
+            results = [(row, find(row["html"], row["url"] or "https://news.example/") or "") for row in rows]
+            seconds = time.process_time() - start
+            tuned, held = (measure([one for one in results if is_held_out(one[0]) == out]) for out in (0, 1))
+            print(f"  {tool:<12} tuned {tuned:.3f}  held out {held:.3f}  {seconds:5.2f} CPU-seconds")
+
+
+if __name__ == "__main__":
+    main()
