@@ -43,16 +43,17 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
     return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
 
 
-def _no_database(path: Path) -> SiteseekError:
-    return SiteseekError(
-        f"There is no database at {path}; make one with `siteseek run URL`, or name yours with --db."
-    )
+class NoDatabase(SiteseekError):
+    """Its one argument is the path."""
+
+    def __str__(self) -> str:
+        return f"There is no database at {self.args[0]}; make one with `siteseek run URL`, or name yours with --db."
 
 
 def open_reader(path: Path) -> sqlite3.Connection:
     """A connection that cannot write, in autocommit mode. It may pass between threads, one at a time."""
     if not path.exists():
-        raise _no_database(path)
+        raise NoDatabase(path)
     # A WAL reader needs to make files beside the database. Where it cannot and there are none, nobody is writing.
     sealed = not os.access(path.absolute().parent, os.W_OK) and not Path(f"{path}-wal").exists()
     with explained(path):
@@ -60,7 +61,7 @@ def open_reader(path: Path) -> sqlite3.Connection:
         try:
             version = stored_format(connection, path)
             if version == 0:
-                raise _no_database(path)
+                raise NoDatabase(path)
             if version < FORMAT_VERSION:
                 Database(path).close()
             connection.execute("PRAGMA query_only = ON")
@@ -92,7 +93,7 @@ class Database:
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         if not (create or path.exists()):
-            raise _no_database(path)
+            raise NoDatabase(path)
         self.path = path
         self._turn = threading.Lock()
         with explained(path):

@@ -1,4 +1,4 @@
-"""How a running job is told to pause or stop."""
+"""What a running job shares with those who watch it."""
 
 from __future__ import annotations
 
@@ -7,11 +7,28 @@ from dataclasses import dataclass
 
 
 @dataclass
+class Tally:
+    """How far a job has come. Any thread may read it."""
+
+    stage: str = "starting"
+    fetches: int = 0
+    bytes: int = 0
+    visited: int = 0
+    failed: int = 0
+    queued: int = 0
+
+
+@dataclass
 class Control:
     """Set by signal handlers and the job's watcher thread; read by the stages between steps."""
 
     paused: bool = False
-    stopping: bool = False
+    stopped: bool = False  # by `siteseek stop`: this job ends, and a schedule goes on
+    interrupted: bool = False  # by a signal: the whole process is ending
+
+    @property
+    def stopping(self) -> bool:
+        return self.stopped or self.interrupted
 
     def keep_going(self) -> bool:
         """Waits out a pause."""

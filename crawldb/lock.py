@@ -46,6 +46,8 @@ def job_lock(path: Path) -> Iterator[None]:
 
 
 def job_is_running(path: Path) -> bool:
+    if not path.exists():
+        return False
     try:
         with FileLock(_beside(path, "lock"), timeout=0.02, poll_interval=0.005):
             return False

@@ -7,6 +7,7 @@ the whole pool. Here a worker is a plain subprocess that ends when its input clo
 
 from __future__ import annotations
 
+import importlib
 import os
 import pickle
 import signal
@@ -43,6 +44,10 @@ class Workers:
     def submit(self, function: Callable[[T], R], argument: T, seconds: float = 0) -> Future[R]:
         """With `seconds`, the future fails with `WorkerLost` if the call takes longer."""
         return self._threads.submit(self._call, function, argument, seconds)
+
+    def warm_up(self, *modules: str) -> None:
+        """Have one worker start and import these, while the caller does something else."""
+        self.submit(_import_all, modules)
 
     def map(self, function: Callable[[T], R], arguments: Iterable[T]) -> Iterator[R]:
         """Results in order. `arguments` is read only a little ahead, so memory stays flat."""
@@ -120,6 +125,11 @@ class Workers:
 
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _import_all(modules: Iterable[str]) -> None:
+    for module in modules:
+        importlib.import_module(module)
 
 
 def _die_after(seconds: float) -> None:

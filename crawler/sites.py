@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import logging
+import re
 import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from crawldb.errors import UsageError
 from crawldb.text_files import read_text
 from crawler.settings import CrawlSettings
 from crawler.urls import host_of, typed_login, typed_url, without_tracking
-
-log = logging.getLogger("siteseek.crawler")
 
 Seeds = dict[str, tuple[str, ...]]  # each seed's URL prefixes; none means the seed's own folder
 
@@ -74,11 +73,9 @@ def plan_sites(
             sites[name] = dataclasses.replace(
                 site, settings=dataclasses.replace(site.settings, basic_auth=login)
             )
-            if typed:
-                log.warning("The password in the seed is not remembered; for later runs, set basic_auth.")
 
     for name, settings in (*named.items(), (None, defaults)):
-        for text in _configured_seeds(settings):
+        for text in (*settings.seeds, *(seeds_in(settings.seeds_file) if settings.seeds_file else ())):
             add(name, text, _prefixes(settings.scope), typed=False)
     for name, seeds in remembered.items():
         for url, prefixes in seeds.items():
@@ -88,20 +85,17 @@ def plan_sites(
     return list(sites.values())
 
 
-def read_seeds(text: str) -> list[str]:
-    """One to a line. Blank lines and those that start with # are left out."""
-    lines = (line.partition(" #")[0].strip().strip('"') for line in text.splitlines())
-    return [line for line in lines if line and not line.startswith("#")]
-
-
-def _configured_seeds(settings: CrawlSettings) -> list[str]:
-    from_file = read_seeds(read_text(settings.seeds_file)) if settings.seeds_file else []
-    for seed in from_file:
-        try:
-            typed_url(seed)
-        except UsageError as error:
-            raise UsageError(f"{settings.seeds_file}: {error}") from None
-    return [*settings.seeds, *from_file]
+def seeds_in(path: Path) -> list[str]:
+    """One to a line. Blank lines and comments, which start with #, are left out."""
+    seeds = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if seed := re.sub(r"(?:^|\s)#.*", "", line).strip().strip('"'):
+            try:
+                typed_url(seed)
+            except UsageError as error:
+                raise UsageError(f"{path}, line {number}: {error}") from None
+            seeds.append(seed)
+    return seeds
 
 
 def _prefixes(texts: Iterable[str]) -> tuple[str, ...]:

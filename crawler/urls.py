@@ -77,7 +77,8 @@ def folder_of(url: str) -> str:
 
 def typed_url(text: str) -> str:
     """A URL as a person typed it, perhaps with no scheme."""
-    url = absolute("about:blank", _with_scheme(text))
+    spelled = _with_scheme(text)
+    url = None if re.search(r"\shttps?://", spelled) else absolute("about:blank", spelled)  # two on one line
     if (
         url is None
         or not re.fullmatch(r"[\w.:\[\]-]*\w[\w.:\[\]-]*", host_of(url))

@@ -45,6 +45,15 @@ class Config:
 
             if self.time_zone not in available_timezones():
                 raise ValueError(f'time_zone: "{self.time_zone}" is unknown; write one like "Asia/Shanghai"')
+        sections = {"crawl": self.crawl} | {f"sites.{name}": site for name, site in self.sites.items()}
+        for key, settings in sections.items():
+            if settings.schedule:
+                from siteseek.timetable import parse_timetable
+
+                try:
+                    parse_timetable(settings.schedule)
+                except ValueError as error:
+                    raise ValueError(f"{key}.schedule: {error}") from None
 
     @property
     def site_weights(self) -> dict[str, float]:

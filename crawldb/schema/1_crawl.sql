@@ -4,7 +4,7 @@ CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
     command TEXT NOT NULL,      -- run, crawl, parse, index, import, ...
-    state TEXT NOT NULL,        -- running, paused, done, capped, stopped, failed, killed
+    state TEXT NOT NULL,        -- running, paused, done, capped, stopped, interrupted, failed, killed
     started_at TEXT NOT NULL,
     updated_at TEXT NOT NULL,
     finished_at TEXT,
@@ -33,11 +33,12 @@ CREATE INDEX log_by_run ON log (run_id);
 CREATE TABLE sites (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
-    seeds TEXT NOT NULL DEFAULT '[]',   -- JSON: those given on the command line
-    scope TEXT NOT NULL DEFAULT '[]',   -- JSON: likewise
+    seeds TEXT NOT NULL DEFAULT '{}',       -- JSON: those given on the command line, each with its --scope
+    landings TEXT NOT NULL DEFAULT '[]',    -- JSON: where seeds redirected to, which widens the scope
     pass_run_id INTEGER REFERENCES runs (id),   -- the run that began the latest pass over the site
     pass_open INTEGER NOT NULL DEFAULT 0,       -- 1 until that pass ends; the next run resumes an open one
     last_run_id INTEGER REFERENCES runs (id),
+    held INTEGER NOT NULL DEFAULT 0,            -- pages whose removal waits for --force
     scope_rules TEXT,           -- digests of the settings that the pass ran under
     content_rules TEXT
 );
@@ -77,6 +78,7 @@ CREATE TABLE urls (
     body_id INTEGER REFERENCES bodies (id),         -- what is searchable; it follows when the crawl ends, unless held
     headers TEXT                -- JSON pairs of the last full response, without cookies
 );
+CREATE INDEX urls_by_site ON urls (site_id) WHERE site_id IS NOT NULL;
 CREATE INDEX urls_by_body ON urls (body_id) WHERE body_id IS NOT NULL;
 CREATE INDEX urls_unsettled ON urls (site_id) WHERE latest_body_id IS NOT body_id;
 
@@ -84,10 +86,10 @@ CREATE TABLE frontier (
     url_id INTEGER PRIMARY KEY REFERENCES urls (id),
     site_id INTEGER NOT NULL REFERENCES sites (id),
     host TEXT NOT NULL,
-    depth INTEGER NOT NULL,
+    rank INTEGER NOT NULL,      -- the lowest goes first: a page's depth, or a little more for a listing
     redirects INTEGER NOT NULL  -- how many in a row led here
 );
-CREATE INDEX frontier_in_order ON frontier (site_id, host, depth);
+CREATE INDEX frontier_in_order ON frontier (site_id, host, rank);
 
 CREATE TABLE links (
     from_id INTEGER NOT NULL REFERENCES urls (id),

@@ -1,0 +1,36 @@
+"""Dropping old history, so that the file stops growing when the site does."""
+
+from __future__ import annotations
+
+import sqlite3
+from datetime import UTC, datetime, timedelta
+
+from crawldb.times import stamp
+
+MAX_DAYS = 365_000  # for ever, and still a date
+
+
+def drop_old_history(connection: sqlite3.Connection, keep_days: float, current_run_id: int) -> None:
+    """Fetches, log lines and changes go with their run's age. A body goes when nothing refers to it."""
+    cutoff = stamp(datetime.now(UTC) - timedelta(days=min(keep_days, MAX_DAYS)))
+    (last_old,) = connection.execute(
+        "SELECT max(id) FROM runs WHERE updated_at <= ? AND id < ?", (cutoff, current_run_id)
+    ).fetchone()
+    connection.execute("DELETE FROM log WHERE run_id <= ?", (last_old,))
+    dropped = sum(
+        connection.execute(f"DELETE FROM {table} WHERE run_id <= ?", (last_old,)).rowcount
+        for table in ("fetches", "changes")
+    )
+    if dropped:
+        drop_unused_bodies(connection)
+
+
+def drop_unused_bodies(connection: sqlite3.Connection) -> None:
+    connection.execute(
+        """DELETE FROM bodies
+           WHERE NOT EXISTS (SELECT 1 FROM urls WHERE body_id = bodies.id)
+             AND id NOT IN (SELECT latest_body_id FROM urls
+                            WHERE latest_body_id IS NOT body_id AND latest_body_id IS NOT NULL)
+             AND id NOT IN (SELECT body_id FROM fetches WHERE body_id IS NOT NULL)
+             AND id NOT IN (SELECT body_id FROM parse_queue CROSS JOIN drafts USING (url_id))"""
+    )

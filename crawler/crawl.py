@@ -1,0 +1,216 @@
+"""A crawl: lanes fetch on trio, a worker reads the bodies, and a thread stores them and refills the lanes.
+
+frontier table -> lanes -> backlog -> reader (a process) -> recorder (a thread) -> frontier table
+"""
+
+from __future__ import annotations
+
+import resource
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+
+import trio
+
+from crawldb.connections import Database
+from crawldb.control import Control, Tally
+from crawldb.workers import Workers
+from crawler import passes
+from crawler.addresses import VettedResolver
+from crawler.backlog import Backlog
+from crawler.client import Access
+from crawler.frontier import Frontier
+from crawler.host import Guest, Host
+from crawler.lane import Lane
+from crawler.reading import Reading, ReadingRules, TopicTest, read
+from crawler.recorder import Recorder
+from crawler.robots import product_token
+from crawler.scope import Scope
+from crawler.sites import Site
+from crawler.states import Failure, Role
+from crawler.visits import Findings, LaneKey, Target, Visit
+from crawler.walker import Walker
+
+READ_SECONDS = 60  # for one body
+OPEN_FILES = 8192
+
+
+@dataclass(frozen=True)
+class Plan:
+    sites: Sequence[Site]  # all that are known, since any of them may own a URL
+    names: Collection[str]  # those to walk
+    topic_test: Callable[[Site], TopicTest | None] = lambda site: None
+    other_rules: Callable[[Site], object] = lambda site: None  # when this changes, bodies are fetched again
+
+
+@dataclass
+class Ending:
+    capped: list[str] = field(default_factory=list)  # names of sites
+    held: dict[str, int] = field(default_factory=dict)
+
+
+class Crawl:
+    """Make one, `drain` it, then `finish` it."""
+
+    def __init__(self, db: Database, run_id: int, plan: Plan, control: Control, tally: Tally) -> None:
+        self._db, self._control, self._tally = db, control, tally
+        walked = [site for site in plan.sites if site.name in plan.names]
+        self._access = {site.name: Access(site) for site in walked}
+        self._rules = {site.name: _reading_rules(site, plan.topic_test(site)) for site in walked}
+        self._started = time.monotonic()
+        self._hosts: dict[str, Host] = {}
+        self._guests: dict[LaneKey, Guest] = {}
+        self._lanes: dict[LaneKey, Lane] = {}
+        with db.write() as connection:
+            self._begin(connection, run_id, plan)
+
+    def _begin(self, connection: sqlite3.Connection, run_id: int, plan: Plan) -> None:
+        scope = Scope(plan.sites)
+        self._sites: dict[int, Site] = {}
+        self.passes: dict[str, passes.Pass] = {}
+        for site in plan.sites:
+            site_id, landings = passes.store_site(connection, site)
+            self._sites[site_id] = site
+            if site.name in plan.names:
+                walk = passes.open_pass(connection, site, site_id, run_id, plan.other_rules(site))
+                self.passes[site.name] = walk
+                landings = landings if walk.is_resumed else []
+            for url in landings:
+                scope.land(site, url)
+        self._frontier = Frontier(connection, self.passes)
+        self._walker = Walker(run_id, scope, self._sites, self.passes, self._frontier)
+        self._recorder = Recorder(run_id, scope, self.passes, self._frontier, self._walker)
+        self._walker.start(connection)
+
+    def drain(self) -> None:
+        """Visit until the frontier is empty, the budgets are spent, or the job is told to stop."""
+        _allow_many_connections()
+        with closing(Workers(1)) as reader:
+            reader.warm_up(read.__module__)
+            try:
+                trio.run(self._drain, reader)
+            except BaseExceptionGroup as group:
+                raise _first_in(group) from None
+
+    def finish(self, *, force: bool) -> Ending:
+        ending = Ending()
+        with self._db.write() as connection:
+            for name, walk in self.passes.items():
+                if not self._control.stopping:
+                    if is_capped := passes.has_frontier(connection, walk.site_id):
+                        ending.capped.append(name)
+                    passes.close_pass(connection, walk, is_whole=not is_capped)
+                if held := passes.settle(connection, walk, force=force):
+                    ending.held[name] = held
+        return ending
+
+    async def _drain(self, reader: Workers) -> None:
+        trio.socket.set_custom_hostname_resolver(VettedResolver())
+        backlog = Backlog()
+        threads = trio.CapacityLimiter(2)  # of their own, so that slow DNS lookups cannot crowd them out
+        to_store, read_batches = trio.open_memory_channel[list[Visit]](1)
+
+        async def keep_reading() -> None:
+            while True:
+                if batch := await backlog.next_batch():
+                    await trio.to_thread.run_sync(self._read, reader, batch, limiter=threads)
+                await to_store.send(batch)
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(keep_reading)
+            batch: list[Visit] = []
+            while True:
+                taken = await trio.to_thread.run_sync(self._store, batch, limiter=threads)
+                backlog.stored(batch)
+                self._staff_lanes(taken, backlog, nursery)
+                if not self._lanes and backlog.is_empty:
+                    break
+                batch = await read_batches.receive()
+            nursery.cancel_scope.cancel()
+
+    def _staff_lanes(
+        self, taken: dict[LaneKey, list[Target]], backlog: Backlog, nursery: trio.Nursery
+    ) -> None:
+        working = {} if self._control.stopping else self._frontier.out
+        for key in self._lanes.keys() - working.keys():
+            self._lanes.pop(key).close()
+        for key in taken.keys() & working.keys():
+            if key not in self._lanes:
+                self._lanes[key] = Lane(key, self._guest(key), backlog)
+                nursery.start_soon(self._lanes[key].run)
+            self._lanes[key].add(taken[key])
+        backlog.expected = sum(map(len, working.values()))
+
+    def _guest(self, key: LaneKey) -> Guest:
+        if key not in self._guests:
+            access = self._access[key.site]
+            host = self._hosts.setdefault(
+                key.host, Host(key.host, trio.Semaphore(access.settings.concurrency))
+            )
+            self._guests[key] = Guest(host, access, self._control)
+        return self._guests[key]
+
+    def _read(self, reader: Workers, batch: list[Visit]) -> None:
+        if unread := [visit for visit in batch if visit.findings is None]:
+            results = reader.each(read, [self._reading(visit) for visit in unread], READ_SECONDS)()
+            for visit, findings in zip(unread, results, strict=True):
+                lost = Findings(error=Failure.UNREADABLE, detail=f"it could not be read in {READ_SECONDS} s")
+                visit.findings = findings or lost
+
+    def _reading(self, visit: Visit) -> Reading:
+        reply, target = visit.replies[-1], visit.target
+        tags, refresh = reply.all_headers("x-robots-tag"), reply.header("refresh")
+        content, content_type = reply.content or b"", reply.header("content-type")
+        return Reading(
+            target.url, target.role, content, content_type, tags, refresh, self._rules[visit.lane.site]
+        )
+
+    def _store(self, batch: list[Visit]) -> dict[LaneKey, list[Target]]:
+        minutes = (time.monotonic() - self._started) / 60
+        for walk in self.passes.values():
+            walk.is_overdue = 0 < walk.site.settings.max_minutes < minutes
+        with self._db.write() as connection:
+            if batch:
+                self._recorder.record(connection, batch)
+            taken = self._frontier.take(connection)
+            if not self._frontier.out:
+                self._walker.mop_up(connection, self._resting_site_ids(connection))
+                taken = self._frontier.take(connection)
+        self._count(batch)
+        return taken
+
+    def _resting_site_ids(self, connection: sqlite3.Connection) -> set[int]:
+        whole = {
+            walk.site_id for walk in self.passes.values() if not passes.has_frontier(connection, walk.site_id)
+        }
+        return self._sites.keys() - whole
+
+    def _count(self, batch: list[Visit]) -> None:
+        tally = self._tally
+        tally.queued = self._frontier.size
+        for visit in batch:
+            tally.fetches += len(visit.replies)
+            tally.bytes += sum(reply.size for reply in visit.replies)
+            if visit.target.role == Role.PAGE:
+                tally.visited += 1
+                tally.failed += bool(visit.findings and visit.findings.error)
+
+
+def _reading_rules(site: Site, topic_test: TopicTest | None) -> ReadingRules:
+    s = site.settings
+    return ReadingRules(
+        product_token(s.user_agent), s.content_types, s.encoding, s.drop_parameters, topic_test
+    )
+
+
+def _first_in(error: BaseException) -> BaseException:
+    return _first_in(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        most = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))

@@ -1,0 +1,140 @@
+"""The SQL for URLs as nodes and links as edges.
+
+Rows travel in bulk, as JSON. Python's sqlite3 gives up the GIL for every row, and each time must win it
+back from the thread that fetches.
+"""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+from crawler.states import Role, Skip, State
+from crawler.urls import host_of
+from crawler.visits import Links
+
+PORTION = 500
+
+
+@dataclass(slots=True)
+class Node:
+    """The columns of `urls` that tell how a URL was reached. A URL that is only linked to has the defaults."""
+
+    id: int
+    url: str
+    host: str
+    site_id: int | None = None
+    role: str = Role.PAGE
+    state: str = State.SKIPPED
+    reason: str | None = Skip.NOFOLLOW
+    detail: str | None = None
+    depth: int = 0
+    off_topic_hops: int = 0
+    via_id: int | None = None
+    reached_run_id: int | None = None
+    visited_run_id: int | None = None
+
+
+_NAMES = [field.name for field in fields(Node)]
+_NODE = ", ".join(f"urls.{name}" for name in _NAMES)
+_as_row = attrgetter(*_NAMES)
+
+
+def load_nodes(connection: sqlite3.Connection, urls: Iterable[str]) -> dict[str, Node]:
+    """A URL never seen gets its row now."""
+    wanted = list(dict.fromkeys(urls))
+    rows, last_id = connection.execute(
+        f"""SELECT json_group_array(json_array({_NODE})), (SELECT coalesce(max(id), 0) FROM urls)
+            FROM json_each(?) CROSS JOIN urls ON url = value""",
+        (json.dumps(wanted),),
+    ).fetchone()
+    nodes = {row[1]: Node(*row) for row in json.loads(rows)}
+    unseen = [url for url in wanted if url not in nodes]
+    new = {url: Node(number, url, host_of(url)) for number, url in enumerate(unseen, last_id + 1)}
+    save_paths(connection, new.values())
+    return nodes | new
+
+
+def save_paths(connection: sqlite3.Connection, nodes: Iterable[Node]) -> None:
+    if rows := list(map(_as_row, nodes)):
+        connection.execute(
+            f"""INSERT INTO urls ({", ".join(_NAMES)})
+                SELECT {", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(_NAMES)))}
+                FROM json_each(?) WHERE true
+                ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _NAMES[3:])}""",
+            (json.dumps(rows),),
+        )
+
+
+def links_from(connection: sqlite3.Connection, url_id: int) -> Links:
+    (rows,) = connection.execute(
+        """SELECT json_group_array(json_array(url, kind, text))
+           FROM links JOIN urls ON id = to_id WHERE from_id = ?""",
+        (url_id,),
+    ).fetchone()
+    return {url: (kind, text) for url, kind, text in json.loads(rows)}
+
+
+def add_links(connection: sqlite3.Connection, links: Mapping[int, Links]) -> None:
+    """Both ends must have rows."""
+    connection.execute(
+        """INSERT INTO links
+           SELECT page.key, urls.id, json_extract(link.value, '$[0]'), json_extract(link.value, '$[1]')
+           FROM json_each(?) AS page CROSS JOIN json_each(page.value) AS link CROSS JOIN urls ON url = link.key""",
+        (json.dumps(links),),
+    )
+
+
+def remove_links(connection: sqlite3.Connection, from_id: int, urls: list[str]) -> None:
+    connection.execute(
+        """DELETE FROM links WHERE from_id = ?
+           AND to_id IN (SELECT urls.id FROM json_each(?) CROSS JOIN urls ON url = value)""",
+        (from_id, json.dumps(urls)),
+    )
+
+
+def redirects_lead(connection: sqlite3.Connection, from_url: str, to_id: int, since_run_id: int) -> bool:
+    """Whether redirects met in this pass lead from one URL to the other."""
+    found = connection.execute(
+        """WITH RECURSIVE chain (id) AS (
+               SELECT id FROM urls WHERE url = ?
+               UNION
+               SELECT to_id FROM chain JOIN urls USING (id) JOIN links ON from_id = urls.id
+               WHERE kind = 'redirect' AND visited_run_id >= ? AND status BETWEEN 301 AND 308 AND status != 304)
+           SELECT 1 FROM chain WHERE id = ?""",
+        (from_url, since_run_id, to_id),
+    )
+    return bool(found.fetchone())
+
+
+def left_out(connection: sqlite3.Connection, site_id: int, since_run_id: int) -> Iterator[list[Node]]:
+    """The URLs that a pass found out of scope."""
+    condition = "site_id = ? AND reached_run_id >= ? AND reason = 'out_of_scope'"
+    return _in_portions(connection, condition, (site_id, since_run_id))
+
+
+def linking_between(
+    connection: sqlite3.Connection, from_site_ids: Iterable[int], to_site_ids: Iterable[int]
+) -> Iterator[list[Node]]:
+    rows = connection.execute(
+        """SELECT DISTINCT from_id
+           FROM urls AS target CROSS JOIN links ON to_id = target.id CROSS JOIN urls ON urls.id = from_id
+           WHERE target.site_id IN (SELECT value FROM json_each(?)) AND target.site_id != urls.site_id
+             AND urls.site_id IN (SELECT value FROM json_each(?))""",
+        (json.dumps(list(to_site_ids)), json.dumps(list(from_site_ids))),
+    ).fetchall()
+    for start in range(0, len(rows), PORTION):
+        ids = json.dumps([from_id for (from_id,) in rows[start : start + PORTION]])
+        yield from _in_portions(connection, "id IN (SELECT value FROM json_each(?))", (ids,))
+
+
+def _in_portions(
+    connection: sqlite3.Connection, condition: str, values: tuple[object, ...]
+) -> Iterator[list[Node]]:
+    sql, last_id = f"SELECT {_NODE} FROM urls WHERE {condition} AND id > ? ORDER BY id LIMIT {PORTION}", 0
+    while nodes := [Node(*row) for row in connection.execute(sql, (*values, last_id))]:
+        last_id = nodes[-1].id
+        yield nodes

@@ -1,0 +1,132 @@
+"""A pass is one walk over a site, from its seeds until its frontier is empty. It may take several runs.
+
+Removing a page is the one thing a crawl can do that the user may regret, so it is done last and with care:
+
+- A new page is searchable at once. A changed or vanished one is only noted, in `urls.latest_body_id`,
+  and takes effect when the run ends and the whole picture is known.
+- Absence proves something only if the pass emptied its frontier. A stopped pass stays open for the next
+  run to finish; a capped one is closed and proves nothing.
+- A site does not lose a third of its pages overnight, but a bad deployment or a parked domain looks just
+  like that. Such a loss is held back until the site recovers or the user says --force.
+"""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from dataclasses import dataclass
+
+from crawldb.marks import digest_of
+from crawler.sites import Site
+
+MASS_PAGES = 20
+MASS_SHARE = 0.3
+
+_FORGET_VALIDATORS = "etag = NULL, last_modified = NULL, revisit_at = NULL"
+
+
+@dataclass
+class Pass:
+    site: Site
+    site_id: int
+    first_run_id: int
+    is_resumed: bool
+    pages_left: float
+    is_overdue: bool = False
+
+    def covers(self, run_id: int | None) -> bool:
+        return run_id is not None and run_id >= self.first_run_id
+
+
+def store_site(connection: sqlite3.Connection, site: Site) -> tuple[int, list[str]]:
+    """Its id, and where its seeds last redirected to."""
+    site_id, landings = connection.execute(
+        """INSERT INTO sites (name, seeds) VALUES (?, ?)
+           ON CONFLICT DO UPDATE SET seeds = excluded.seeds RETURNING id, landings""",
+        (site.name, json.dumps(site.typed)),
+    ).fetchall()[0]
+    return site_id, json.loads(landings)
+
+
+def open_pass(
+    connection: sqlite3.Connection, site: Site, site_id: int, run_id: int, other_rules: object
+) -> Pass:
+    """Resume the site's open pass, or begin one. `other_rules` is what else decides the use of a body."""
+    s = site.settings
+    scope_rules = digest_of(
+        sorted(site.seeds.items()), s.include, s.exclude, s.subdomains, s.sitemaps, s.depth, s.topic_hops
+    )
+    content_rules = digest_of(
+        s.user_agent, s.content_types, s.encoding, s.drop_parameters, s.topic, s.topic_threshold, other_rules
+    )
+    first_run_id, is_open, *old_rules = connection.execute(
+        "SELECT pass_run_id, pass_open, scope_rules, content_rules FROM sites WHERE id = ?", (site_id,)
+    ).fetchone()
+    is_resumed = bool(is_open) and old_rules == [scope_rules, content_rules]
+    if not is_resumed:
+        first_run_id = run_id
+        connection.execute("DELETE FROM frontier WHERE site_id = ?", (site_id,))
+        connection.execute("UPDATE sites SET landings = '[]' WHERE id = ?", (site_id,))
+    # A 304 would repeat a conclusion that was drawn under other rules.
+    if old_rules != [scope_rules, content_rules]:
+        connection.execute(
+            f"UPDATE urls SET {_FORGET_VALIDATORS} WHERE site_id = ? AND (? OR state = 'listing')",
+            (site_id, old_rules[1] != content_rules),
+        )
+    connection.execute(
+        """UPDATE sites SET pass_run_id = ?, pass_open = 1, last_run_id = ?, scope_rules = ?, content_rules = ?
+           WHERE id = ?""",
+        (first_run_id, run_id, scope_rules, content_rules, site_id),
+    )
+    return Pass(site, site_id, first_run_id, is_resumed, s.max_pages or float("inf"))
+
+
+def has_frontier(connection: sqlite3.Connection, site_id: int) -> bool:
+    return bool(connection.execute("SELECT 1 FROM frontier WHERE site_id = ?", (site_id,)).fetchone())
+
+
+def close_pass(connection: sqlite3.Connection, walk: Pass, *, is_whole: bool) -> None:
+    if is_whole:
+        connection.execute(
+            f"""UPDATE urls SET state = iif(reached_run_id < :first, 'unreached', 'skipped'),
+                    reason = iif(reached_run_id < :first, NULL, reason),
+                    detail = iif(reached_run_id < :first, NULL, detail),
+                    error = NULL, failing_since_run_id = NULL, latest_body_id = NULL, {_FORGET_VALIDATORS}
+                WHERE site_id = :site AND state NOT IN ('imported', 'forgotten') AND iif(
+                    reached_run_id < :first, state != 'unreached',
+                    reason IS NOT NULL AND coalesce(visited_run_id, 0) < :first
+                        AND (state != 'skipped' OR error IS NOT NULL))""",
+            {"site": walk.site_id, "first": walk.first_run_id},
+        )
+    connection.execute("DELETE FROM frontier WHERE site_id = ?", (walk.site_id,))
+    connection.execute("UPDATE sites SET pass_open = 0 WHERE id = ?", (walk.site_id,))
+
+
+def settle(connection: sqlite3.Connection, walk: Pass, *, force: bool) -> int:
+    """Let the noted changes take effect. Returns how many pages were held back."""
+    unsettled = "site_id = :site AND latest_body_id IS NOT body_id"
+    values = {"site": walk.site_id, "first": walk.first_run_id}
+    pages, vanished = connection.execute(
+        "SELECT count(body_id), total(body_id IS NOT NULL AND latest_body_id IS NULL) FROM urls WHERE site_id = :site",
+        values,
+    ).fetchone()
+    same_body_id, replaced = connection.execute(
+        f"""SELECT latest_body_id, count(*) FROM urls WHERE {unsettled} AND latest_body_id IS NOT NULL
+            GROUP BY latest_body_id HAVING count(DISTINCT body_id) > 1 ORDER BY count(*) DESC LIMIT 1""",
+        values,
+    ).fetchone() or (0, 0)
+    lost = int(vanished) + replaced
+    held = lost if lost > max(MASS_PAGES, MASS_SHARE * pages) and not force else 0
+    connection.execute(
+        f"""UPDATE urls SET body_id = latest_body_id WHERE {unsettled}
+            AND NOT (:held AND coalesce(latest_body_id, :same) = :same)""",
+        {**values, "held": held, "same": same_body_id},
+    )
+    connection.execute(
+        """DELETE FROM links WHERE from_id IN (
+               SELECT id FROM urls WHERE site_id = :site AND body_id IS NULL AND (
+                   state = 'unreached' OR state = 'skipped' AND coalesce(visited_run_id, 0) < :first))""",
+        values,
+    )
+    connection.execute("UPDATE sites SET held = ? WHERE id = ?", (held, walk.site_id))
+    return held

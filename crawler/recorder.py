@@ -1,0 +1,117 @@
+"""Storing a batch of visits, in one transaction with the frontier that follows from them."""
+
+from __future__ import annotations
+
+import logging
+import sqlite3
+from collections.abc import Mapping
+
+from crawler import graph
+from crawler.frontier import Frontier
+from crawler.graph import Node
+from crawler.history import apply_visit, load_histories, save_fetches, save_histories
+from crawler.passes import Pass
+from crawler.scope import Scope
+from crawler.states import Failure, LinkKind, Role, Skip, State
+from crawler.visits import Findings, Links, Visit
+from crawler.walker import Walker
+
+log = logging.getLogger("siteseek.crawler")
+
+
+class Recorder:
+    def __init__(
+        self, run_id: int, scope: Scope, passes: Mapping[str, Pass], frontier: Frontier, walker: Walker
+    ) -> None:
+        self._run_id, self._scope, self._passes = run_id, scope, passes
+        self._frontier, self._walker = frontier, walker
+
+    def record(self, connection: sqlite3.Connection, visits: list[Visit]) -> None:
+        nodes = graph.load_nodes(connection, [visit.target.url for visit in visits])
+        histories = load_histories(connection, [node.id for node in nodes.values()])
+        sources, added, loops = [], {}, []
+        for visit in visits:
+            node, walk = nodes[visit.target.url], self._passes[visit.lane.site]
+            old_links = graph.links_from(connection, node.id) if node.visited_run_id else {}
+            findings = visit.findings = self._in_context(connection, visit, node, walk, loops)
+            apply_visit(
+                connection, self._run_id, walk.site.settings, visit, findings, node, histories[node.id]
+            )
+            links = _links_after(findings, old_links)
+            if stale := [url for url, link in old_links.items() if links.get(url) != link]:
+                graph.remove_links(connection, node.id, stale)
+            added[node.id] = {url: link for url, link in links.items() if old_links.get(url) != link}
+            sources.append((node, links, visit.target.redirects))
+            self._account(visit, findings, node, walk)
+        graph.save_paths(connection, nodes.values())
+        save_histories(connection, list(histories.values()))
+        save_fetches(connection, self._run_id, [(v, histories[nodes[v.target.url].id]) for v in visits])
+        self._frontier.done(connection, [(visit.lane, nodes[visit.target.url]) for visit in visits])
+        # Every link's target needs a row, whether or not the link is followed.
+        graph.load_nodes(connection, [url for links in added.values() for url in self._walker.unknown(links)])
+        graph.add_links(connection, added)
+        self._walker.follow(connection, sources)
+        for url, walk, redirects in loops:
+            self._frontier.add(graph.load_nodes(connection, [url])[url], walk, redirects)
+            self._frontier.flush(connection)
+
+    def _in_context(
+        self,
+        connection: sqlite3.Connection,
+        visit: Visit,
+        node: Node,
+        walk: Pass,
+        loops: list[tuple[str, Pass, int]],
+    ) -> Findings:
+        """The findings, corrected by what a lane cannot know: the scope, and the redirects so far."""
+        findings, target = visit.findings, visit.target
+        assert findings
+        if target.role == Role.ROBOTS:
+            node.role, node.site_id, node.depth, node.reached_run_id = (
+                Role.ROBOTS,
+                walk.site_id,
+                0,
+                self._run_id,
+            )
+        elif findings.state == State.LISTING or (node.role == Role.LISTING and findings.error):
+            # One sitemap may list a million URLs for the rest of a large host.
+            node.role = Role.LISTING
+            findings.links = {
+                url: link
+                for url, link in findings.links.items()
+                if link[0] != LinkKind.LISTED or self._scope.site_of(url)
+            }
+        elif target.role == Role.LISTING and findings.state in (
+            State.FETCHED,
+            State.NOINDEX,
+            State.OFF_TOPIC,
+        ):
+            if not self._scope.site_of(target.url):
+                return Findings(State.SKIPPED, reason=Skip.FILE_TYPE, detail="not a sitemap or feed")
+            node.role = Role.PAGE
+        if findings.state in (None, State.REDIRECT) and (location := findings.redirect):
+            if target.redirects >= walk.site.settings.max_redirects:
+                return Findings(error=Failure.BAD_REDIRECT, detail="it ends more than max_redirects in a row")
+            if graph.redirects_lead(connection, location, node.id, walk.first_run_id):
+                if not visit.had_cookies:
+                    return Findings(error=Failure.BAD_REDIRECT, detail="it is part of a loop of redirects")
+                loops.append(
+                    (location, walk, target.redirects + 1)
+                )  # the round trip may have been for a cookie
+        return findings
+
+    def _account(self, visit: Visit, findings: Findings, node: Node, walk: Pass) -> None:
+        if visit.target.role == Role.ROBOTS:
+            return
+        is_free = node.role == Role.LISTING or not visit.replies or (findings.redirect and not findings.body)
+        walk.pages_left += bool(is_free)
+        if findings.error and visit.replies:
+            log.info("%s failed: %s", node.url, findings.detail)
+
+
+def _links_after(findings: Findings, old_links: Links) -> Links:
+    if findings.state:
+        return findings.links
+    if findings.redirect:
+        old_links = {url: link for url, link in old_links.items() if link[0] != LinkKind.REDIRECT}
+    return old_links | findings.links

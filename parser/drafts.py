@@ -1,0 +1,90 @@
+"""A draft is a page as parsed, with its site's template still in it. Workers make them and finish them.
+
+Keeping drafts means that a change of template costs no parsing.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import fields
+from datetime import datetime
+from typing import NamedTuple
+
+import zstandard
+
+from crawldb.bodies import unpack
+from crawldb.errors import Unreadable
+from parser.page import Block, Page
+from parser.settings import ParseSettings
+from parser.store import PageRow, page_row
+from parser.template import hash_blocks, without_template
+
+_FIELDS = [field.name for field in fields(Page)]
+
+
+class Source(NamedTuple):
+    url: str
+    content: bytes  # compressed
+    content_type: str
+    settings: ParseSettings
+    records_only: bool
+
+
+class Draft(NamedTuple):
+    error: str | None = None
+    misses: tuple[str, ...] = ()
+    block_hashes: bytes | None = None
+    page: bytes | None = None
+    records: tuple[tuple[str, str], ...] = ()  # the set's name, and the item as JSON
+
+
+class Unfinished(NamedTuple):
+    url_id: int
+    url: str
+    host: str
+    last_modified: str | None
+    first_fetched_at: str | None
+    page: bytes
+    template: frozenset[str]
+
+
+def make_draft(source: Source) -> Draft:
+    from parser.document import parse_document  # only workers need it
+
+    try:
+        parsed = parse_document(unpack(source.content), source.content_type, source.url, source.settings)
+    except Unreadable as error:
+        return Draft(str(error))
+    except Exception as error:  # a fault of ours on one page must not block its site for ever
+        return Draft(f"The parser failed on it: {error!r:.200}")
+    records = tuple((name, json.dumps(item, ensure_ascii=False)) for name, item in parsed.records)
+    if source.records_only or not (parsed.page.title or parsed.page.blocks):
+        return Draft(None, parsed.misses, records=records)
+    return Draft(None, parsed.misses, hash_blocks(parsed.page.blocks), _freeze(parsed.page), records)
+
+
+def finish_drafts(drafts: list[Unfinished]) -> list[PageRow]:
+    return [
+        page_row(
+            one.url_id,
+            one.url,
+            one.host,
+            without_template(thaw(one.page), one.template),
+            last_modified=one.last_modified,
+            first_fetched_at=one.first_fetched_at,
+        )
+        for one in drafts
+    ]
+
+
+def _freeze(page: Page) -> bytes:
+    values = {name: getattr(page, name) for name in _FIELDS}
+    return zstandard.compress(json.dumps(values, ensure_ascii=False, default=str).encode(errors="replace"), 1)
+
+
+def thaw(frozen: bytes) -> Page:
+    values = json.loads(zstandard.decompress(frozen))
+    values["blocks"] = tuple(map(Block._make, values["blocks"]))
+    values["breadcrumb"] = tuple(values["breadcrumb"])
+    values["published"] = values["published"] and datetime.fromisoformat(values["published"])
+    return Page(**values)

@@ -1,0 +1,228 @@
+"""Bringing `pages` and `records` up to date with the stored bodies.
+
+parse_queue -> drafts -> each host's template -> page_queue -> pages
+"""
+
+from __future__ import annotations
+
+import json
+import logging
+import sqlite3
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any
+
+from crawldb import queues
+from crawldb.connections import Database
+from crawldb.marks import digest_of, read_mark, write_mark
+from crawldb.queues import Ticket
+from crawldb.workers import Workers
+from parser import template
+from parser.drafts import Draft, Source, Unfinished, finish_drafts, make_draft, thaw
+from parser.settings import RULES_VERSION, ParseSettings
+from parser.store import put_pages, remove_pages
+
+log = logging.getLogger("siteseek.parser")
+
+PARSE_SECONDS = 60  # for one body
+BATCH_ROWS = 200
+BATCH_BYTES = 2 << 20  # compressed
+
+Rows = list[Any]  # each starts with a ticket's two values, and ends with a blob or None
+
+
+@dataclass
+class ParseStage:
+    db: Database
+    run_id: int
+    settings: ParseSettings
+    workers: Workers
+    records_only: Collection[str] = ()  # names of sites
+    _troubles: Counter[str] = field(default_factory=Counter)
+    _examples: dict[str, str] = field(default_factory=dict)
+
+    def update(self, keep_going: Callable[[], bool]) -> None:
+        """Do all there is to do. When `keep_going` says no, the rest is left for the next call."""
+        self.make_drafts(keep_going)
+        if keep_going():
+            self._learn_templates()
+            self._finish_pages(keep_going)
+
+    def conclude(self) -> None:
+        """Call this when no more bodies will come."""
+        for trouble, count in self._troubles.most_common(10):
+            log.warning(
+                "%s on %s, such as %s.", trouble, f"{count} page{'s' * (count > 1)}", self._examples[trouble]
+            )
+        if self.records_only:
+            with self.db.write() as connection:
+                _drop_bodies(connection, self.records_only)
+
+    def make_drafts(self, keep_going: Callable[[], bool]) -> None:
+        self._notice_new_rules()
+        batches = self._batches(
+            """SELECT url_id, ticket, url, host, body_id, sites.name, content_type, content
+               FROM parse_queue JOIN urls ON urls.id = url_id
+               LEFT JOIN sites ON sites.id = site_id LEFT JOIN bodies ON bodies.id = body_id""",
+            keep_going,
+        )
+        started: deque[tuple[Rows, Callable[[], list[Draft | None]]]] = deque()
+        for rows in batches:
+            sources = [
+                Source(url, content, content_type, self.settings, site in self.records_only)
+                for _, _, url, _, _, site, content_type, content in rows
+                if content
+            ]
+            started.append((rows, self.workers.each(make_draft, sources, PARSE_SECONDS) if sources else list))
+            if len(started) > self.workers.count:
+                self._store_drafts(*started.popleft())
+        while started and keep_going():
+            self._store_drafts(*started.popleft())
+
+    def _notice_new_rules(self) -> None:
+        rules = digest_of(RULES_VERSION, self.settings, sorted(self.records_only))
+        with self.db.write() as connection:
+            if read_mark(connection, "parse_rules") != rules:
+                write_mark(connection, "parse_rules", rules)
+                connection.execute("INSERT OR IGNORE INTO parse_queue (url_id) SELECT url_id FROM drafts")
+
+    def _batches(self, select: str, keep_going: Callable[[], bool]) -> Iterator[Rows]:
+        last_id = 0
+        while keep_going():
+            rows, size = [], 0
+            with self.db.read() as connection:
+                cursor = connection.execute(
+                    f"{select} WHERE url_id > ? ORDER BY url_id LIMIT {BATCH_ROWS}", (last_id,)
+                )
+                while size < BATCH_BYTES and (row := cursor.fetchone()):
+                    rows.append(row)
+                    size += len(row[-1] or b"")
+                cursor.close()
+            if not rows:
+                return
+            last_id = rows[-1][0]
+            yield rows
+
+    def _store_drafts(self, rows: Rows, wait_for_drafts: Callable[[], list[Draft | None]]) -> None:
+        made, stored, records = iter(wait_for_drafts()), [], []
+        for url_id, _, url, host, body_id, _, _, content in rows:
+            if content:
+                draft = next(made) or Draft(f"It crashed the parser, or took over {PARSE_SECONDS} s.")
+                misses = json.dumps(draft.misses, ensure_ascii=False) if draft.misses else None
+                key = template.text_hash(url)
+                stored.append(
+                    (url_id, body_id, host, key, draft.error, misses, draft.block_hashes, draft.page)
+                )
+                records += [(url_id, position, *record) for position, record in enumerate(draft.records)]
+                self._count_troubles(url, draft)
+        # A body that was not kept cannot be parsed again: what was made of it stays.
+        replaced = [url_id for url_id, _, _, _, body_id, _, _, content in rows if content or not body_id]
+        with self.db.write() as connection:
+            for table in ("drafts", "records"):
+                connection.execute(
+                    f"DELETE FROM {table} WHERE url_id IN (SELECT value FROM json_each(?))",
+                    (json.dumps(replaced),),
+                )
+            connection.executemany("INSERT INTO drafts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", stored)
+            connection.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", records)
+            queues.enqueue(connection, "page_queue", replaced)
+            queues.served(connection, "parse_queue", _tickets(rows))
+
+    def _count_troubles(self, url: str, draft: Draft) -> None:
+        troubles = [f'The rule "{selector}" matched nothing' for selector in draft.misses]
+        if draft.error:
+            log.info("%s cannot be read: %s", url, draft.error)
+            troubles.append("No text could be read (`siteseek why URL` has the cause)")
+        self._troubles.update(troubles)
+        self._examples = dict.fromkeys(troubles, url) | self._examples
+
+    def _learn_templates(self) -> None:
+        with self.db.read() as connection:
+            hosts = connection.execute(
+                "SELECT DISTINCT host FROM page_queue CROSS JOIN urls ON id = url_id"
+            ).fetchall()
+        for (host,) in hosts:
+            with self.db.write() as connection:
+                _learn_template(connection, host)
+
+    def _finish_pages(self, keep_going: Callable[[], bool]) -> None:
+        template_of = lru_cache(1000)(partial(_template_of, self.db))
+        batches = self._batches(
+            """SELECT url_id, ticket, state = 'imported' AND urls.body_id IS NULL, url, urls.host,
+                      (SELECT json_extract(value, '$[1]') FROM json_each(headers)
+                       WHERE json_extract(value, '$[0]') = 'last-modified'),
+                      first_fetched_at, page
+               FROM page_queue JOIN urls ON urls.id = url_id LEFT JOIN drafts USING (url_id)""",
+            keep_going,
+        )
+        started: deque[Rows] = deque()
+
+        def tasks() -> Iterator[list[Unfinished]]:
+            for rows in batches:
+                started.append(rows)
+                yield [Unfinished(row[0], *row[3:], template_of(row[4])) for row in rows if row[-1]]  # type: ignore[call-arg]
+
+        for pages in self.workers.map(finish_drafts, tasks()):
+            rows = started.popleft()
+            # A page imported as text has no body and needs none.
+            gone = [url_id for url_id, _, is_text, *_, page in rows if not (page or is_text)]
+            with self.db.write() as connection:
+                put_pages(connection, self.run_id, pages)
+                remove_pages(connection, self.run_id, gone)
+                queues.served(connection, "page_queue", _tickets(rows))
+
+
+def _tickets(rows: Rows) -> list[Ticket]:
+    return [(url_id, ticket) for url_id, ticket, *_ in rows]
+
+
+def _template_of(db: Database, host: str) -> frozenset[str]:
+    with db.read() as connection:
+        return frozenset(
+            row[0] for row in connection.execute("SELECT text FROM template_blocks WHERE host = ?", (host,))
+        )
+
+
+def _learn_template(connection: sqlite3.Connection, host: str) -> None:
+    """Store the host's template, and queue just the pages that a change in it touches."""
+    sample = connection.execute(
+        """SELECT url_id, block_hashes FROM drafts WHERE host = ? AND block_hashes IS NOT NULL
+           ORDER BY sample_key LIMIT ?""",
+        (host, template.SAMPLE_PAGES),
+    ).fetchall()
+    new = template.repeated_hashes(hashes for _, hashes in sample)
+    old = {row[0] for row in connection.execute("SELECT hash FROM template_blocks WHERE host = ?", (host,))}
+    if new == old:
+        return
+    connection.executemany(
+        "DELETE FROM template_blocks WHERE host = ? AND hash = ?", [(host, h) for h in old - new]
+    )
+    unnamed = new - old
+    for url_id, hashes in sample:
+        if not unnamed.isdisjoint(template.hashes_in(hashes)):
+            (frozen,) = connection.execute("SELECT page FROM drafts WHERE url_id = ?", (url_id,)).fetchone()
+            texts = {template.text_hash(block.text): block.text for block in thaw(frozen).blocks}
+            found = [(host, block_hash, texts[block_hash]) for block_hash in unnamed & texts.keys()]
+            connection.executemany("INSERT INTO template_blocks VALUES (?, ?, ?)", found)
+            unnamed -= texts.keys()
+    moved = new ^ old
+    others = connection.execute(
+        """SELECT url_id, block_hashes FROM drafts WHERE host = ? AND block_hashes IS NOT NULL
+           AND url_id NOT IN (SELECT url_id FROM page_queue)""",
+        (host,),
+    )
+    touched = [url_id for url_id, hashes in others if not moved.isdisjoint(template.hashes_in(hashes))]
+    queues.enqueue(connection, "page_queue", touched)
+
+
+def _drop_bodies(connection: sqlite3.Connection, site_names: Collection[str]) -> None:
+    connection.execute(
+        """WITH chosen AS (SELECT id FROM sites WHERE name IN (SELECT value FROM json_each(?)))
+           UPDATE bodies SET content = NULL
+           WHERE content IS NOT NULL AND id IN (SELECT body_id FROM urls WHERE site_id IN chosen)
+             AND NOT EXISTS (SELECT 1 FROM urls WHERE body_id = bodies.id AND (
+                 coalesce(site_id, 0) NOT IN chosen OR urls.id IN (SELECT url_id FROM parse_queue)))""",
+        (json.dumps(list(site_names)),),
+    )

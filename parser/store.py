@@ -1,0 +1,137 @@
+"""Writing `pages`, and the `changes` that tell what each run did to them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple
+
+from crawldb.times import stamp
+from parser.page import Page
+
+Version = tuple[str, str] | None  # a title and a text, or no page
+
+
+class PageRow(NamedTuple):
+    id: int
+    url: str
+    host: str
+    title: str
+    breadcrumb: str
+    published: str | None
+    published_offset_minutes: int | None
+    published_from: str | None
+    language: str
+    author: str
+    source: str
+    canonical: str
+    text_hash: int
+    description: str
+    sections: str
+    text: str
+
+
+_COLUMNS = ", ".join(PageRow._fields)
+_IDS = "(SELECT value FROM json_each(?))"
+
+
+def page_row(
+    url_id: int, url: str, host: str, page: Page, *, last_modified: str | None, first_fetched_at: str | None
+) -> PageRow:
+    text, sections = page.text, page.sections
+    digest = hashlib.sha256((text or page.title).encode()).digest()
+    return PageRow(
+        url_id,
+        url,
+        host,
+        page.title,
+        " > ".join(page.breadcrumb),
+        *_publication(page.published, last_modified, first_fetched_at),
+        page.language,
+        page.author,
+        page.source,
+        page.canonical,
+        int.from_bytes(digest[:8], signed=True),
+        page.description,
+        json.dumps(sections, ensure_ascii=False) if sections else "[]",
+        text,
+    )
+
+
+def _publication(
+    stated: datetime | None, last_modified: str | None, first_fetched_at: str | None
+) -> tuple[str | None, int | None, str | None]:
+    with suppress(ValueError, OverflowError):
+        if stated:
+            offset = stated.utcoffset()
+            return stamp(stated), None if offset is None else offset // timedelta(minutes=1), "page"
+        if last_modified:
+            return stamp(parsedate_to_datetime(last_modified)), None, "last_modified"
+    return first_fetched_at, None, "first_fetch" if first_fetched_at else None
+
+
+def put_pages(connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRow]) -> None:
+    """A page that is as it was is not written, and so not indexed again. Ids must be distinct."""
+    stored = connection.execute(
+        f"SELECT {_COLUMNS} FROM pages WHERE id IN {_IDS}", (_ids(r.id for r in rows),)
+    )
+    old = {row[0]: PageRow(*row) for row in stored}
+    rows = [row for row in rows if row.id not in old or _essence(row) != _essence(old[row.id])]
+    connection.executemany(
+        f"""INSERT INTO pages ({_COLUMNS}) VALUES ({", ".join("?" * len(PageRow._fields))})
+            ON CONFLICT DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in PageRow._fields[3:])}""",
+        rows,
+    )
+    _note_changes(connection, run_id, {row.id: (_version(old.get(row.id)), _version(row)) for row in rows})
+
+
+def remove_pages(connection: sqlite3.Connection, run_id: int, url_ids: Iterable[int]) -> None:
+    removed = connection.execute(
+        f"DELETE FROM pages WHERE id IN {_IDS} RETURNING id, title, text", (_ids(url_ids),)
+    )
+    _note_changes(
+        connection, run_id, {url_id: ((title, text), None) for url_id, title, text in removed.fetchall()}
+    )
+
+
+def _note_changes(
+    connection: sqlite3.Connection, run_id: int, steps: dict[int, tuple[Version, Version]]
+) -> None:
+    """A page may be written twice in a run, as its template settles. Only the net effect is kept."""
+    earlier = connection.execute(
+        f"DELETE FROM changes WHERE run_id = ? AND url_id IN {_IDS} RETURNING url_id, old_title, old_text",
+        (run_id, _ids(steps)),
+    )
+    for url_id, title, text in earlier.fetchall():
+        steps[url_id] = (None if text is None else (title, text), steps[url_id][1])
+    connection.executemany(
+        "INSERT INTO changes VALUES (?, ?, ?, ?, ?)",
+        [
+            (
+                run_id,
+                url_id,
+                "changed" if old and new else "new" if new else "removed",
+                *(old or (None, None)),
+            )
+            for url_id, (old, new) in steps.items()
+            if old != new
+        ],
+    )
+
+
+def _essence(row: PageRow) -> PageRow:
+    """A site that is built anew each night has a new Last-Modified on every page, which changes none."""
+    return row if row.published_from == "page" else row._replace(published=None, published_from=None)
+
+
+def _version(row: PageRow | None) -> Version:
+    return (row.title, row.text) if row else None
+
+
+def _ids(url_ids: Iterable[int]) -> str:
+    return json.dumps(list(url_ids))

@@ -1,0 +1,157 @@
+"""`run`, and its three stages alone."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crawldb.errors import UsageError
+from siteseek.cli.options import FILE, command
+from siteseek.cli.output import print_json, say
+from siteseek.cli.watching import print_summary, watching
+from siteseek.config import Project
+
+if TYPE_CHECKING:
+    from siteseek.pipeline import Order
+
+Function = Callable[..., None]
+COUNT = click.IntRange(min=0)
+
+_ORDER_OPTIONS = [
+    click.argument("seeds", nargs=-1, metavar="[SEED]..."),
+    click.option("--seeds-file", type=FILE, help="More seeds, one to a line."),
+    click.option("--scope", multiple=True, metavar="PREFIX", help="Keep to URLs that start so, not to the seed's folder."),
+    click.option("--site", "names", multiple=True, metavar="NAME", help="Crawl this site alone. Seeds given join it."),
+    click.option("--delay", type=click.FloatRange(min=0), metavar="SECONDS", help="The gap between requests to a host.  [default: 0.1 to 0.5]"),
+    click.option("--concurrency", type=click.IntRange(min=1), metavar="N", help="Requests at once to a host.  [default: 4]"),
+    click.option("--depth", type=COUNT, metavar="N", help="How many links to follow from a seed.  [default: 30]"),
+    click.option("--max-pages", type=COUNT, metavar="N", help="End each site's crawl after this many pages."),
+    click.option("--force", is_flag=True, help="Remove pages even if most of a site has vanished."),
+    click.option("--name", default="", help="The name to record the run under."),
+]  # fmt: skip
+
+
+def log_options(function: Function) -> Function:
+    """Adds -v and --log-file. The function gets `verbose`."""
+
+    @click.option("-v", "--verbose", count=True, help="Log each failure; twice, each fetch.")
+    @click.option("--log-file", type=FILE, help="Also append the log to this file.")
+    @functools.wraps(function)
+    def invoke(project: Project, log_file: Path | None, **options: Any) -> None:
+        log = project.config.log
+        function(project=project.with_config(log=replace(log, file=log_file or log.file)), **options)
+
+    return invoke
+
+
+def order_options(function: Function) -> Function:
+    """Adds the flags that say what to crawl. The function gets them as `order`."""
+
+    @functools.wraps(function)
+    def invoke(**options: Any) -> None:
+        order = _take_order(options)
+        function(order=order, **options)
+
+    wrapped: Function = invoke
+    for option in reversed(_ORDER_OPTIONS):
+        wrapped = option(wrapped)
+    return wrapped
+
+
+def _take_order(options: dict[str, Any]) -> Order:
+    from crawler.sites import Wish, seeds_in
+    from siteseek.pipeline import Order
+
+    seeds, seeds_file = options.pop("seeds"), options.pop("seeds_file")
+    wish = Wish(
+        (*seeds, *(seeds_in(seeds_file) if seeds_file else ())), options.pop("scope"), options.pop("names")
+    )
+    overrides = {
+        key: value for key in ("concurrency", "depth", "max_pages") if (value := options.pop(key)) is not None
+    }
+    if (delay := options.pop("delay")) is not None:
+        if not math.isfinite(delay):
+            raise UsageError("--delay should be a number of seconds, such as 0.5.")
+        overrides["delay_seconds"] = (delay, delay)
+    return Order(wish, overrides, options.pop("force"), options.pop("name"))
+
+
+def _crawl(project: Project, order: Order, as_json: bool, verbose: int, *, crawl_only: bool) -> None:
+    from siteseek import pipeline
+
+    with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
+        summary = pipeline.run(project, order, crawl_only=crawl_only, control=control, tally=tally)
+    print_summary(summary, as_json=as_json)
+
+
+@command()
+@order_options
+@click.option("--due", is_flag=True, help="Crawl only the sites whose schedule says so. For cron and timers.")
+@log_options
+def run(project: Project, order: Order, due: bool, verbose: int, as_json: bool) -> None:
+    """Crawl, parse and index. With no seed, crawl again what is known.
+
+    \b
+      siteseek run https://docs.python.org/3/
+      siteseek run example.com/blog/ --scope example.com/ --max-pages 500
+      siteseek run
+    """
+    if due:
+        from siteseek.schedule import due_order
+
+        if not (narrowed := due_order(project, order)):
+            if as_json:
+                print_json({"state": "not_due"})
+            return  # silently, since cron mails any output
+        order = narrowed
+    _crawl(project, order, as_json, verbose, crawl_only=False)
+
+
+@command()
+@order_options
+@log_options
+def crawl(project: Project, order: Order, verbose: int, as_json: bool) -> None:
+    """Fetch and store pages, and no more.
+
+    \b
+      siteseek crawl https://docs.python.org/3/ && siteseek parse && siteseek index
+    """
+    _crawl(project, order, as_json, verbose, crawl_only=True)
+    if not as_json:
+        say("To search what was fetched, run `siteseek parse` and then `siteseek index`.")
+
+
+@command()
+@log_options
+def parse(project: Project, verbose: int, as_json: bool) -> None:
+    """Turn stored bodies into pages: new ones, or all if the rules changed.
+
+    \b
+      siteseek parse && siteseek index
+    """
+    from siteseek import pipeline
+
+    with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
+        summary = pipeline.parse(project, control=control, tally=tally)
+    print_summary(summary, as_json=as_json)
+
+
+@command()
+@log_options
+def index(project: Project, verbose: int, as_json: bool) -> None:
+    """Bring the index up to date with the pages.
+
+    \b
+      siteseek index
+    """
+    from siteseek import pipeline
+
+    with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
+        summary = pipeline.index(project, control=control, tally=tally)
+    print_summary(summary, as_json=as_json)

@@ -1,0 +1,112 @@
+"""`schedule`, and the commands that steer a running job."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from crawldb.control import Control
+from crawldb.errors import UsageError
+from siteseek.cli.jobs import log_options, order_options
+from siteseek.cli.options import command
+from siteseek.cli.output import print_json, say
+from siteseek.cli.watching import logging_to_user, print_summary, stopping_on_signals
+from siteseek.config import Project
+
+if TYPE_CHECKING:
+    from crawldb.lock import Request
+    from siteseek.job import Summary
+    from siteseek.pipeline import Order
+
+STOP_WAIT_SECONDS = 30
+
+
+@command()
+@order_options
+@click.option(
+    "--every", "--cron", "when", metavar="WHEN", help="An interval or a cron expression, for every site."
+)
+@log_options
+def schedule(project: Project, order: Order, when: str | None, verbose: int, as_json: bool) -> None:
+    """Run each site whenever it is due, until Ctrl-C or SIGTERM.
+
+    \b
+      siteseek schedule https://example.com/news/ --every 6h
+      siteseek schedule --cron "30 3 * * *"
+      siteseek schedule          # by each site's `schedule` in the config
+
+    With --json, each run prints its summary as one line.
+    """
+    from siteseek.schedule import keep_schedule
+    from siteseek.timetable import parse_timetable
+
+    if when:
+        try:
+            parse_timetable(when)
+        except ValueError as error:
+            raise UsageError(f"{error}.") from None
+        order = replace(order, overrides={**order.overrides, "schedule": when})
+
+    def report(summary: Summary) -> None:
+        if as_json:
+            click.echo(json.dumps(dataclasses.asdict(summary)))
+        else:
+            print_summary(summary, as_json=False)
+
+    control = Control()
+    with (
+        logging_to_user(project.config.log, verbose, holds_warnings=not as_json),
+        stopping_on_signals(control),
+    ):
+        keep_schedule(project, order, control, report, announce=lambda text: click.echo(text, err=True))
+
+
+def _ask(project: Project, request: Request, done: str, as_json: bool) -> None:
+    from crawldb.lock import job_is_running, send_request
+
+    send_request(project.db, request)
+    deadline = time.monotonic() + STOP_WAIT_SECONDS
+    while request == "stop" and job_is_running(project.db):
+        if time.monotonic() > deadline:
+            done = "The job is finishing a long step, and will stop after it."
+            break
+        time.sleep(0.1)
+    if as_json:
+        print_json({"request": request})
+    else:
+        say(done)
+
+
+@command()
+def pause(project: Project, as_json: bool) -> None:
+    """Pause the running job. Requests under way are finished.
+
+    \b
+      siteseek pause
+    """
+    _ask(project, "pause", "Paused. `siteseek resume` goes on.", as_json)
+
+
+@command()
+def resume(project: Project, as_json: bool) -> None:
+    """Let a paused job go on.
+
+    \b
+      siteseek resume
+    """
+    _ask(project, "resume", "Resumed.", as_json)
+
+
+@command()
+def stop(project: Project, as_json: bool) -> None:
+    """End the running job cleanly. The next run goes on from there.
+
+    \b
+      siteseek stop && siteseek backup copy.db
+    """
+    _ask(project, "stop", "Stopped.", as_json)

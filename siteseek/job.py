@@ -1,0 +1,203 @@
+"""A job is any work that writes: it holds the lock, has a row in `runs`, and can be paused or stopped."""
+
+from __future__ import annotations
+
+import logging
+import resource
+import sqlite3
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+
+from crawldb.connections import Database, NoDatabase
+from crawldb.control import Control, Tally
+from crawldb.errors import SiteseekError
+from crawldb.lock import job_lock, pending_request
+from crawldb.retention import drop_old_history
+from crawldb.times import now
+from crawldb.workers import Workers
+from siteseek.config import Project
+
+log = logging.getLogger("siteseek")
+
+LISTEN_SECONDS = 0.1
+REPORT_SECONDS = 1.0
+MAX_LOG_ROWS = 1000  # of each level, in one run; `fetches` has the rest
+MAX_WARNINGS = 50
+
+
+@dataclass
+class Summary:
+    """What a job did. The counts are of pages."""
+
+    run: int
+    name: str
+    state: str = "done"
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    failed: int = 0
+    indexed: int = 0
+    held: int = 0
+    fetches: int = 0
+    bytes: int = 0
+    seconds: float = 0.0
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Job:
+    project: Project
+    db: Database
+    workers: Workers
+    control: Control
+    tally: Tally
+    summary: Summary  # whole once the job has ended
+
+    @property
+    def run_id(self) -> int:
+        return self.summary.run
+
+
+@contextmanager
+def open_job(
+    project: Project,
+    command: str,
+    *,
+    name: str = "",
+    create: bool = False,
+    control: Control | None = None,
+    tally: Tally | None = None,
+) -> Iterator[Job]:
+    if not (create or project.db.exists()):
+        raise NoDatabase(project.db)
+    if not project.db.absolute().parent.is_dir():
+        raise SiteseekError(
+            f"Cannot make {project.db}: there is no folder {project.db.parent}; make it first."
+        )
+    started = time.monotonic()
+    with ExitStack() as stack:
+        stack.enter_context(job_lock(project.db))
+        db = stack.enter_context(closing(Database(project.db, create=create)))
+        workers = stack.enter_context(closing(Workers(project.config.workers)))
+        summary = Summary(_begin_run(db, name or command, command), name or command)
+        job = Job(project, db, workers, control or Control(), tally or Tally(), summary)
+        watcher = _Watcher(job)
+        try:
+            with watcher.watching():
+                yield job
+        except BaseException as error:
+            summary.state = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+            with suppress(SiteseekError):  # the disk may be full
+                _end_run(job, watcher, str(error) or repr(error))
+            raise
+        if job.control.stopping:
+            summary.state = "interrupted" if job.control.interrupted else "stopped"
+        _end_run(job, watcher, None)
+    summary.seconds = round(time.monotonic() - started, 2)
+
+
+def _begin_run(db: Database, name: str, command: str) -> int:
+    with db.write() as connection:
+        # We hold the lock, so an unfinished run has no process left.
+        connection.execute(
+            "UPDATE runs SET state = 'killed', finished_at = updated_at WHERE finished_at IS NULL"
+        )
+        cursor = connection.execute(
+            "INSERT INTO runs (name, command, state, started_at, updated_at) VALUES (?1, ?2, 'running', ?3, ?3)",
+            (name, command, now()),
+        )
+        return cursor.lastrowid or 0
+
+
+def _end_run(job: Job, watcher: _Watcher, error: str | None) -> None:
+    summary = job.summary
+    with job.db.write() as connection:
+        watcher.report(connection)
+        counts = dict(
+            connection.execute(
+                "SELECT change, count(*) FROM changes WHERE run_id = ? GROUP BY 1", (job.run_id,)
+            )
+        )
+        summary.new, summary.changed, summary.removed = (
+            counts.get(key, 0) for key in ("new", "changed", "removed")
+        )
+        (summary.indexed,) = connection.execute("SELECT count(*) FROM pages").fetchone()
+        summary.fetches, summary.bytes = job.tally.fetches, job.tally.bytes
+        connection.execute(
+            """UPDATE runs SET state = :state, finished_at = updated_at, new = :new, changed = :changed, error = :error,
+                   unchanged = :unchanged, removed = :removed, failed = :failed, indexed = :indexed WHERE id = :run""",
+            {**vars(summary), "error": error},
+        )
+        drop_old_history(connection, job.project.config.keep_days, job.run_id)
+
+
+class _Watcher(logging.Handler):
+    """Carries requests in to the job, and its progress and log out to the database."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(logging.INFO)
+        self._job = job
+        self._lines: deque[tuple[int, str, str, str]] = deque()
+        self._line_counts: dict[int, int] = {}
+        self._ended = threading.Event()
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        # Two threads, so that a request is heard even while a long transaction holds up the report.
+        threads = [
+            threading.Thread(target=work, daemon=True) for work in (self._listen, self._keep_reporting)
+        ]
+        log.addHandler(self)
+        log.setLevel(min(log.getEffectiveLevel(), logging.INFO))
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            log.removeHandler(self)
+            self._ended.set()
+            for thread in threads:
+                thread.join()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        count = self._line_counts[record.levelno] = self._line_counts.get(record.levelno, 0) + 1
+        if count <= MAX_LOG_ROWS:
+            self._lines.append((self._job.run_id, now(), record.levelname.lower(), record.getMessage()))
+        if record.levelno == logging.WARNING and count <= MAX_WARNINGS:
+            self._job.summary.warnings.append(record.getMessage())
+
+    def _listen(self) -> None:
+        control = self._job.control
+        while not self._ended.wait(LISTEN_SECONDS):
+            if request := pending_request(self._job.db.path):
+                control.paused = request == "pause"
+                control.stopped |= request == "stop"
+
+    def _keep_reporting(self) -> None:
+        while not self._ended.wait(REPORT_SECONDS):
+            with (
+                suppress(SiteseekError),
+                self._job.db.write() as connection,
+            ):  # the stages will meet that error too
+                self.report(connection)
+
+    def report(self, connection: sqlite3.Connection) -> None:
+        job, tally = self._job, self._job.tally
+        state = "paused" if job.control.paused else "running"
+        connection.execute(
+            """UPDATE runs SET state = ?, updated_at = ?, fetches = ?, bytes = ?, queued = ?, failed = ?, memory_bytes = ?
+               WHERE id = ?""",
+            (state, now(), tally.fetches, tally.bytes, tally.queued, tally.failed, _peak_bytes(), job.run_id),
+        )
+        lines = [self._lines.popleft() for _ in range(len(self._lines))]
+        connection.executemany("INSERT INTO log (run_id, at, level, message) VALUES (?, ?, ?, ?)", lines)
+
+
+def _peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
