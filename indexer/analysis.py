@@ -30,38 +30,40 @@ MAX_PARTS = 10  # a word with more is a hash or base64
 UNSPACED_RUN = re.compile(f"([{UNSPACED}]+)")
 is_unspaced = re.compile(f"[{UNSPACED}]").match
 
-_SEPARATORS = bytes(code if code > 127 or chr(code).isalnum() or code == 95 else 32 for code in range(256))
+
+def is_word_byte(code: int) -> bool:
+    return code > 127 or chr(code).isalnum() or chr(code) == "_"
+
+
+_SEPARATORS = bytes(code if is_word_byte(code) else 32 for code in range(256))
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _OPERATOR = r"<=>|<<=?|>>=?|->\*?|\(\)|\[\]|\+\+|--|&&|\|\||[-+*/%^&|<>=!]=?|~"
 # Each starts with a literal, which `re` finds far faster than an alternation.
 _SYMBOLS_IN_WORDS = (
     ("++", re.compile(r"(\+\+)(?<=[A-Za-z]\+\+)(?:(?<!\w\w\+\+)|(?![(;)]))", re.ASCII)),
     ("#", re.compile(r"(#)(?<=\b[A-Za-z]#)(?!\w)", re.ASCII)),
-    ("operator", re.compile(rf"operator(?: (?=(?:{_OPERATOR}) ?(?:\(|$)))?({_OPERATOR})")),
+    ("operator", re.compile(rf"operator(?: (?=(?:{_OPERATOR}) ?(?:[(\0]|$)))?({_OPERATOR})")),
 )
 # Folded text has no full-width forms, so they can carry a word's own symbols through the split.
 _HIDE = {code: code + 0xFEE0 for code in range(33, 127) if not chr(code).isalnum()} | {32: None}
 _REVEAL = {hidden: code for code, hidden in _HIDE.items() if hidden}
 
 
-def split_words(text: str) -> list[bytes]:
-    """One item for each position, in UTF-8: a word, or an unspaced character with the one after it."""
-    text = fold(text)
-    if not text.isascii():
-        text = UNSPACED_RUN.sub(lambda run: f" {' '.join(map(add, run[0], run[0][1:] + ' '))} ", text)
-    return _split_spaced(text)
-
-
 def split_runs(text: str) -> list[str]:
-    """Like `split_words`, but a run of unspaced characters stays whole."""
-    return [reveal(word) for word in _split_spaced(UNSPACED_RUN.sub(r" \1 ", fold(text)))]
+    """The text's words, folded. A run of unspaced characters stays whole."""
+    spaced = UNSPACED_RUN.sub(r" \1 ", hide_symbols(fold(text)))
+    return [reveal(word) for word in spaced.encode().translate(_SEPARATORS).split()]
 
 
-def _split_spaced(text: str) -> list[bytes]:
+def pairs_of(run: str) -> list[str]:
+    return list(map(add, run, run[1:]))
+
+
+def hide_symbols(folded: str) -> str:
     for sign, pattern in _SYMBOLS_IN_WORDS:
-        if sign in text:
-            text = pattern.sub(lambda match: match[0].translate(_HIDE) + " ", text)
-    return text.encode().translate(_SEPARATORS).split()
+        if sign in folded:
+            folded = pattern.sub(lambda match: match[0].translate(_HIDE) + " ", folded)
+    return folded
 
 
 def reveal(word: bytes) -> str:
@@ -75,9 +77,10 @@ def part_spans(word: str) -> list[tuple[int, int]]:
 class Analyser:
     def __init__(self, stemmer: str) -> None:
         self._stem: Callable[[str], str] = str if stemmer == "none" else Stemmer.Stemmer(stemmer, 0).stemWord
+        self.whole = lru_cache(1 << 16)(self._whole)
         self.terms_at = lru_cache(1 << 17)(self._terms_at)
 
-    def whole(self, word: str) -> str:
+    def _whole(self, word: str) -> str:
         """The term for all of a spaced word."""
         lower = word[:MAX_WORD_CHARACTERS].casefold()
         return self._stem(lower) or lower if lower.isalpha() else lower
@@ -91,10 +94,8 @@ class Analyser:
             return []
         return list(dict.fromkeys(map(self.whole, parts)))
 
-    def _terms_at(self, item: bytes) -> tuple[str, ...]:
-        word = reveal(item)
-        if is_unspaced(word):
-            return (word[0], word) if len(word) > 1 else (word,)
+    def _terms_at(self, spaced: bytes) -> tuple[str, ...]:
+        word = reveal(spaced)
         terms = [self.whole(word), *self.parts(word)]
         if len(word) <= MAX_WORD_CHARACTERS and not word[0].isdigit():
             terms.append(SPELLING + word.casefold())
@@ -108,5 +109,8 @@ def analyser(stemmer: str) -> Analyser:
 
 def terms_of(text: str, stemmer: str = "english") -> set[str]:
     """The text's terms, spellings aside. A text has a keyword if `terms_of(keyword) <= terms_of(text)`."""
-    terms_at = analyser(stemmer).terms_at
-    return {term for word in set(split_words(text)) for term in terms_at(word) if term[0] != SPELLING}
+    whole, parts = analyser(stemmer).whole, analyser(stemmer).parts
+    terms: set[str] = set()
+    for run in set(split_runs(text)):
+        terms.update([*run, *pairs_of(run)] if is_unspaced(run) else [whole(run), *parts(run)])
+    return terms

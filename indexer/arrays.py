@@ -32,6 +32,12 @@ def run_starts(ordered: Array) -> Array:
     return differs.nonzero()[0]
 
 
+def distinct(values: Array) -> Array:
+    """In order. `np.unique` gives the same, but imports numpy.ma and is slower."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
 def locate(ordered: Array, wanted: Array) -> tuple[Array, Array]:
     """For each wanted value, an index into a sorted, non-empty array, and whether the value is there."""
     index = ordered[:-1].searchsorted(wanted)

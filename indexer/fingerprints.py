@@ -6,25 +6,22 @@ Two texts that share a fraction J of their runs differ in about 64 * (1 - J) bit
 
 from __future__ import annotations
 
-from zlib import crc32
-
 import numpy as np
 
 from indexer.arrays import Array, ranges, starts_of
-from indexer.inversion import Words
+from indexer.words import MIX, Words
 
 BINS = 64
 MIN_WORDS = 100  # a shorter text leaves too many bins empty to judge
 NEAR_BITS = 6
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def fingerprints(words: Words) -> Array:
     """Two uint64 for each page, from its last field. Both are 0 if that is too short."""
     lengths = words.lengths[:, -1]
     sizes = np.where(lengths >= MIN_WORDS, lengths - 2, 0)
-    hashes = np.fromiter(map(crc32, words.distinct), np.uint64, len(words.distinct))[words.numbers]
-    runs = ((hashes[:-2] * _MIX + hashes[1:-1]) * _MIX + hashes[2:]) * _MIX
+    hashes = (words.hashes * MIX ^ words.hashes * MIX >> 32)[words.numbers]
+    runs = ((hashes[:-2] * MIX + hashes[1:-1]) * MIX + hashes[2:]) * MIX
     runs = runs[ranges(starts_of(words.lengths.sum(axis=1))[1:] - lengths, sizes)]
     bins = (np.arange(len(sizes)) * BINS).repeat(sizes) + (runs >> 58).view(np.intp)
     least = np.full(len(sizes) * BINS, 1 << 32, np.uint64)

@@ -7,16 +7,27 @@ could then fold one way in a page and another way in a query. Case is kept, for 
 from __future__ import annotations
 
 import re
+import sys
 import unicodedata
 from collections.abc import Callable
 from functools import cache
 
-HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
-# Scripts that do not put a space after each word: Han, kana, Hangul and Thai.
-UNSPACED = HAN + "\u3005\u3041-\u30ff\uac00-\ud7a3\u0e01-\u0e5b"
+import numpy as np
 
-_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
-_IS_HAN = re.compile(f"[{HAN}]").match
+from indexer.arrays import Array, distinct
+
+# The scripts that put no space after a word, in order: Thai, kana, Han, Hangul and rare Han.
+UNSPACED_RANGES = (
+    ("\u0e01", "\u0e5b"),
+    ("\u3005", "\u3007"),
+    ("\u3041", "\u30ff"),
+    ("\u3400", "\u9fff"),
+    ("\uac00", "\ud7a3"),
+    ("\U00020000", "\U000323af"),
+)
+UNSPACED = "".join(f"{first}-{last}" for first, last in UNSPACED_RANGES)
+SHORT_CHARACTERS = 200  # for a longer text, arrays are quicker than `str.translate`
+
 _INVISIBLE = re.compile("[\u00ad\u0300-\u036f\u200b-\u200d\u2060\ufe00-\ufe0f\ufeff]")  # accents among them
 _UNDECOMPOSED = dict(zip("øØłŁđĐıßẞæÆœŒς", "o O l L d D i ss SS ae AE oe OE σ".split(), strict=True))  # noqa: SIM905
 
@@ -32,7 +43,7 @@ def _fold_character(character: str) -> str:
     if unicodedata.category(character) == "So" and not unicodedata.normalize("NFKC", character) > "\u3400":
         return " "  # ™ is no part of the word before it, but a Kangxi radical stands for its character
     bare = unicodedata.normalize("NFC", _INVISIBLE.sub("", unicodedata.normalize("NFKD", character)))
-    if _IS_HAN(bare):
+    if unicodedata.name(bare[:1] or " ", "").startswith("CJK UNIFIED"):
         return _simplifier()(_simplifier()(bare))  # a few simplified forms simplify again
     kept = (one if one.isascii() or unicodedata.category(one)[0] in "LNM" else " " for one in bare)
     return "".join(_UNDECOMPOSED.get(one, one) for one in kept)
@@ -50,14 +61,54 @@ class _Table(dict[int, str]):
 
 
 _FOLDED = _Table(_fold_character)
-_FOLDED_IN_PLACE = _Table(lambda character: _fold_character(character)[:1] or " ")
+_FOLDED_IN_PLACE = _Table(lambda character: _FOLDED[ord(character)][:1] or " ")
+_IN_PLACE_CODES = np.zeros(sys.maxunicode + 1, np.uint32)  # the same as an array; 0 until met
+_IS_RESIZED = np.zeros(sys.maxunicode + 1, bool)
 
 
 def fold(text: str) -> str:
     """What remains outside ASCII is all letters, digits and marks."""
-    return text if text.isascii() else _NON_ASCII.sub(lambda run: run[0].translate(_FOLDED), text)
+    if text.isascii():
+        return text
+    if len(text) <= SHORT_CHARACTERS:
+        return text.translate(_FOLDED)
+    codes = code_points(text)
+    resized = "".join(map(chr, sorted(_fold_codes(codes))))
+    return (
+        fold_in_place(re.sub(f"[{resized}]", lambda one: _FOLDED[ord(one[0])], text))
+        if resized
+        else text_of(codes)
+    )
 
 
 def fold_in_place(text: str) -> str:
     """Like `fold`, but one character for each, so that an offset in the result is one in the text."""
-    return text if text.isascii() else _NON_ASCII.sub(lambda run: run[0].translate(_FOLDED_IN_PLACE), text)
+    if text.isascii():
+        return text
+    if len(text) <= SHORT_CHARACTERS:
+        return text.translate(_FOLDED_IN_PLACE)
+    codes = code_points(text)
+    _fold_codes(codes)
+    return text_of(codes)
+
+
+def _fold_codes(codes: Array) -> set[int]:
+    """Returns the code points that should have become several, or none."""
+    at = (codes > 127).nonzero()[0]
+    foreign = codes[at].astype(np.intp)
+    folded = _IN_PLACE_CODES[foreign]
+    if not folded.all():
+        for code in distinct(foreign[folded == 0]).tolist():
+            _IS_RESIZED[code] = len(_FOLDED[code]) != 1
+            _IN_PLACE_CODES[code] = ord(_FOLDED_IN_PLACE[code])
+        folded = _IN_PLACE_CODES[foreign]
+    codes[at] = folded
+    return set(foreign[_IS_RESIZED[foreign]].tolist())
+
+
+def code_points(text: str) -> Array:
+    return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), "<u4")
+
+
+def text_of(codes: Array) -> str:
+    return str(codes.data, "utf-32-le")

@@ -11,9 +11,10 @@ from zstandard import ZstdError
 from crawldb.marks import read_mark
 from indexer import segments
 from indexer.analysis import ANALYSIS_VERSION, analyser
-from indexer.arrays import Array
+from indexer.arrays import Array, starts_of
 from indexer.building import read_pages
 from indexer.fingerprints import NEAR_BITS
+from indexer.inversion import terms_of_words
 from indexer.segments import AFTER_ALL_TERMS, ANALYSIS_MARK, Kind, Segment
 from indexer.stage import QUEUES
 
@@ -70,16 +71,18 @@ def _differing(
         hashes = np.array([hash(term) for term in row.terms], np.int64).repeat(row.sizes)
         np.add.at(stored, row.pages, hashes * row.counts.sum(axis=0, dtype=np.int64))
     differing = []
-    terms_at = analyser(stemmer).terms_at
     for start in range(0, len(numbers), PAGES_AT_ONCE):
         some = numbers[start : start + PAGES_AT_ONCE]
         page_ids, facts, words = read_pages(connection, kind, segment.page_ids[some].tolist())
-        hashes = np.array([sum(map(hash, terms_at(word))) % (1 << 64) for word in words.distinct], np.uint64)
+        terms, sizes, term_numbers = terms_of_words(words, analyser(stemmer))
+        hashes = np.diff(
+            starts_of(np.array([hash(term) for term in terms], np.int64)[term_numbers])[starts_of(sizes)]
+        )
         expected = np.zeros(len(some), np.int64)
         np.add.at(
             expected,
             np.arange(len(some)).repeat(words.lengths.sum(axis=1)),
-            hashes.view(np.int64)[words.numbers],
+            hashes[words.numbers],
         )
         differing += page_ids[(expected != stored[some]) | (facts != segment.facts[some])].tolist()
     return differing

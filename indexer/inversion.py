@@ -6,45 +6,19 @@ position, so the sorted keys are the postings in order.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
 from itertools import chain, count
-from typing import NamedTuple
 
 import numpy as np
 
-from indexer.analysis import SPELLING, Analyser, split_words
-from indexer.arrays import Array, ranges, run_starts, starts_of
+from indexer.analysis import SPELLING, Analyser
+from indexer.arrays import Array, distinct, ranges, run_starts, starts_of
 from indexer.codec import Postings
+from indexer.words import CODE_BITS, Words
 
-POSITION_BITS, FIELD_BITS, PAGE_BITS = 23, 2, 14  # the term has the other 25
+POSITION_BITS, FIELD_BITS, PAGE_BITS = 24, 2, 14  # the term has the other 24
 MAX_PAGES = 1 << PAGE_BITS
-MAX_FIELD_WORDS = 2_000_000  # four such fields fit in POSITION_BITS
 FIELD_GAP = 16  # positions left empty after a field, so that no phrase runs into the next
-
-
-class Words(NamedTuple):
-    """The words of some pages, in reading order."""
-
-    distinct: list[bytes]
-    numbers: Array  # for each occurrence, its index in `distinct`
-    lengths: Array  # [page, field]
-
-
-def read_words(pages: Iterable[Sequence[str]], fields: int) -> Words:
-    number_of: defaultdict[bytes, int] = defaultdict(count().__next__)
-    numbers: list[int] = []
-    lengths = []
-    for page in pages:
-        for text in page:
-            words = split_words(text)[:MAX_FIELD_WORDS] if text else []
-            numbers += map(number_of.__getitem__, words)
-            lengths.append(len(words))
-    return Words(
-        list(number_of),
-        np.fromiter(numbers, np.intp, len(numbers)),
-        np.array(lengths, np.intp).reshape(-1, fields),
-    )
 
 
 def invert(words: Words, analyser: Analyser) -> Postings:
@@ -63,26 +37,46 @@ def invert(words: Words, analyser: Analyser) -> Postings:
     )
 
     spans = np.diff(field_starts[posting_starts[term_starts]], append=len(keys))
-    placed = np.array([term[0] != SPELLING for term in terms], bool)
+    placed = np.ones(len(terms), bool)
+    placed[bisect_left(terms, SPELLING) : bisect_left(terms, chr(ord(SPELLING) + 1))] = False
     positions = keys.astype(np.uint32)[placed.repeat(spans)] & (1 << POSITION_BITS) - 1
     pages = (posting_keys & MAX_PAGES - 1).view(np.intp)
     return Postings(terms, np.diff(term_starts, append=len(pages)), spans * placed, pages, counts, positions)
 
 
+def terms_of_words(words: Words, analyser: Analyser) -> tuple[list[str], Array, Array]:
+    """All terms in order; how many each distinct word has; and which, for one word after another."""
+    by_word = list(map(analyser.terms_at, words.spaced))
+    spaced_terms = list(chain.from_iterable(by_word))
+    terms = sorted(set(spaced_terms))
+    numbers = np.fromiter(
+        map(dict(zip(terms, count())).__getitem__, spaced_terms), np.intp, len(spaced_terms)
+    )
+    sizes = np.fromiter(map(len, by_word), np.intp, len(by_word))
+    if not len(words.pairs):
+        return terms, sizes, numbers
+
+    # A pair's terms are its first character and itself. As numbers they sort just as they do as text.
+    firsts = words.pairs >> CODE_BITS << CODE_BITS
+    is_used = np.stack([np.ones(len(firsts), bool), firsts != words.pairs], axis=1)
+    codes = np.stack([firsts, words.pairs], axis=1)[is_used]
+    known = distinct(codes)
+    numbers = np.concatenate([numbers, known.searchsorted(codes) + len(terms)])
+    characters = np.stack([known >> CODE_BITS, known & (1 << CODE_BITS) - 1], axis=1).astype("<u4")
+    terms += characters.view("<U2").ravel().tolist()
+    order = np.array(sorted(range(len(terms)), key=terms.__getitem__))
+    return sorted(terms), np.concatenate([sizes, is_used.sum(axis=1)]), order.argsort(kind="stable")[numbers]
+
+
 def _keys(words: Words, analyser: Analyser) -> tuple[list[str], Array]:
-    terms_by_word = list(map(analyser.terms_at, words.distinct))
-    all_terms = list(chain.from_iterable(terms_by_word))
-    terms = sorted(set(all_terms))
-    rank = dict(zip(terms, count()))
-    term_keys = np.fromiter(map(rank.__getitem__, all_terms), np.uint64, len(all_terms))
-    term_keys <<= PAGE_BITS + FIELD_BITS + POSITION_BITS
+    terms, sizes, term_numbers = terms_of_words(words, analyser)
+    term_keys = term_numbers.view(np.uint64) << PAGE_BITS + FIELD_BITS + POSITION_BITS
 
     pages, fields = np.indices(words.lengths.shape)
     first_positions = (words.lengths + FIELD_GAP).cumsum(axis=1) - words.lengths - FIELD_GAP
     first_places = (pages << FIELD_BITS | fields) << POSITION_BITS | first_positions
     places = ranges(first_places.ravel(), words.lengths.ravel()).view(np.uint64)
 
-    sizes = np.fromiter(map(len, terms_by_word), np.intp, len(terms_by_word))
     repeats = sizes[words.numbers]
     keys = term_keys[ranges(starts_of(sizes)[words.numbers], repeats)]
     keys |= places.repeat(repeats)

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import groupby
-from operator import add
 from typing import TYPE_CHECKING
 
-from indexer.analysis import analyser, is_unspaced, split_runs
+from indexer.analysis import analyser, is_unspaced, pairs_of, split_runs
 from indexer.folding import fold
 from indexer.lexicon import Lexicon
 from searcher.query import Phrase, Prefix, Synonyms, Term, Word
@@ -66,7 +65,8 @@ class Language:
                 continue
             # Stray characters side by side are most often a word that the dictionary lacks.
             for is_stray, words in groupby(self.cutter.cut(run), self._is_stray):
-                yield from ["".join(words)] if is_stray else words
+                stretch = list(words)
+                yield from ["".join(stretch)] if is_stray else stretch
 
     def _is_stray(self, word: str) -> bool:
         return len(word) == 1 and word not in self._stop_words
@@ -93,7 +93,7 @@ class Language:
         offset = 0
         for run in runs:
             if is_unspaced(run):
-                terms += enumerate(list(map(add, run, run[1:])) or [run], offset)
+                terms += enumerate(pairs_of(run) or [run], offset)
                 offset += len(run)
             else:
                 terms.append((offset, self.analyser.whole(run)))

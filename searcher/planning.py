@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from operator import add
 from typing import Literal
 
-from indexer.analysis import is_unspaced
+from indexer.analysis import is_unspaced, pairs_of
 from searcher.language import Language
 from searcher.query import Condition, Filter, Group, InTitle, Plan, Term, Word
 from searcher.settings import Weights
@@ -147,7 +146,7 @@ class _Planner:
             joined = list(run)
             if is_chinese:
                 text = "".join([" " if word.is_stop else word.folded for word in joined])
-                for pair in map(add, text, text[1:]):
+                for pair in pairs_of(text):
                     if " " not in pair:
                         self._add(pair, self._weights.pairs)
             elif len(joined) > 1 and (
