@@ -29,10 +29,12 @@ class Recorder:
     def record(self, connection: sqlite3.Connection, visits: list[Visit]) -> None:
         nodes = graph.load_nodes(connection, [visit.target.url for visit in visits])
         histories = load_histories(connection, [node.id for node in nodes.values()])
-        sources, added, loops = [], {}, []
+        sources, added = [], {}
+        loops: list[tuple[str, Pass, int]] = []
         for visit in visits:
             node, walk = nodes[visit.target.url], self._passes[visit.lane.site]
-            old_links = graph.links_from(connection, node.id) if node.visited_run_id else {}
+            may_have_links = node.visited_run_id or node.state == State.IMPORTED
+            old_links = graph.links_from(connection, node.id) if may_have_links else {}
             findings = visit.findings = self._in_context(connection, visit, node, walk, loops)
             apply_visit(
                 connection, self._run_id, walk.site.settings, visit, findings, node, histories[node.id]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -26,10 +27,10 @@ SECTIONS = {
     },
     "Search": {"search": "search", "serve": "serve", "eval": "tuning", "train": "tuning"},
     "Inspect": {
-        "status": "inspect",
+        "status": "reports",
         "pages": "inspect",
-        "show": "inspect",
-        "why": "inspect",
+        "show": "reports",
+        "why": "reports",
         "broken": "inspect",
         "changes": "inspect",
         "terms": "search",
@@ -80,6 +81,7 @@ def siteseek() -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core, for nothing
+    gc.set_threshold(20_000)  # imports and batches make many objects, and little garbage
     # Bytes that are not text in this locale would otherwise fail deep inside SQLite.
     arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
     try:

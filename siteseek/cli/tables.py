@@ -1,0 +1,138 @@
+"""Rows as a table, JSON or CSV. All three stream, so a list of any length takes little memory."""
+
+from __future__ import annotations
+
+import functools
+import io
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any, Literal
+
+import click
+
+from siteseek.cli.output import json_text, printable, say
+
+Form = Literal["table", "json", "csv"]
+Row = Mapping[str, Any]
+
+MEASURED_ROWS = 200  # the columns are sized to these
+GAP = "  "
+NARROWEST_TEXT = 20
+WIDEST_PADDING = 100
+
+
+def row_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds --csv. The function gets `form` in place of `as_json`."""
+
+    @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+    @functools.wraps(function)
+    def invoke(as_json: bool, as_csv: bool, **options: Any) -> None:
+        if as_json and as_csv:
+            raise click.UsageError("Choose one of --json and --csv.")
+        function(form="json" if as_json else "csv" if as_csv else "table", **options)
+
+    return invoke
+
+
+def print_rows(form: Form, names: Sequence[str], rows: Iterable[Row], *, if_none: str = "No rows.") -> None:
+    """JSON has each row whole; the other forms have the columns named."""
+    if form == "json":
+        _print_json_list(rows)
+    elif form == "csv":
+        from siteseek.transfer.cells import write_csv
+
+        write_csv(DataOutput(), names, rows)
+    elif not print_table(names, rows):
+        say(if_none)
+
+
+class DataOutput(io.StringIO):
+    """Standard output for data: UTF-8 in any locale, and exact unless a terminal would act on it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_terminal = sys.stdout.isatty()
+
+    def write(self, text: str) -> int:
+        sys.stdout.buffer.write((printable(text.replace("\r\n", "\n")) if self._is_terminal else text).encode())
+        return len(text)
+
+
+def _print_json_list(rows: Iterable[Row]) -> None:
+    out, lead = DataOutput(), "[\n"
+    for row in rows:
+        out.write(f"{lead}  {json_text(row)}")
+        lead = ",\n"
+    out.write("[]\n" if lead == "[\n" else "\n]\n")
+
+
+def print_table(names: Sequence[str], rows: Iterable[Row], indent: str = "") -> bool:
+    """Says whether there was a row. On a terminal long texts are cut to fit, but never a URL."""
+    from rich.cells import cell_len
+
+    rest = iter(rows)
+    if not (first := list(islice(rest, MEASURED_ROWS))):
+        return False
+    columns = [[_text(row[name]) for row in first] for name in names]
+    widths = [max(map(cell_len, [name, *cells])) for name, cells in zip(names, columns, strict=True)]
+    is_number = [all(isinstance(row[name], int | float | None) for row in first) for name in names]
+    is_prose = [any(" " in cell or not cell.isascii() for cell in cells) for cells in columns]
+    room = shutil.get_terminal_size().columns - len(indent) if sys.stdout.isatty() else None
+    fitted = widths if room is None else _fit(widths, is_prose, room)
+    if fitted is None:
+        _print_as_cards(names, chain(first, rest), indent)
+        return True
+
+    def line(cells: Iterable[str]) -> str:
+        laid = (
+            _lay(cell, min(width, WIDEST_PADDING) if room is None else width, right, cut and room is not None)
+            for cell, width, right, cut in zip(cells, fitted, is_number, is_prose, strict=True)
+        )
+        return indent + GAP.join(laid).rstrip()
+
+    click.secho(line(map(_text, names)), bold=True)
+    for row in chain(first, rest):
+        click.echo(line(_text(row[name]) for name in names))
+    return True
+
+
+def _fit(widths: list[int], may_shrink: list[bool], room: int) -> list[int] | None:
+    """The widest texts give way first."""
+    room -= len(GAP) * (len(widths) - 1)
+    for cap in range(max(room, NARROWEST_TEXT), NARROWEST_TEXT - 1, -1):
+        capped = [min(width, cap) if may else width for width, may in zip(widths, may_shrink, strict=True)]
+        if sum(capped) <= room:
+            return capped
+    return None
+
+
+def _lay(text: str, width: int, right: bool, cut: bool) -> str:
+    from rich.cells import cell_len, set_cell_size
+
+    if cut and cell_len(text[: width + 1]) > width:
+        text = set_cell_size(text[: width + 1], width - 1) + "…"
+    padding = " " * (width - cell_len(text))
+    return padding + text if right else text + padding
+
+
+def _print_as_cards(names: Sequence[str], rows: Iterable[Row], indent: str) -> None:
+    for number, row in enumerate(rows):
+        if number:
+            say()
+        print_facts({name: row[name] for name in names}, indent)
+
+
+def print_facts(facts: Row, indent: str = "") -> None:
+    """A name and its value on each line. Empty values are left out."""
+    from rich.cells import cell_len
+
+    texts = {_text(name): text for name, value in facts.items() if (text := _text(value))}
+    width = max(map(cell_len, texts), default=0)
+    for name, text in texts.items():
+        click.echo(indent + click.style(_lay(name, width, False, False), dim=True) + GAP + text)
+
+
+def _text(value: object) -> str:
+    return "" if value is None else printable(" ".join(str(value).split()))

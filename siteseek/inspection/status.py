@@ -1,0 +1,157 @@
+"""How the database and each of its sites are doing."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from crawldb.connections import reading
+from crawldb.lock import job_is_running
+from crawldb.times import stamp
+from siteseek.config import Project
+from siteseek.inspection.rows import Row, column, one_row, rows
+from siteseek.pipeline import known_sites
+from siteseek.schedule import due_times
+
+IMPORTED = "(imported)"  # stands for the URLs of no site
+OVERDUE = timedelta(hours=1)
+FAILING_SHARE = 0.5
+MAX_WARNINGS = 20
+
+
+def status(project: Project, max_age_hours: float | None = None) -> Row:
+    """`problems` need someone's attention; `warnings` are worth knowing. It is `healthy` with no problems."""
+    is_running, now = job_is_running(project.db), datetime.now(UTC)
+    with reading(project.db) as connection:
+        seeds = {site.name: list(site.seeds) for site in known_sites(project)}
+        due = due_times(project)
+        sites = {site["name"]: site for site in _sites(connection, is_running)}
+        sites |= {name: _blank_site(name) for name in seeds if name not in sites}
+        for name, site in sites.items():
+            site["seeds"] = seeds.get(name, [])
+            site["next_run_at"] = stamp(max(due[name], now)) if name in due else None
+        (last_id,) = column(connection, "SELECT max(id) FROM runs")
+        report = {
+            "db": str(project.db),
+            **_totals(connection),
+            "file_bytes": file_bytes(project.db),
+            "running": is_running,
+            "last_run": run_of(connection, last_id, is_running),
+            "sites": list(sites.values()),
+        }
+        report["warnings"] = list(_warnings(connection, report))
+    problems = [
+        problem
+        for site in sites.values()
+        if site["seeds"]
+        for problem in _site_problems(site, None if is_running else due.get(site["name"]), max_age_hours)
+    ]
+    report["problems"] = problems or list(_file_problems(report))
+    return report | {"healthy": not report["problems"]}
+
+
+def file_bytes(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path, Path(f"{path}-wal")) if file.exists())
+
+
+def run_of(connection: sqlite3.Connection, run_id: int | None, is_running: bool) -> Row | None:
+    """A row of `runs`. One left unfinished with no job alive was killed, though no job has written that yet."""
+    run = one_row(connection, "SELECT * FROM runs WHERE id = ?", (run_id,))
+    if run and not (run["finished_at"] or is_running):
+        run["state"] = "killed"
+    return run
+
+
+def _totals(connection: sqlite3.Connection) -> Row:
+    return next(
+        rows(
+            connection,
+            """SELECT (SELECT count(*) FROM pages) AS pages,
+                      (SELECT count(*) FROM records) AS records,
+                      (SELECT count(*) FROM parse_queue) + (SELECT count(*) FROM page_queue) AS to_parse,
+                      (SELECT count(*) FROM index_queue) AS to_index,
+                      (SELECT count(*) FROM segments WHERE ready) AS segments,
+                      (SELECT coalesce(sum(length(terms) + length(frequencies) + length(positions)), 0) FROM postings)
+                        + (SELECT coalesce(sum(length(page_ids) + length(facts)), 0) FROM segments) AS index_bytes,
+                      freelist_count * page_size AS free_bytes
+               FROM pragma_freelist_count, pragma_page_size""",
+        )
+    )
+
+
+def _blank_site(name: str) -> Row:
+    counts: Row = {"states": Counter(), "skipped": Counter(), "errors": Counter()}
+    return {"name": name, "pages": 0, "answered": 0, "held": 0, **counts, "last_run": None}
+
+
+def _sites(connection: sqlite3.Connection, is_running: bool) -> list[Row]:
+    sites: dict[int | None, Row] = {
+        site_id: _blank_site(name) | {"held": held, "last_run": run_of(connection, run_id, is_running)}
+        for site_id, name, held, run_id in connection.execute("SELECT id, name, held, last_run_id FROM sites")
+    }
+    # Counted here, since GROUP BY would first sort every URL.
+    kinds = Counter(
+        connection.execute(
+            """SELECT site_id, state, reason, iif(error = 'http', 'http ' || status, error), status IS NOT NULL,
+                      EXISTS (SELECT 1 FROM pages WHERE id = urls.id)
+               FROM urls WHERE role = 'page' AND (site_id IS NOT NULL OR state = 'imported')"""
+        )
+    )
+    for (site_id, state, reason, error, has_status, is_page), count in kinds.most_common():
+        site = sites.setdefault(site_id, _blank_site(IMPORTED))
+        site["pages"] += count * is_page
+        site["answered"] += count * (has_status and not error)
+        site["states"][state] += count
+        if state == "skipped":
+            site["skipped"][reason] += count
+        if error:
+            site["errors"][error] += count
+    return list(sites.values())
+
+
+def _site_problems(site: Row, due: datetime | None, max_age_hours: float | None) -> Iterator[str]:
+    name, run, now = site["name"], site["last_run"], datetime.now(UTC)
+    if run is None:
+        yield f"{name} has never been crawled; start with `siteseek run`."
+        return
+    failures = sum(count for cause, count in site["errors"].items() if cause not in ("http 404", "http 410"))
+    if run["state"] == "failed":
+        yield f"The last run of {name} failed: {run['error']}"
+    elif run["state"] == "killed":
+        yield f"The last run of {name} was killed; `siteseek run` goes on from where it was."
+    elif failures > FAILING_SHARE * (failures + site["answered"]):
+        yield f"Most URLs of {name} fail ({site['errors'].most_common(1)[0][0]}); `siteseek broken` lists them."
+    if site["held"]:
+        yield f"{site['held']:,} pages of {name} vanished and are held; if that is meant, run with --force."
+    if due and now - due > OVERDUE and run["state"] not in ("killed", "interrupted"):
+        yield f"{name} was due at {stamp(due)}; check that `siteseek schedule` or its timer is running."
+    age_hours = (now - datetime.fromisoformat(run["updated_at"])) / timedelta(hours=1)
+    if max_age_hours is not None and age_hours > max_age_hours:
+        yield f"{name} was last crawled {age_hours:,.1f} hours ago, which is over {max_age_hours:g}."
+
+
+def _file_problems(report: Row) -> Iterator[str]:
+    run = report["last_run"]
+    if run and run["state"] in ("failed", "killed"):
+        yield f"The last {run['command']} ended as {run['state']}: {run['error'] or 'run it again.'}"
+    elif not (report["pages"] or report["records"] or report["running"]):
+        step = "`siteseek parse` and `siteseek index`" if report["to_parse"] else "`siteseek why` with a seed"
+        yield f"There are no searchable pages; run {step}."
+
+
+def _warnings(connection: sqlite3.Connection, report: Row) -> Iterator[str]:
+    runs = [report["last_run"], *(site["last_run"] for site in report["sites"])]
+    yield from column(
+        connection,
+        """SELECT DISTINCT message FROM log
+           WHERE run_id IN (SELECT value FROM json_each(?)) AND level = 'warning' LIMIT ?""",
+        (str([run["id"] for run in runs if run]), MAX_WARNINGS),
+    )
+    if not report["running"] and (report["to_parse"] or report["to_index"]):
+        waiting = report["to_parse"] + report["to_index"]
+        yield f"{waiting:,} pages are stored but not yet searchable; run `siteseek parse` and `siteseek index`."
+    if report["free_bytes"] > max(report["file_bytes"] / 2, 10 << 20):
+        yield "Over half of the file is free space; `siteseek compact` gives it back."

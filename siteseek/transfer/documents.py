@@ -1,0 +1,21 @@
+"""An imported document, read as the crawler would have read it. This runs in a worker."""
+
+from __future__ import annotations
+
+from crawldb.bodies import pack
+from crawldb.media import media_type
+from crawler.reading import Reading, ReadingRules, read
+from crawler.states import LinkKind, Role, State
+from crawler.visits import Findings
+from siteseek.transfer.items import Document
+
+
+def read_document(task: tuple[Document, ReadingRules]) -> Findings:
+    document, rules = task
+    if document.location:
+        return Findings(State.REDIRECT, links={document.location: (LinkKind.REDIRECT.value, "")})
+    findings = read(Reading(document.url, Role.PAGE, document.content, document.content_type, [], "", rules))
+    if findings.state == State.NOINDEX:  # that word is for crawlers, and this file was handed to us
+        forced = f"{media_type(document.content_type)}; charset={rules.encoding}"
+        findings.body = pack(document.content, forced if rules.encoding else document.content_type)
+    return findings

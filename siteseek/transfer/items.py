@@ -1,0 +1,47 @@
+"""What a source of imports yields. Each item's `origin` names its file, line or record for the user."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from parser.store import PageRow
+
+
+class Text(NamedTuple):
+    """A page that needs no parsing. Its id is not yet known."""
+
+    origin: str
+    row: PageRow
+
+
+class Document(NamedTuple):
+    """A body to parse, or a redirect."""
+
+    origin: str
+    url: str
+    content: bytes
+    content_type: str
+    headers: list[tuple[str, str]]  # names in lower case
+    fetched_at: str
+    status: int | None = None
+    is_folder_index: bool = False  # links to its folder mean this file
+    location: str = ""  # where a redirect leads
+
+
+class Rejected(NamedTuple):
+    origin: str
+    reason: str
+
+
+class Limits(NamedTuple):
+    """What is worth reading at all."""
+
+    max_bytes: int
+    content_types: tuple[str, ...]
+
+    def too_large(self, origin: str | Path) -> Rejected:
+        return Rejected(str(origin), f"it is over {self.max_bytes / (1 << 20):g} MB; raise max_body_megabytes")
+
+
+Item = Text | Document | Rejected | None  # None is something that is no page, such as an image

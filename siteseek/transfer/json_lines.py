@@ -1,0 +1,140 @@
+"""Pages as JSON Lines. What `page_as_json` writes, `read_json_lines` reads back."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import json
+from collections.abc import Iterator
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from crawldb.errors import Unreadable, UsageError
+from crawldb.times import now
+from crawler.urls import MAX_URL_LENGTH, absolute, host_of
+from parser.page import Block, Page
+from parser.store import PageRow, page_row
+from siteseek.transfer.items import Item, Limits, Rejected, Text
+
+_FACTS = ("description", "author", "source", "language", "canonical")
+_SECTION_KEYS = {"start": int, "level": int, "heading": str, "anchor": str}
+
+
+def page_as_json(row: PageRow) -> dict[str, Any]:
+    return {
+        "url": row.url,
+        "title": row.title,
+        "published": local_time(row.published, row.published_offset_minutes, row.published_from),
+        "published_from": row.published_from,
+        "breadcrumb": row.breadcrumb,
+        **{key: getattr(row, key) for key in _FACTS},
+        "sections": [dict(zip(_SECTION_KEYS, one, strict=True)) for one in json.loads(row.sections)],
+        "text": row.text,
+    }
+
+
+def local_time(published: str | None, offset_minutes: int | None, source: str | None) -> str | None:
+    """The time as the page gave it: in its own zone, or in none."""
+    if published is None or source != "page":
+        return published
+    if offset_minutes is None:
+        return published.removesuffix("Z")
+    zone = timezone(timedelta(minutes=offset_minutes))
+    return datetime.fromisoformat(published).astimezone(zone).isoformat()
+
+
+def read_json_lines(stream: io.BufferedReader, name: str, base_url: str, limits: Limits) -> Iterator[Item]:
+    start = stream.peek(100)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise UsageError(f"{name} is UTF-16 text; save it again with the encoding UTF-8.")
+    if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+        raise UsageError(f"{name} is a JSON array; put one object on each line, as `jq -c '.[]'` does.")
+    lines = io.TextIOWrapper(stream, "utf-8", "surrogateescape")
+    imported_at = now()
+    for number, line in enumerate(iter(lambda: lines.readline(limits.max_bytes), ""), 1):
+        origin = f"{name}, line {number}"
+        if len(line) == limits.max_bytes:
+            while line and not line.endswith("\n"):
+                line = lines.readline(limits.max_bytes)
+            yield limits.too_large(origin)
+        elif line := line.lstrip("\ufeff").strip():  # files joined by `cat` have a BOM each
+            try:
+                yield Text(origin, _read_line(line, base_url, imported_at))
+            except Unreadable as error:
+                yield Rejected(origin, str(error))
+
+
+def _read_line(line: str, base_url: str, imported_at: str) -> PageRow:
+    try:
+        values = json.loads(line, strict=False)
+        if not isinstance(values, dict):
+            raise Unreadable('it is not an object like {"url": ..., "title": ..., "text": ...}')
+        return _read_object({key.strip().lower(): value for key, value in values.items()}, base_url, imported_at)
+    except json.JSONDecodeError as error:
+        raise Unreadable(f"it is not one JSON object ({error.msg}: column {error.colno})") from None
+    except UnicodeEncodeError:
+        raise Unreadable("it is not UTF-8 text; save the file with the encoding UTF-8") from None
+    except (RecursionError, ValueError):
+        raise Unreadable("it nests too deep, or has a number of thousands of digits") from None
+
+
+def _read_object(values: dict[str, Any], base_url: str, imported_at: str) -> PageRow:
+    url = _url(_string(values, "url"), base_url)
+    title, text = " ".join(_string(values, "title").split()), _string(values, "text")
+    if "text" not in values and not title:
+        raise Unreadable(f'it has no "title" or "text"; its keys are {", ".join(values):.100}')
+    published, source = _time(_string(values, "published")), values.get("published_from")
+    page = Page(
+        title,
+        (Block(text),),
+        published,
+        (_string(values, "breadcrumb"),),
+        **{key: _string(values, key) for key in _FACTS if key in values},
+    )
+    row = page_row(0, url, host_of(url), page, last_modified=None, first_fetched_at=imported_at)
+    if published and source in ("last_modified", "first_fetch"):
+        row = row._replace(published_offset_minutes=None, published_from=source)
+    if sections := values.get("sections"):
+        row = row._replace(sections=_sections(sections, len(text)))
+    "".join([row.title, row.breadcrumb, row.sections, *[getattr(row, key) for key in _FACTS]]).encode()
+    return row
+
+
+def _string(values: dict[str, Any], key: str) -> str:
+    value = values.get(key)
+    if isinstance(value, dict | list):
+        raise Unreadable(f'its "{key}" should be a string')
+    return "" if value is None else str(value)
+
+
+def _url(written: str, base_url: str) -> str:
+    if not written.strip():
+        raise Unreadable('it has no "url"')
+    url = absolute(base_url or "about:blank", written)
+    if url is None:
+        raise Unreadable(f'"{written:.100}" is not a web address; start it with https://, or give --base-url')
+    if len(url) > MAX_URL_LENGTH:
+        raise Unreadable(f"its URL is over {MAX_URL_LENGTH} characters")
+    return url
+
+
+def _time(written: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(written.strip()) if written.strip() else None
+    except ValueError:
+        raise Unreadable(
+            f'"published" is "{written:.50}"; write it like 2024-03-05 or 2024-03-05T09:30:00+08:00'
+        ) from None
+
+
+def _sections(sections: object, text_length: int) -> str:
+    def is_section(one: object) -> bool:
+        return (
+            isinstance(one, dict)
+            and all(isinstance(one.get(key), kind) for key, kind in _SECTION_KEYS.items())
+            and 0 <= one["start"] <= text_length
+        )
+
+    if not (isinstance(sections, list) and all(map(is_section, sections))):
+        raise Unreadable(f'its "sections" should be a list of objects with {", ".join(_SECTION_KEYS)}')
+    return json.dumps(sorted([one[key] for key in _SECTION_KEYS] for one in sections), ensure_ascii=False)

@@ -1,0 +1,130 @@
+"""The SQL of an import. Imported URLs belong to no site, so no crawl removes them."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from crawldb.bodies import store_body
+from crawldb.times import now
+from crawler import graph
+from crawler.states import LinkKind
+from crawler.urls import folder_of, host_of
+from crawler.visits import Findings
+from parser.store import put_pages, remove_pages
+from siteseek.transfer.items import Document, Rejected, Text
+
+FORGOTTEN = "its URL was forgotten; `siteseek forget --undo` lets it back in"
+
+_IDS = "(SELECT value FROM json_each(?))"
+
+
+class Arrivals(NamedTuple):
+    urls: int
+    unchanged: int
+
+
+def begin(connection: sqlite3.Connection) -> None:
+    """The URLs of this import are listed on disk, so that memory stays flat."""
+    connection.execute("CREATE TEMP TABLE arrivals (url_id INTEGER PRIMARY KEY, origin TEXT)")
+
+
+def store_texts(connection: sqlite3.Connection, run_id: int, texts: Sequence[Text]) -> list[Rejected]:
+    rows = {text.row.url: text.row for text in texts}
+    ids = _claim(connection, list(rows))
+    id_list = json.dumps(list(ids.values()))
+    connection.execute(
+        f"""UPDATE urls SET body_id = NULL, latest_body_id = NULL
+            WHERE id IN {_IDS} AND coalesce(body_id, latest_body_id) IS NOT NULL""",
+        (id_list,),
+    )
+    connection.execute(f"DELETE FROM links WHERE from_id IN {_IDS}", (id_list,))
+    connection.execute("INSERT OR REPLACE INTO arrivals SELECT value, NULL FROM json_each(?)", (id_list,))
+    put_pages(connection, run_id, [rows[url]._replace(id=url_id) for url, url_id in ids.items()])
+    return [Rejected(text.origin, FORGOTTEN) for text in texts if text.row.url not in ids]
+
+
+def store_documents(
+    connection: sqlite3.Connection, run_id: int, documents: Sequence[tuple[Document, Findings]]
+) -> list[Rejected]:
+    """Findings with no body are those of a redirect."""
+    ids = _claim(connection, [document.url for document, _ in documents])
+    for document, findings in documents:
+        if not (url_id := ids.get(document.url)):
+            continue
+        body_id = findings.body and store_body(connection, findings.body)
+        connection.execute(
+            """UPDATE urls SET body_id = ?1, latest_body_id = ?1, status = ?2, headers = ?3, fetched_at = ?4,
+                   first_fetched_at = min(first_fetched_at, ?4) WHERE id = ?5""",
+            (body_id, document.status, json.dumps(document.headers), document.fetched_at, url_id),
+        )
+        origin = document.origin.encode(errors="replace").decode()  # a file's name may be any bytes
+        connection.execute("INSERT OR REPLACE INTO arrivals VALUES (?, ?)", (url_id, body_id and origin))
+        _replace_links(connection, url_id, findings)
+        if not body_id:
+            remove_pages(connection, run_id, [url_id])
+        if document.is_folder_index:
+            _lead_folder_to(connection, document.url)
+    return [Rejected(document.origin, FORGOTTEN) for document, _ in documents if document.url not in ids]
+
+
+def _claim(connection: sqlite3.Connection, urls: list[str]) -> dict[str, int]:
+    """Mark the URLs as imported, and give their ids. A forgotten one is left out."""
+    rows = connection.execute(
+        """INSERT INTO urls (url, host, state, first_fetched_at, fetched_at)
+           SELECT key, value, 'imported', ?1, ?1 FROM json_each(?2) WHERE true
+           ON CONFLICT (url) DO UPDATE SET
+               state = 'imported', role = 'page', site_id = NULL, reason = NULL, error = NULL, detail = NULL,
+               depth = 0, off_topic_hops = 0, via_id = NULL, reached_run_id = NULL, visited_run_id = NULL,
+               failing_since_run_id = NULL, status = NULL, headers = NULL, etag = NULL, last_modified = NULL,
+               revisit_at = NULL, fetched_at = ?1, first_fetched_at = coalesce(first_fetched_at, ?1)
+           WHERE state != 'forgotten'
+           RETURNING url, id""",
+        (now(), json.dumps({url: host_of(url) for url in urls})),
+    )
+    ids = dict(rows)
+    connection.execute(f"DELETE FROM frontier WHERE url_id IN {_IDS}", (json.dumps(list(ids.values())),))
+    return ids
+
+
+def _replace_links(connection: sqlite3.Connection, url_id: int, findings: Findings) -> None:
+    """Links that stay as they were are not touched, so that their targets are not indexed again."""
+    old, new = graph.links_from(connection, url_id), findings.links
+    if stale := [url for url, link in old.items() if new.get(url) != link]:
+        graph.remove_links(connection, url_id, stale)
+    if added := {url: link for url, link in new.items() if old.get(url) != link}:
+        graph.load_nodes(connection, added)
+        graph.add_links(connection, {url_id: added})
+
+
+def _lead_folder_to(connection: sqlite3.Connection, index_url: str) -> None:
+    """A server would answer /guide/ with /guide/index.html, so links to the one count for the other."""
+    folder = folder_of(index_url)
+    taken = "SELECT 1 FROM urls WHERE url = ? AND (state != 'skipped' OR site_id IS NOT NULL)"
+    if not connection.execute(taken, (folder,)).fetchone():
+        redirect = Findings(links={index_url: (LinkKind.REDIRECT, "")})
+        _replace_links(connection, _claim(connection, [folder])[folder], redirect)
+
+
+def unparsed(connection: sqlite3.Connection) -> Iterator[Rejected]:
+    """The documents of this import that gave no page, once all are parsed."""
+    rows = connection.execute(
+        """SELECT origin, coalesce(rtrim(error, '.'), 'it has no title and no text')
+           FROM arrivals CROSS JOIN drafts USING (url_id)
+           WHERE origin IS NOT NULL AND block_hashes IS NULL
+             AND NOT EXISTS (SELECT 1 FROM records WHERE url_id = arrivals.url_id)"""
+    )
+    return map(Rejected._make, rows)
+
+
+def count_arrivals(connection: sqlite3.Connection, run_id: int) -> Arrivals:
+    row = connection.execute(
+        """SELECT count(*), count(*) FILTER (
+               WHERE NOT EXISTS (SELECT 1 FROM changes WHERE run_id = ? AND url_id = arrivals.url_id)
+                 AND EXISTS (SELECT 1 FROM pages WHERE id = arrivals.url_id))
+           FROM arrivals""",
+        (run_id,),
+    ).fetchone()
+    return Arrivals(*row)
