@@ -34,9 +34,7 @@ def job_lock(path: Path) -> Iterator[None]:
     try:
         lock.acquire(timeout=PROBE_SECONDS)
     except Timeout:
-        raise Busy(
-            f"Another job is running on {path}; wait for it, or end it with `siteseek stop`."
-        ) from None
+        raise Busy(f"Another job is running on {path}; wait for it, or end it with `siteseek stop`.") from None
     try:
         _beside(path, "request").unlink(missing_ok=True)
         yield

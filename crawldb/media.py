@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from pathlib import PurePosixPath
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 
@@ -21,9 +20,7 @@ _DOCUMENTS = {
 }
 _BY_EXTENSION = {extension: media for media, (_, names) in _DOCUMENTS.items() for extension in names.split()}
 _VAGUE = re.compile(r"|[^/]*|.*/(?:octet-stream|unknown|(?:x-|force-)?download|zip|\*)")
-_HTML_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body|title|!--)", re.I
-)
+_HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body|title|!--)", re.I)
 
 
 def media_type(content_type: str) -> str:
@@ -42,7 +39,7 @@ def is_vague(content_type: str) -> bool:
 
 def guess_content_type(name: str, content: bytes, declared: str = "") -> str:
     """The declared type, unless it is vague and the content or the file's name says more."""
-    by_name = _BY_EXTENSION.get(PurePosixPath(name).suffix.lower())
+    by_name = _BY_EXTENSION.get("." + name.rpartition(".")[2].lower())
     if is_vague(declared):
         by_content = "application/pdf" if content.startswith(b"%PDF-") else None
         guess = by_content or by_name or ("text/html" if _HTML_START.match(content) else None)

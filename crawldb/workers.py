@@ -7,6 +7,7 @@ the whole pool. Here a worker is a plain subprocess that ends when its input clo
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import pickle
@@ -25,6 +26,13 @@ from crawldb.errors import SiteseekError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # Left alone, glibc hands each page's tree back to the kernel and faults it in again for the next.
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+}
 
 
 class WorkerLost(SiteseekError):
@@ -59,9 +67,7 @@ class Workers:
         while ahead:
             yield ahead.popleft().result()
 
-    def each(
-        self, function: Callable[[T], R], items: list[T], seconds: float
-    ) -> Callable[[], list[R | None]]:
+    def each(self, function: Callable[[T], R], items: list[T], seconds: float) -> Callable[[], list[R | None]]:
         """Start on a batch of untrusted items. The returned call waits for the results.
 
         An item that kills its worker or takes over `seconds` gives None, and costs the others nothing.
@@ -100,7 +106,7 @@ class Workers:
     def _start(self) -> subprocess.Popen[bytes]:
         # -P keeps a user's own parser.py, in the working folder, from shadowing ours.
         argv = [sys.executable, "-P", "-c", "from crawldb.workers import serve; serve()"]
-        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+        environment = {**_TUNING, **os.environ}
         # In a session of its own, a worker does not hear the Ctrl-C that the job must handle.
         process = subprocess.Popen(
             argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
@@ -150,6 +156,7 @@ def serve() -> None:
     """A worker's life: answer calls until the parent closes the pipe, or dies."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library's stray print must not corrupt the replies
+    gc.set_threshold(20_000)  # the work makes many tuples, and hardly any cycles
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             function, argument, seconds = pickle.load(sys.stdin.buffer)

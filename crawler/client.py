@@ -121,9 +121,7 @@ class Client:
         pairs = [(name.encode(), value) for name, value in headers.items()]
         return httpx.Request("GET", url, headers=pairs, stream=httpx.ByteStream(b""))
 
-    async def _exchange(
-        self, reply: Reply, request: httpx.Request, proxy: str | None, appetite: Appetite
-    ) -> None:
+    async def _exchange(self, reply: Reply, request: httpx.Request, proxy: str | None, appetite: Appetite) -> None:
         needs_tls = reply.url.startswith("https:")
         idle = self._idle[proxy, needs_tls]
         transport = idle.pop() if idle else self._new_transport(proxy, needs_tls)
@@ -132,9 +130,7 @@ class Client:
             response = await transport.handle_async_request(request)
             try:
                 reply.latency_seconds, reply.status = trio.current_time() - started, response.status_code
-                reply.headers = [
-                    (k.decode("latin-1").lower(), v.decode("latin-1")) for k, v in response.headers.raw
-                ]
+                reply.headers = [(k.decode("latin-1").lower(), v.decode("latin-1")) for k, v in response.headers.raw]
                 await _read_body(reply, response, appetite)
             finally:
                 await response.aclose()
@@ -228,8 +224,4 @@ def _explain(error: Exception, proxy: str | None, timeout_seconds: float) -> tup
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error:
         yield error
-        error = (
-            error.exceptions[0]
-            if isinstance(error, BaseExceptionGroup)
-            else error.__cause__ or error.__context__
-        )
+        error = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__ or error.__context__

@@ -130,9 +130,7 @@ class Crawl:
                 batch = await read_batches.receive()
             nursery.cancel_scope.cancel()
 
-    def _staff_lanes(
-        self, taken: dict[LaneKey, list[Target]], backlog: Backlog, nursery: trio.Nursery
-    ) -> None:
+    def _staff_lanes(self, taken: dict[LaneKey, list[Target]], backlog: Backlog, nursery: trio.Nursery) -> None:
         working = {} if self._control.stopping else self._frontier.out
         for key in self._lanes.keys() - working.keys():
             self._lanes.pop(key).close()
@@ -146,9 +144,7 @@ class Crawl:
     def _guest(self, key: LaneKey) -> Guest:
         if key not in self._guests:
             access = self._access[key.site]
-            host = self._hosts.setdefault(
-                key.host, Host(key.host, trio.Semaphore(access.settings.concurrency))
-            )
+            host = self._hosts.setdefault(key.host, Host(key.host, trio.Semaphore(access.settings.concurrency)))
             self._guests[key] = Guest(host, access, self._control)
         return self._guests[key]
 
@@ -163,9 +159,7 @@ class Crawl:
         reply, target = visit.replies[-1], visit.target
         tags, refresh = reply.all_headers("x-robots-tag"), reply.header("refresh")
         content, content_type = reply.content or b"", reply.header("content-type")
-        return Reading(
-            target.url, target.role, content, content_type, tags, refresh, self._rules[visit.lane.site]
-        )
+        return Reading(target.url, target.role, content, content_type, tags, refresh, self._rules[visit.lane.site])
 
     def _store(self, batch: list[Visit]) -> dict[LaneKey, list[Target]]:
         minutes = (time.monotonic() - self._started) / 60
@@ -182,9 +176,7 @@ class Crawl:
         return taken
 
     def _resting_site_ids(self, connection: sqlite3.Connection) -> set[int]:
-        whole = {
-            walk.site_id for walk in self.passes.values() if not passes.has_frontier(connection, walk.site_id)
-        }
+        whole = {walk.site_id for walk in self.passes.values() if not passes.has_frontier(connection, walk.site_id)}
         return self._sites.keys() - whole
 
     def _count(self, batch: list[Visit]) -> None:
@@ -200,9 +192,7 @@ class Crawl:
 
 def _reading_rules(site: Site, topic_test: TopicTest | None) -> ReadingRules:
     s = site.settings
-    return ReadingRules(
-        product_token(s.user_agent), s.content_types, s.encoding, s.drop_parameters, topic_test
-    )
+    return ReadingRules(product_token(s.user_agent), s.content_types, s.encoding, s.drop_parameters, topic_test)
 
 
 def _first_in(error: BaseException) -> BaseException:

@@ -35,9 +35,7 @@ class Credentials:
             headers["Cookie"] = "; ".join(cookies)
         for name, value in headers.items():
             if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
-                raise UsageError(
-                    f"The {name} header would hold a line break or control character; remove it."
-                )
+                raise UsageError(f"The {name} header would hold a line break or control character; remove it.")
         self._headers = {name: value.strip().encode() for name, value in headers.items()}
 
     def headers_for(self, url: str) -> dict[str, bytes]:

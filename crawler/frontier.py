@@ -60,20 +60,13 @@ class Frontier:
 
     def take(self, connection: sqlite3.Connection) -> dict[LaneKey, list[Target]]:
         """More targets for the lanes that are running low. Afterwards `out` names the lanes that have work."""
-        self.out = {
-            lane: out for lane, out in self.out.items() if out and not self._passes[lane.site].is_overdue
-        }
+        self.out = {lane: out for lane, out in self.out.items() if out and not self._passes[lane.site].is_overdue}
         share = max(HANDED_OUT // max(len(self._stocked), 1), LEAST_SHARE)
         taken = {}
         for lane in list(self._stocked):
             walk, out = self._passes[lane.site], self.out.get(lane, {})
             wanted = int(min(share - len(out), walk.pages_left))
-            if (
-                walk.is_overdue
-                or wanted <= 0
-                or len(out) > share // 2
-                or (not out and len(self.out) >= MAX_LANES)
-            ):
+            if walk.is_overdue or wanted <= 0 or len(out) > share // 2 or (not out and len(self.out) >= MAX_LANES):
                 continue
             targets = _next_targets(connection, walk, lane.host, list(out.values()), wanted)
             if len(targets) < wanted:
@@ -105,6 +98,4 @@ def _next_targets(
             "now": now(),
         },
     ).fetchone()
-    return [
-        (url_id, Target(url, Role(role), *rest)) for _, url_id, url, role, *rest in sorted(json.loads(rows))
-    ]
+    return [(url_id, Target(url, Role(role), *rest)) for _, url_id, url, role, *rest in sorted(json.loads(rows))]

@@ -131,9 +131,7 @@ def linking_between(
         yield from _in_portions(connection, "id IN (SELECT value FROM json_each(?))", (ids,))
 
 
-def _in_portions(
-    connection: sqlite3.Connection, condition: str, values: tuple[object, ...]
-) -> Iterator[list[Node]]:
+def _in_portions(connection: sqlite3.Connection, condition: str, values: tuple[object, ...]) -> Iterator[list[Node]]:
     sql, last_id = f"SELECT {_NODE} FROM urls WHERE {condition} AND id > ? ORDER BY id LIMIT {PORTION}", 0
     while nodes := [Node(*row) for row in connection.execute(sql, (*values, last_id))]:
         last_id = nodes[-1].id

@@ -96,9 +96,7 @@ class Guest:
         # A corner of the site that is always broken must not shut us out of the rest, night after night.
         self.host.pace.failures += not failed_before
         if self.host.pace.failures >= pace.FAILURES_TO_GIVE_UP:
-            self._give_up(
-                f"{pace.FAILURES_TO_GIVE_UP} URLs in a row failed, the last with {trouble_of(reply)}"
-            )
+            self._give_up(f"{pace.FAILURES_TO_GIVE_UP} URLs in a row failed, the last with {trouble_of(reply)}")
         return replies
 
     async def _attempt(self, url: str, headers: dict[str, bytes], appetite: Appetite) -> Reply:
@@ -120,9 +118,7 @@ class Guest:
     def _give_up(self, cause: str) -> None:
         if not self.host.given_up:
             self.host.given_up = cause
-            log.warning(
-                "Left %s alone for the rest of this run: %s. Its pages are kept.", self.host.name, cause
-            )
+            log.warning("Left %s alone for the rest of this run: %s. Its pages are kept.", self.host.name, cause)
 
     async def robots_for(self, origin: str) -> Robots:
         robots = self.host.robots.setdefault(origin, Robots())

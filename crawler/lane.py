@@ -125,9 +125,7 @@ class Lane:
             return None
         rules = self._robots_seen[origin_of(target.url)].rules
         is_progress = location != reply.url or reply.header("set-cookie")
-        return (
-            location if is_progress and rules and rules.allows(location, self._settings.user_agent) else None
-        )
+        return location if is_progress and rules and rules.allows(location, self._settings.user_agent) else None
 
     def _judge(self, target: Target, reply: Reply) -> Findings | None:
         """None if only the body can tell."""
@@ -136,17 +134,13 @@ class Lane:
         if reply.error:
             return Findings(error=reply.error, detail=reply.detail)
         if reply.status in (200, 203):
-            unwanted = Findings(
-                State.SKIPPED, reason=Skip.FILE_TYPE, detail=media_type(reply.header("content-type"))
-            )
+            unwanted = Findings(State.SKIPPED, reason=Skip.FILE_TYPE, detail=media_type(reply.header("content-type")))
             return unwanted if reply.content is None else None
         if reply.status == 304 and (target.etag or target.last_modified):
             return Findings()
         if reply.status in REDIRECT_STATUSES:
             return self._judge_redirect(target, reply)
-        return Findings(
-            State.GONE if reply.status in (404, 410) else None, Failure.HTTP, detail=trouble_of(reply)
-        )
+        return Findings(State.GONE if reply.status in (404, 410) else None, Failure.HTTP, detail=trouble_of(reply))
 
     def _judge_redirect(self, target: Target, reply: Reply) -> Findings:
         location = location_of(reply)
@@ -174,6 +168,4 @@ def _shut_out_by(robots: Robots, given_up: str | None) -> Findings:
         return Findings(State.SKIPPED, reason=reply.error, detail=reply.detail)
     if reply.error and not isinstance(reply.error, Skip) and not reply.status:
         return Findings(error=reply.error, detail=reply.detail)  # the host itself is out of reach
-    return Findings(
-        error=Failure.ROBOTS_UNREACHABLE, detail=f"robots.txt is unreachable: {trouble_of(reply)}"
-    )
+    return Findings(error=Failure.ROBOTS_UNREACHABLE, detail=f"robots.txt is unreachable: {trouble_of(reply)}")

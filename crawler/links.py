@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawldb.errors import Unreadable
 from crawler.states import LinkKind
-from crawler.urls import absolute, without_tracking
+from crawler.urls import absolute, folder_of, without_tracking
 from crawler.visits import Links
 
 MAX_LINKS = 50_000
@@ -19,9 +20,12 @@ MAX_TEXTS = 20  # from one page to another
 REDIRECT_SECONDS = 10  # a slower refresh is only a link
 
 _LINK, _NOFOLLOW = LinkKind.LINK.value, LinkKind.NOFOLLOW.value
-_FEED_TYPES = ("application/rss+xml", "application/atom+xml")
+_FEED_TYPES = {"application/rss+xml", "application/atom+xml"}
+_STARTS_A_PATH = re.compile(r"(?!https?:(?!/))[\w./%~-]", re.I)
 _REFRESH = re.compile(r"""\s*([\d.]+)[\s;,]+(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.I | re.S)
 _VALUED_DIRECTIVES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+
+Attributes = dict[str, str | None]
 
 
 class Directives(NamedTuple):
@@ -57,61 +61,61 @@ def read_refresh(value: str) -> Refresh | None:
 class Signposts:
     """The links and instructions in one page."""
 
-    def __init__(self, tree: LexborHTMLParser, url: str, encoding: str, dropped: Collection[str]) -> None:
+    def __init__(self, tree: LexborHTMLParser, url: str, encoding: str, dropped: tuple[str, ...]) -> None:
         self._url, self._encoding, self._dropped = url, encoding, dropped
-        self._base = url
         self._texts: dict[str, dict[str, None]] = {}  # by href, in order and without repeats
         self._followed: set[str] = set()
         self._feeds: list[str] = []
         self._robots: list[tuple[str, str]] = []
         self.refresh: Refresh | None = None
-        self._read_anchors(tree)
-        self._read_head(tree)
-
-    def _read_anchors(self, tree: LexborHTMLParser) -> None:
-        texts, followed = self._texts, self._followed
-        for node in tree.css("a[href], area[href], frame[src], iframe[src]"):
-            attributes = node.attributes
-            href = (attributes.get("href") or attributes.get("src") or "#").partition("#")[0]
-            if not href:
-                continue
-            if href not in texts:
-                texts[href] = {}
-            texts[href][" ".join(node.text().split())[:MAX_TEXT_LENGTH]] = None
-            if "rel" not in attributes or "nofollow" not in _words(attributes["rel"]):
-                followed.add(href)
-        if len(texts) > MAX_LINKS:
+        self._base_href: str | None = None
+        for node in tree.css("[href], [src], meta"):  # each further selector would cost as much again
+            tag, attributes = node.tag, node.attributes
+            if tag == "a" or tag == "area":
+                self._read_anchor(node, attributes.get("href"), attributes.get("rel"))
+            elif tag == "frame" or tag == "iframe":
+                self._read_anchor(None, attributes.get("src"), None)
+            elif tag == "link":
+                self._read_link(_words(attributes.get("rel")), attributes)
+            elif tag == "meta":
+                self._read_meta(node, attributes)
+            elif tag == "base" and self._base_href is None and "href" in attributes:
+                self._base_href = attributes["href"] or ""
+        if len(self._texts) > MAX_LINKS:
             raise Unreadable(f"it has more than {MAX_LINKS:,} links")
+        self._base = (self._base_href and absolute(url, self._base_href)) or url
+        self._folder = folder_of(self._base)
 
-    def _read_head(self, tree: LexborHTMLParser) -> None:
-        bases = []
-        for node in tree.css("base[href], link[rel][href], meta[content]"):
-            value = {name: text or "" for name, text in node.attributes.items()}.get
-            if node.tag == "base":
-                bases.append(value("href", ""))
-            elif node.tag == "link":
-                self._read_link(_words(value("rel")), value("type", "").lower().strip(), value("href", ""))
-            elif value("http-equiv", "").lower().strip() != "refresh":
-                self._robots.append((value("name", "").lower().strip(), value("content", "")))
-            elif not _is_in_noscript(node):
-                self.refresh = self.refresh or read_refresh(value("content", ""))
-        if bases:
-            self._base = absolute(self._url, bases[0]) or self._url
+    def _read_anchor(self, node: LexborNode | None, href: str | None, relations: str | None) -> None:
+        if href := (href or "").partition("#")[0]:
+            texts = self._texts.setdefault(href, {})
+            if node is not None and len(texts) < MAX_TEXTS:
+                texts[" ".join(node.text().split())[:MAX_TEXT_LENGTH]] = None
+            if not relations or "nofollow" not in _words(relations):
+                self._followed.add(href)
 
-    def _read_link(self, relations: list[str], media_type: str, href: str) -> None:
-        if "sitemap" in relations or ("alternate" in relations and media_type in _FEED_TYPES):
-            self._feeds.append(href)
+    def _read_link(self, relations: list[str], attributes: Attributes) -> None:
+        is_feed = "alternate" in relations and not _FEED_TYPES.isdisjoint(_words(attributes.get("type")))
+        if is_feed or "sitemap" in relations:
+            self._feeds.append(attributes.get("href") or "")
         elif "next" in relations:
-            self._texts.setdefault(href, {})
-            self._followed.add(href)
+            self._read_anchor(None, attributes.get("href"), None)
+
+    def _read_meta(self, node: LexborNode, attributes: Attributes) -> None:
+        content = attributes.get("content") or ""
+        if name := attributes.get("name"):
+            self._robots.append((name.strip().lower(), content))
+        if _words(attributes.get("http-equiv")) == ["refresh"] and not _is_in_noscript(node):
+            self.refresh = self.refresh or read_refresh(content)
 
     def robots_values(self, token: str) -> list[str]:
         return [content for name, content in self._robots if name in ("robots", token)]
 
     def resolve(self, href: str) -> str | None:
         """None for a link to the page itself, or to nothing on the web."""
-        url = absolute(self._base, href, self._encoding)
-        url = url and without_tracking(url, self._dropped)
+        # Pages of one folder repeat each other's links, and a path means the same from all of them.
+        base = self._folder if _STARTS_A_PATH.match(href) else self._base
+        url = _resolve(base, href, self._encoding, self._dropped)
         return None if url == self._url else url
 
     def links(self, *, nofollow: bool) -> Links:
@@ -134,6 +138,12 @@ class Signposts:
             elif not nofollow:
                 links.setdefault(url, (_LINK, ""))
         return links
+
+
+@lru_cache(maxsize=4096)
+def _resolve(base: str, href: str, encoding: str, dropped: tuple[str, ...]) -> str | None:
+    url = absolute(base, href, encoding)
+    return url and without_tracking(url, dropped)
 
 
 def _words(value: str | None) -> list[str]:

@@ -16,9 +16,7 @@ MAX_NESTING = 100
 
 _ROOT = re.compile(r"(?:\s|<[?!][^>]*>|<!--.*?-->)*+<(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)\b", re.S)
 _COMMENT = re.compile(r"<!--.*?-->", re.S)
-_BARE_AMPERSAND = re.compile(
-    r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S
-)
+_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S)
 # The element that holds an address, and its parent. This leaves out <image:loc> and a channel's own <link>.
 _PLACES = {
     ("url", "loc"): LinkKind.LISTED,

@@ -64,9 +64,7 @@ class Pace:
 
 def backoff_seconds(retry: int, settings: CrawlSettings) -> float:
     """The wait before retry 0, 1, 2... The jitter keeps failed requests from coming back together."""
-    return min(
-        settings.backoff_seconds * 2.0 ** min(retry, 30) * random.uniform(0.5, 1.5), settings.max_wait_seconds
-    )
+    return min(settings.backoff_seconds * 2.0 ** min(retry, 30) * random.uniform(0.5, 1.5), settings.max_wait_seconds)
 
 
 def retry_after_seconds(value: str, server_date: str = "") -> float:
@@ -74,9 +72,7 @@ def retry_after_seconds(value: str, server_date: str = "") -> float:
     if value.strip().replace(".", "", 1).isdecimal():
         return float(value)
     until = _http_date(value)
-    return (
-        max((until - (_http_date(server_date) or datetime.now(UTC))).total_seconds(), 0.0) if until else 0.0
-    )
+    return max((until - (_http_date(server_date) or datetime.now(UTC))).total_seconds(), 0.0) if until else 0.0
 
 
 def _http_date(value: str) -> datetime | None:

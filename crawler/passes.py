@@ -48,9 +48,7 @@ def store_site(connection: sqlite3.Connection, site: Site) -> tuple[int, list[st
     return site_id, json.loads(landings)
 
 
-def open_pass(
-    connection: sqlite3.Connection, site: Site, site_id: int, run_id: int, other_rules: object
-) -> Pass:
+def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: int, other_rules: object) -> Pass:
     """Resume the site's open pass, or begin one. `other_rules` is what else decides the use of a body."""
     s = site.settings
     scope_rules = digest_of(

@@ -45,9 +45,7 @@ class Reading(NamedTuple):
 
 def read(reading: Reading) -> Findings:
     try:
-        content_type = guess_content_type(
-            reading.url.partition("?")[0], reading.content, reading.content_type
-        )
+        content_type = guess_content_type(reading.url.partition("?")[0], reading.content, reading.content_type)
         return _read_listing(reading, content_type) or _read_document(reading, content_type)
     except Unreadable as error:
         return Findings(error=Failure.UNREADABLE, detail=str(error))

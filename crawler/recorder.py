@@ -36,9 +36,7 @@ class Recorder:
             may_have_links = node.visited_run_id or node.state == State.IMPORTED
             old_links = graph.links_from(connection, node.id) if may_have_links else {}
             findings = visit.findings = self._in_context(connection, visit, node, walk, loops)
-            apply_visit(
-                connection, self._run_id, walk.site.settings, visit, findings, node, histories[node.id]
-            )
+            apply_visit(connection, self._run_id, walk.site.settings, visit, findings, node, histories[node.id])
             links = _links_after(findings, old_links)
             if stale := [url for url, link in old_links.items() if links.get(url) != link]:
                 graph.remove_links(connection, node.id, stale)
@@ -97,9 +95,7 @@ class Recorder:
             if graph.redirects_lead(connection, location, node.id, walk.first_run_id):
                 if not visit.had_cookies:
                     return Findings(error=Failure.BAD_REDIRECT, detail="it is part of a loop of redirects")
-                loops.append(
-                    (location, walk, target.redirects + 1)
-                )  # the round trip may have been for a cookie
+                loops.append((location, walk, target.redirects + 1))  # the round trip may have been for a cookie
         return findings
 
     def _account(self, visit: Visit, findings: Findings, node: Node, walk: Pass) -> None:

@@ -84,9 +84,7 @@ class CrawlSettings:
             if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
                 raise ValueError(f'headers: "{name}" cannot be the name of a header')
         if not re.fullmatch(r"[A-Za-z][^\x00-\x1f]*", self.user_agent):
-            raise ValueError(
-                'user_agent: write one line that starts with a name, like "mybot/1.0 (me@example.com)"'
-            )
+            raise ValueError('user_agent: write one line that starts with a name, like "mybot/1.0 (me@example.com)"')
 
 
 @dataclass(frozen=True)

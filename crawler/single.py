@@ -31,9 +31,7 @@ def fetch_one(url: str, settings: CrawlSettings) -> tuple[str, bytes, str]:
     reply = _run(lambda visitor: visitor.get(site, typed_url(url), appetite))
     if reply.error or reply.content is None:
         raise SiteseekError(f"Cannot fetch {reply.url}: {trouble_of(reply)}.")
-    content_type = guess_content_type(
-        reply.url.partition("?")[0], reply.content, reply.header("content-type")
-    )
+    content_type = guess_content_type(reply.url.partition("?")[0], reply.content, reply.header("content-type"))
     if settings.encoding:
         content_type = f"{content_type.partition(';')[0]}; charset={settings.encoding}"
     return reply.url, reply.content, content_type

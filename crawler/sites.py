@@ -70,9 +70,7 @@ def plan_sites(
         if typed:
             site.typed[url] = prefixes
         if login := typed_login(text):
-            sites[name] = dataclasses.replace(
-                site, settings=dataclasses.replace(site.settings, basic_auth=login)
-            )
+            sites[name] = dataclasses.replace(site, settings=dataclasses.replace(site.settings, basic_auth=login))
 
     for name, settings in (*named.items(), (None, defaults)):
         for text in (*settings.seeds, *(seeds_in(settings.seeds_file) if settings.seeds_file else ())):

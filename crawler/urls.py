@@ -79,11 +79,7 @@ def typed_url(text: str) -> str:
     """A URL as a person typed it, perhaps with no scheme."""
     spelled = _with_scheme(text)
     url = None if re.search(r"\shttps?://", spelled) else absolute("about:blank", spelled)  # two on one line
-    if (
-        url is None
-        or not re.fullmatch(r"[\w.:\[\]-]*\w[\w.:\[\]-]*", host_of(url))
-        or len(url) > MAX_URL_LENGTH
-    ):
+    if url is None or not re.fullmatch(r"[\w.:\[\]-]*\w[\w.:\[\]-]*", host_of(url)) or len(url) > MAX_URL_LENGTH:
         shown = re.sub(r"[^/]*@", "", text.strip())[:200]
         raise UsageError(f'"{shown}" is not a web address; write one like https://example.com/docs/.')
     return url

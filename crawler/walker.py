@@ -54,9 +54,7 @@ class Walker:
 
     def start(self, connection: sqlite3.Connection) -> None:
         sites = [walk.site for walk in self._passes.values()]
-        self._reach(
-            connection, [Step(url, Role.PAGE, 0, 0, 0, None, site) for site in sites for url in site.seeds]
-        )
+        self._reach(connection, [Step(url, Role.PAGE, 0, 0, 0, None, site) for site in sites for url in site.seeds])
 
     def follow(self, connection: sqlite3.Connection, sources: Iterable[tuple[Node, Links, int]]) -> None:
         """Each source is a URL, its links, and how many redirects in a row led to it."""
@@ -82,9 +80,7 @@ class Walker:
         for walk in self._passes.values():
             for nodes in graph.left_out(connection, walk.site_id, walk.first_run_id):
                 wanted = [node for node in nodes if self._scope.site_of(node.url)]
-                steps = [
-                    Step(n.url, Role.PAGE, n.depth, n.off_topic_hops, 0, n.via_id, walk.site) for n in wanted
-                ]
+                steps = [Step(n.url, Role.PAGE, n.depth, n.off_topic_hops, 0, n.via_id, walk.site) for n in wanted]
                 self._reach(connection, steps)
 
     def _steps(self, connection: sqlite3.Connection, node: Node, links: Links, redirects: int) -> list[Step]:
@@ -128,9 +124,7 @@ class Walker:
             graph.save_paths(connection, moved.values())
             self._frontier.flush(connection)
             visited = [node for node in moved.values() if self._is_visited(node)]
-            steps = [
-                s for n in visited for s in self._steps(connection, n, graph.links_from(connection, n.id), 0)
-            ]
+            steps = [s for n in visited for s in self._steps(connection, n, graph.links_from(connection, n.id), 0)]
         if len(self._known) > KNOWN_URLS:
             self._known.clear()
 

@@ -53,9 +53,7 @@ class ParseStage:
     def conclude(self) -> None:
         """Call this when no more bodies will come."""
         for trouble, count in self._troubles.most_common(10):
-            log.warning(
-                "%s on %s, such as %s.", trouble, f"{count} page{'s' * (count > 1)}", self._examples[trouble]
-            )
+            log.warning("%s on %s, such as %s.", trouble, f"{count} page{'s' * (count > 1)}", self._examples[trouble])
         if self.records_only:
             with self.db.write() as connection:
                 _drop_bodies(connection, self.records_only)
@@ -93,9 +91,7 @@ class ParseStage:
         while keep_going():
             rows, size = [], 0
             with self.db.read() as connection:
-                cursor = connection.execute(
-                    f"{select} WHERE url_id > ? ORDER BY url_id LIMIT {BATCH_ROWS}", (last_id,)
-                )
+                cursor = connection.execute(f"{select} WHERE url_id > ? ORDER BY url_id LIMIT {BATCH_ROWS}", (last_id,))
                 while size < BATCH_BYTES and (row := cursor.fetchone()):
                     rows.append(row)
                     size += len(row[-1] or b"")
@@ -112,9 +108,7 @@ class ParseStage:
                 draft = next(made) or Draft(f"It crashed the parser, or took over {PARSE_SECONDS} s.")
                 misses = json.dumps(draft.misses, ensure_ascii=False) if draft.misses else None
                 key = template.text_hash(url)
-                stored.append(
-                    (url_id, body_id, host, key, draft.error, misses, draft.block_hashes, draft.page)
-                )
+                stored.append((url_id, body_id, host, key, draft.error, misses, draft.block_hashes, draft.page))
                 records += [(url_id, position, *record) for position, record in enumerate(draft.records)]
                 self._count_troubles(url, draft)
         # A body that was not kept cannot be parsed again: what was made of it stays.
@@ -140,9 +134,7 @@ class ParseStage:
 
     def _learn_templates(self) -> None:
         with self.db.read() as connection:
-            hosts = connection.execute(
-                "SELECT DISTINCT host FROM page_queue CROSS JOIN urls ON id = url_id"
-            ).fetchall()
+            hosts = connection.execute("SELECT DISTINCT host FROM page_queue CROSS JOIN urls ON id = url_id").fetchall()
         for (host,) in hosts:
             with self.db.write() as connection:
                 _learn_template(connection, host)
@@ -196,9 +188,7 @@ def _learn_template(connection: sqlite3.Connection, host: str) -> None:
     old = {row[0] for row in connection.execute("SELECT hash FROM template_blocks WHERE host = ?", (host,))}
     if new == old:
         return
-    connection.executemany(
-        "DELETE FROM template_blocks WHERE host = ? AND hash = ?", [(host, h) for h in old - new]
-    )
+    connection.executemany("DELETE FROM template_blocks WHERE host = ? AND hash = ?", [(host, h) for h in old - new])
     unnamed = new - old
     for url_id, hashes in sample:
         if not unnamed.isdisjoint(template.hashes_in(hashes)):

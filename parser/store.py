@@ -77,9 +77,7 @@ def _publication(
 
 def put_pages(connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRow]) -> None:
     """A page that is as it was is not written, and so not indexed again. Ids must be distinct."""
-    stored = connection.execute(
-        f"SELECT {_COLUMNS} FROM pages WHERE id IN {_IDS}", (_ids(r.id for r in rows),)
-    )
+    stored = connection.execute(f"SELECT {_COLUMNS} FROM pages WHERE id IN {_IDS}", (_ids(r.id for r in rows),))
     old = {row[0]: PageRow(*row) for row in stored}
     rows = [row for row in rows if row.id not in old or _essence(row) != _essence(old[row.id])]
     connection.executemany(
@@ -91,17 +89,11 @@ def put_pages(connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRo
 
 
 def remove_pages(connection: sqlite3.Connection, run_id: int, url_ids: Iterable[int]) -> None:
-    removed = connection.execute(
-        f"DELETE FROM pages WHERE id IN {_IDS} RETURNING id, title, text", (_ids(url_ids),)
-    )
-    _note_changes(
-        connection, run_id, {url_id: ((title, text), None) for url_id, title, text in removed.fetchall()}
-    )
+    removed = connection.execute(f"DELETE FROM pages WHERE id IN {_IDS} RETURNING id, title, text", (_ids(url_ids),))
+    _note_changes(connection, run_id, {url_id: ((title, text), None) for url_id, title, text in removed.fetchall()})
 
 
-def _note_changes(
-    connection: sqlite3.Connection, run_id: int, steps: dict[int, tuple[Version, Version]]
-) -> None:
+def _note_changes(connection: sqlite3.Connection, run_id: int, steps: dict[int, tuple[Version, Version]]) -> None:
     """A page may be written twice in a run, as its template settles. Only the net effect is kept."""
     earlier = connection.execute(
         f"DELETE FROM changes WHERE run_id = ? AND url_id IN {_IDS} RETURNING url_id, old_title, old_text",

@@ -103,14 +103,8 @@ def warnings(connection: sqlite3.Connection, walk: Pass, ending: Ending) -> Iter
     for reason, step in _LIMITS.items():
         if skips.get(reason) and not (reason == Skip.TOO_DEEP and settings.depth < type(settings).depth):
             yield f"{skips[reason]:,} URLs of {name} were skipped as {reason}; {step}."
-    (pages,) = connection.execute(
-        "SELECT count(body_id) FROM urls WHERE site_id = ?", (walk.site_id,)
-    ).fetchone()
-    if (
-        pages < FEW_PAGES
-        and name not in ending.capped
-        and (cause := _why_so_few(connection, walk, skips, pages))
-    ):
+    (pages,) = connection.execute("SELECT count(body_id) FROM urls WHERE site_id = ?", (walk.site_id,)).fetchone()
+    if pages < FEW_PAGES and name not in ending.capped and (cause := _why_so_few(connection, walk, skips, pages)):
         yield f"{name} gave only {pages} page{'s' * (pages != 1)}: {cause}."
     if _is_made_by_scripts(connection, walk):
         yield (

@@ -52,10 +52,7 @@ def _convert(value: Any, kind: Any, key: str, folder: Path) -> Any:
     if dataclasses.is_dataclass(kind):
         return _build(_table(value, key), kind, key, folder)
     if origin is dict:
-        return {
-            name: _convert(one, arguments[1], f"{key}.{name}", folder)
-            for name, one in _table(value, key).items()
-        }
+        return {name: _convert(one, arguments[1], f"{key}.{name}", folder) for name, one in _table(value, key).items()}
     if origin is tuple:
         open_ended = arguments[-1] is ...
         items = value if isinstance(value, list) else [value] * (1 if open_ended else len(arguments))

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 
 from crawldb.connections import Database, NoDatabase
 from crawldb.control import Control, Tally
-from crawldb.errors import SiteseekError
+from crawldb.errors import SiteseekError, UsageError
 from crawldb.lock import job_lock, pending_request
 from crawldb.retention import drop_old_history
 from crawldb.times import now
@@ -77,13 +77,13 @@ def open_job(
     if not (create or project.db.exists()):
         raise NoDatabase(project.db)
     if not project.db.absolute().parent.is_dir():
-        raise SiteseekError(
-            f"Cannot make {project.db}: there is no folder {project.db.parent}; make it first."
-        )
+        raise SiteseekError(f"Cannot make {project.db}: there is no folder {project.db.parent}; make it first.")
     started = time.monotonic()
     with ExitStack() as stack:
         stack.enter_context(job_lock(project.db))
         db = stack.enter_context(closing(Database(project.db, create=create)))
+        if command in ("run", "crawl", "import"):
+            _refuse_demo(db)
         workers = stack.enter_context(closing(Workers(project.config.workers)))
         summary = Summary(_begin_run(db, name or command, command), name or command)
         job = Job(project, db, workers, control or Control(), tally or Tally(), summary)
@@ -102,12 +102,20 @@ def open_job(
     summary.seconds = round(time.monotonic() - started, 2)
 
 
+def holds_demo(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM runs WHERE id = 1 AND command = 'demo'").fetchone())
+
+
+def _refuse_demo(db: Database) -> None:
+    with db.read() as connection:
+        if holds_demo(connection):
+            raise UsageError(f"{db.path} holds the demo; give real pages a file of their own, with --db or none.")
+
+
 def _begin_run(db: Database, name: str, command: str) -> int:
     with db.write() as connection:
         # We hold the lock, so an unfinished run has no process left.
-        connection.execute(
-            "UPDATE runs SET state = 'killed', finished_at = updated_at WHERE finished_at IS NULL"
-        )
+        connection.execute("UPDATE runs SET state = 'killed', finished_at = updated_at WHERE finished_at IS NULL")
         cursor = connection.execute(
             "INSERT INTO runs (name, command, state, started_at, updated_at) VALUES (?1, ?2, 'running', ?3, ?3)",
             (name, command, now()),
@@ -120,13 +128,9 @@ def _end_run(job: Job, watcher: _Watcher, error: str | None) -> None:
     with job.db.write() as connection:
         watcher.report(connection)
         counts = dict(
-            connection.execute(
-                "SELECT change, count(*) FROM changes WHERE run_id = ? GROUP BY 1", (job.run_id,)
-            )
+            connection.execute("SELECT change, count(*) FROM changes WHERE run_id = ? GROUP BY 1", (job.run_id,))
         )
-        summary.new, summary.changed, summary.removed = (
-            counts.get(key, 0) for key in ("new", "changed", "removed")
-        )
+        summary.new, summary.changed, summary.removed = (counts.get(key, 0) for key in ("new", "changed", "removed"))
         (summary.indexed,) = connection.execute("SELECT count(*) FROM pages").fetchone()
         summary.fetches, summary.bytes = job.tally.fetches, job.tally.bytes
         connection.execute(
@@ -150,9 +154,7 @@ class _Watcher(logging.Handler):
     @contextmanager
     def watching(self) -> Iterator[None]:
         # Two threads, so that a request is heard even while a long transaction holds up the report.
-        threads = [
-            threading.Thread(target=work, daemon=True) for work in (self._listen, self._keep_reporting)
-        ]
+        threads = [threading.Thread(target=work, daemon=True) for work in (self._listen, self._keep_reporting)]
         log.addHandler(self)
         log.setLevel(min(log.getEffectiveLevel(), logging.INFO))
         for thread in threads:

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from crawldb.connections import NoDatabase, reading
 from crawldb.control import Control, Tally
@@ -52,9 +52,7 @@ def chosen_sites(project: Project, order: Order) -> list[Site]:
     if not sites and not project.db.exists():
         raise NoDatabase(project.db)
     if not sites:
-        raise UsageError(
-            "There is nothing to crawl; give a seed, as in `siteseek run https://example.com/docs/`."
-        )
+        raise UsageError("There is nothing to crawl; give a seed, as in `siteseek run https://example.com/docs/`.")
     for name in order.wish.names:
         if name not in sites:
             raise UsageError(f'There is no site "{name}" with a seed; the sites are {", ".join(sites)}.')
@@ -65,19 +63,18 @@ def run(
     project: Project,
     order: Order,
     *,
-    crawl_only: bool = False,
+    command: Literal["run", "crawl", "demo"] = "run",
     control: Control | None = None,
     tally: Tally | None = None,
 ) -> Summary:
     names = [site.name for site in chosen_sites(project, order)]
     name = order.name or (", ".join(names) if len(names) <= 3 else f"{len(names)} sites")
-    command = "crawl" if crawl_only else "run"
     with open_job(project, command, name=name, create=True, control=control, tally=tally) as job:
-        _run(job, order, crawl_only)
+        _run(job, order, crawl_only=command == "crawl")
     return job.summary
 
 
-def _run(job: Job, order: Order, crawl_only: bool) -> None:
+def _run(job: Job, order: Order, *, crawl_only: bool) -> None:
     if not crawl_only:
         job.workers.warm_up("parser.drafts", "parser.document")
     from crawler.crawl import Crawl, Plan  # httpx and trio load while the workers start
@@ -89,17 +86,13 @@ def _run(job: Job, order: Order, crawl_only: bool) -> None:
     parse = job.project.config.parse
 
     def parse_rules(site: Site) -> object:
-        return (
-            (site.settings.records_only, parse) if site.settings.records_only or site.settings.topic else None
-        )
+        return (site.settings.records_only, parse) if site.settings.records_only or site.settings.topic else None
 
     plan = Plan(sites, set(names), lambda site: _topic_test(site, job.project), parse_rules)
     crawl = Crawl(job.db, job.run_id, plan, job.control, job.tally)
     log.info("Crawling %s.", job.summary.name)
     if any(map(typed_login, order.wish.seeds)):
-        log.warning(
-            "The password in the seed is not remembered; for later runs, set basic_auth in the config."
-        )
+        log.warning("The password in the seed is not remembered; for later runs, set basic_auth in the config.")
     job.tally.stage = "crawling"
     digestion = Digestion(job)
     with nullcontext() if crawl_only else digestion.trailing():
@@ -123,15 +116,9 @@ def _run(job: Job, order: Order, crawl_only: bool) -> None:
                     log.warning("%s", warning)
             # A mistyped seed would otherwise be tried again on every run.
             typed, old = walk.site.typed, remembered.get(walk.site.name, {})
-            kept = {
-                url: scope
-                for url, scope in typed.items()
-                if url in old or not advice.is_typo(connection, url)
-            }
+            kept = {url: scope for url, scope in typed.items() if url in old or not advice.is_typo(connection, url)}
             connection.execute("UPDATE sites SET seeds = ? WHERE id = ?", (json.dumps(kept), walk.site_id))
-    newly_asked = [
-        walk.site.name for walk in walks if walk.site.typed.keys() - remembered.get(walk.site.name, {})
-    ]
+    newly_asked = [walk.site.name for walk in walks if walk.site.typed.keys() - remembered.get(walk.site.name, {})]
     if silences and silences.keys() >= set(newly_asked or names):
         raise SiteseekError(silences[(newly_asked or names)[0]])
     for silence in silences.values():

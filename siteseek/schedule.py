@@ -59,9 +59,7 @@ def due_times(
             timetable = parse_timetable(site.settings.schedule)
             last = max(filter(None, (starts.get(site.name), attempts.get(site.name))), default=None)
             leeway = min(LEEWAY, timetable.interval / 20) * early
-            times[site.name] = (
-                timetable.next_after(last, time_zone(project.config)) - leeway if last else AT_ONCE
-            )
+            times[site.name] = timetable.next_after(last, time_zone(project.config)) - leeway if last else AT_ONCE
     return times
 
 
@@ -92,9 +90,7 @@ def keep_schedule(
 ) -> None:
     """Returns once `control.interrupted` is set."""
     _check(project, order)
-    attempts: dict[
-        str, datetime
-    ] = {}  # a run that failed before it was recorded still waits for its next turn
+    attempts: dict[str, datetime] = {}  # a run that failed before it was recorded still waits for its next turn
     announced = None
     while not control.interrupted:
         times = due_times(project, order, attempts)
@@ -106,9 +102,7 @@ def keep_schedule(
         soonest = min(times.values(), default=datetime.now(UTC) + timedelta(seconds=LOOK_SECONDS))
         if times and soonest != announced:
             announced = soonest
-            announce(
-                f"The next run is at {soonest.astimezone(time_zone(project.config)):%Y-%m-%d %H:%M:%S %Z}."
-            )
+            announce(f"The next run is at {soonest.astimezone(time_zone(project.config)):%Y-%m-%d %H:%M:%S %Z}.")
         _sleep(min((soonest - datetime.now(UTC)).total_seconds(), LOOK_SECONDS), control)
 
 

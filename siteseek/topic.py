@@ -27,9 +27,7 @@ class Topic:
 
     def __call__(self, content: bytes, content_type: str, url: str) -> bool:
         try:
-            return (
-                self.score(parse_document(content, content_type, url, self.settings).page) >= self.threshold
-            )
+            return self.score(parse_document(content, content_type, url, self.settings).page) >= self.threshold
         except Unreadable:
             return False
 
@@ -46,9 +44,7 @@ class Topic:
 @cache
 def _pattern(keywords: tuple[str, ...]) -> re.Pattern[str]:
     phrases = (re.findall(r"[a-z0-9]+|[^\s_-]", fold(keyword)) for keyword in keywords)
-    return re.compile(
-        "|".join(r"[\s_-]*".join(map(_word_pattern, words)) for words in phrases if words) or "(?!)"
-    )
+    return re.compile("|".join(r"[\s_-]*".join(map(_word_pattern, words)) for words in phrases if words) or "(?!)")
 
 
 def _word_pattern(word: str) -> str:

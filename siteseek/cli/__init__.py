@@ -63,9 +63,7 @@ class LazyGroup(click.Group):
         for title, names in SECTIONS.items():
             commands = {name: self.get_command(ctx, name) for name in names}
             with formatter.section(title):
-                formatter.write_dl(
-                    [(name, one.get_short_help_str(66)) for name, one in commands.items() if one]
-                )
+                formatter.write_dl([(name, one.get_short_help_str(66)) for name, one in commands.items() if one])
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -90,7 +88,5 @@ def main() -> None:
         click.echo(printable(str(error)), err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
-        click.echo(
-            printable(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."), err=True
-        )
+        click.echo(printable(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."), err=True)
         sys.exit(1)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -26,15 +26,24 @@ COUNT = click.IntRange(min=0)
 _ORDER_OPTIONS = [
     click.argument("seeds", nargs=-1, metavar="[SEED]..."),
     click.option("--seeds-file", type=FILE, help="More seeds, one to a line."),
-    click.option("--scope", multiple=True, metavar="PREFIX", help="Keep to URLs that start so, not to the seed's folder."),
+    click.option(
+        "--scope", multiple=True, metavar="PREFIX", help="Keep to URLs that start so, not to the seed's folder."
+    ),
     click.option("--site", "names", multiple=True, metavar="NAME", help="Crawl this site alone. Seeds given join it."),
-    click.option("--delay", type=click.FloatRange(min=0), metavar="SECONDS", help="The gap between requests to a host.  [default: 0.1 to 0.5]"),
-    click.option("--concurrency", type=click.IntRange(min=1), metavar="N", help="Requests at once to a host.  [default: 4]"),
+    click.option(
+        "--delay",
+        type=click.FloatRange(min=0),
+        metavar="SECONDS",
+        help="The gap between requests to a host.  [default: 0.1 to 0.5]",
+    ),
+    click.option(
+        "--concurrency", type=click.IntRange(min=1), metavar="N", help="Requests at once to a host.  [default: 4]"
+    ),
     click.option("--depth", type=COUNT, metavar="N", help="How many links to follow from a seed.  [default: 30]"),
     click.option("--max-pages", type=COUNT, metavar="N", help="End each site's crawl after this many pages."),
     click.option("--force", is_flag=True, help="Remove pages even if most of a site has vanished."),
     click.option("--name", default="", help="The name to record the run under."),
-]  # fmt: skip
+]
 
 
 def log_options(function: Function) -> Function:
@@ -69,12 +78,8 @@ def _take_order(options: dict[str, Any]) -> Order:
     from siteseek.pipeline import Order
 
     seeds, seeds_file = options.pop("seeds"), options.pop("seeds_file")
-    wish = Wish(
-        (*seeds, *(seeds_in(seeds_file) if seeds_file else ())), options.pop("scope"), options.pop("names")
-    )
-    overrides = {
-        key: value for key in ("concurrency", "depth", "max_pages") if (value := options.pop(key)) is not None
-    }
+    wish = Wish((*seeds, *(seeds_in(seeds_file) if seeds_file else ())), options.pop("scope"), options.pop("names"))
+    overrides = {key: value for key in ("concurrency", "depth", "max_pages") if (value := options.pop(key)) is not None}
     if (delay := options.pop("delay")) is not None:
         if not math.isfinite(delay):
             raise UsageError("--delay should be a number of seconds, such as 0.5.")
@@ -82,11 +87,11 @@ def _take_order(options: dict[str, Any]) -> Order:
     return Order(wish, overrides, options.pop("force"), options.pop("name"))
 
 
-def _crawl(project: Project, order: Order, as_json: bool, verbose: int, *, crawl_only: bool) -> None:
+def _crawl(project: Project, order: Order, as_json: bool, verbose: int, name: Literal["run", "crawl"]) -> None:
     from siteseek import pipeline
 
     with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
-        summary = pipeline.run(project, order, crawl_only=crawl_only, control=control, tally=tally)
+        summary = pipeline.run(project, order, command=name, control=control, tally=tally)
     print_summary(summary, as_json=as_json)
 
 
@@ -110,7 +115,7 @@ def run(project: Project, order: Order, due: bool, verbose: int, as_json: bool) 
                 print_json({"state": "not_due"})
             return  # silently, since cron mails any output
         order = narrowed
-    _crawl(project, order, as_json, verbose, crawl_only=False)
+    _crawl(project, order, as_json, verbose, "run")
 
 
 @command()
@@ -122,7 +127,7 @@ def crawl(project: Project, order: Order, verbose: int, as_json: bool) -> None:
     \b
       siteseek crawl https://docs.python.org/3/ && siteseek parse && siteseek index
     """
-    _crawl(project, order, as_json, verbose, crawl_only=True)
+    _crawl(project, order, as_json, verbose, "crawl")
     if not as_json:
         say("To search what was fetched, run `siteseek parse` and then `siteseek index`.")
 

@@ -24,7 +24,7 @@ def command(
         def invoke(db: Path, config: Path | None, **options: Any) -> None:
             function(project=Project(db, load_config(config)), **options)
 
-        made = click.command(name, **extras)(invoke)
+        made: click.Command = click.command(name, **extras)(invoke)
         made.params += [
             click.Option(["--db"], type=FILE, default=default_db, show_default=True, help="The database."),
             click.Option(["--config"], type=FILE, help="Settings.  [default: config.toml, if there is one]"),

@@ -51,9 +51,7 @@ class _StandardError(logging.Handler):
 
 
 @contextmanager
-def logging_to_user(
-    settings: LogSettings, verbose: int = 0, *, holds_warnings: bool = False
-) -> Iterator[None]:
+def logging_to_user(settings: LogSettings, verbose: int = 0, *, holds_warnings: bool = False) -> Iterator[None]:
     chosen = logging.getLevelNamesMapping()[settings.level.upper()]
     level = min(chosen, logging.WARNING - 10 * min(verbose, 2)) if verbose else chosen
     screen = _StandardError(level if verbose or not settings.file else max(level, logging.WARNING))
@@ -123,9 +121,7 @@ def print_summary(summary: Summary, *, as_json: bool) -> None:
     )
     say(
         "  "
-        + ", ".join(
-            f"{getattr(summary, key):,} {key}" for key in ("new", "changed", "unchanged", "removed", "failed")
-        )
+        + ", ".join(f"{getattr(summary, key):,} {key}" for key in ("new", "changed", "unchanged", "removed", "failed"))
     )
     if summary.state in _ENDINGS:
         say(_ENDINGS[summary.state])
