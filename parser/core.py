@@ -9,19 +9,20 @@ from __future__ import annotations
 
 from itertools import accumulate
 
-from parser.hints import ASIDE, CHROME, COMMENTS, CONTENT, HIDDEN, LANDMARK, NOISE
+from parser.hints import ASIDE, BESIDE, CHROME, COMMENTS, CONTENT, HIDDEN, LANDMARK, NOISE
 from parser.layout import Box, Layout, Line
 
 LINE_COST_BYTES = 20
 LINK_COST = 0.8  # for each linked byte
 NOISE_COST = 0.2  # for each byte in a box of noise
-TRUST_IN_NOISE, TRUST_IN_ASIDE = 0.15, 0.6  # names mislead, so a box inside noise can still win
+# Names mislead, so a box inside noise can still win, with this share of its score.
+TRUST = {COMMENTS: 0.05, CHROME: 0.15, BESIDE: 0.15, HIDDEN: 0.15, ASIDE: 0.6}
 CLAIM_BONUS = 1.3  # for a box that calls itself the content
 HALVING_BYTES = 2000  # so much prose between the headline and a box halves its score
 NARROWING_SHARE = 0.85  # a child with this share of the score replaces its parent
 WRAPPER_SHARE = 0.4
 LONG_LIST_ITEMS = 8
-OWN_ARTICLE_BYTES = 500  # with less, the <article> around a headline may be only its lead
+OWN_ARTICLE_BYTES = 300  # with less, the <article> around a headline may be only its lead
 
 
 def worth(line: Line) -> float:
@@ -35,7 +36,8 @@ def find_core(layout: Layout, headline: int | None, noise: int) -> tuple[Box, fl
     """The best box and its worth. `noise` has the hints that count against a box."""
     worths = [worth(line) for line in layout.lines]
     prose = [0, *accumulate([value if value > 0 else 0 for value in worths])]
-    _correct_hints(layout, headline, prose)
+    if headline is not None:
+        _correct_hints(layout, headline, prose, noise)
     scores = _scores(layout, [0, *accumulate(worths)], noise)
 
     best, most = layout.boxes[-1], 0.0
@@ -43,7 +45,7 @@ def find_core(layout: Layout, headline: int | None, noise: int) -> tuple[Box, fl
     while stack:
         box, trust = stack.pop()
         if box.hints & noise:
-            trust = min(trust, TRUST_IN_NOISE if box.hints & noise & ~ASIDE else TRUST_IN_ASIDE)
+            trust = min(trust, *(share for hint, share in TRUST.items() if box.hints & noise & hint))
         score = scores[box] * trust * (CLAIM_BONUS if box.hints & CONTENT else 1)
         if headline is not None and box.start > headline:
             score /= 1 + (prose[box.start] - prose[headline]) / HALVING_BYTES
@@ -68,10 +70,7 @@ def _is_one_part(box: Box, parent: Box, scores: dict[Box, float]) -> bool:
     """Text cut into sections, or around adverts, has the same markup for each part."""
     names = box.node.attributes.get("class")
     return bool(names or box.tag == "section") and any(
-        other is not box
-        and scores[other] > 0
-        and other.tag == box.tag
-        and other.node.attributes.get("class") == names
+        other is not box and scores[other] > 0 and other.tag == box.tag and other.node.attributes.get("class") == names
         for other in parent.children
     )
 
@@ -87,21 +86,19 @@ def _scores(layout: Layout, totals: list[float], noise: int) -> dict[Box, float]
     return scores
 
 
-def _correct_hints(layout: Layout, headline: int | None, prose: list[float]) -> None:
-    """A box around the headline and much of the prose is no noise, and an <article> beside its own is."""
-    if headline is None:
-        return
-    own = None
-    for box in layout.boxes:
-        if box.start <= headline < box.end:
-            held = prose[box.end] - prose[box.start]
-            if held > WRAPPER_SHARE * prose[-1]:
-                box.hints &= ~NOISE
-            if box.tag == "article" and held > OWN_ARTICLE_BYTES:
-                own = box  # in the end the outermost, since some sites make each section an <article>
-    for box in layout.boxes:
-        if own and box.tag == "article" and not box.holds(own) and not own.holds(box):
-            box.hints |= CHROME
+def _correct_hints(layout: Layout, headline: int, prose: list[float], noise: int) -> None:
+    """What holds the headline and much prose is no noise. What lies outside the headline's <article> is."""
+    around = [box for box in layout.boxes if box.start <= headline < box.end]  # from the inside out
+    held = {box: prose[box.end] - prose[box.start] for box in around}
+    # The outermost, since some sites make an <article> of each section.
+    own = next((box for box in reversed(around) if box.tag == "article" and held[box] > OWN_ARTICLE_BYTES), None)
+    for box in around:
+        if held[box] > WRAPPER_SHARE * prose[-1] or (own and box.holds(own)):
+            box.hints &= ~NOISE
+        if own and not own.holds(box):
+            for child in box.children:
+                if not child.holds(own):
+                    child.hints |= noise & COMMENTS
 
 
 def outside_noise(noise: int, area: Box, core: Box, layout: Layout) -> list[int]:

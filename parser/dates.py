@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from itertools import pairwise
@@ -31,8 +31,9 @@ _MONTH_NAMES = (  # English, German, French, Spanish, Italian and Portuguese
 )
 MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
-_MAYBE_DATE = re.compile(r"(?:19|20)\d\d|\d\d\.\d\d\.\d\d")
+_MAYBE_DATE = re.compile(r"(?:19|20)\d\d|\d[./]\d\d?[./]\d\d")
 _Y, _M, _D, _NAME = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)", r"(?P<month>[^\W\d]{3,10})"
+_YY = r"(?P<year>[0-4]\d)(?=,? ?\d\d?:\d\d)"  # only a time of day tells it from a version number
 _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
@@ -40,7 +41,8 @@ _FORMS = [
         rf"(?<!\d){_D}(?:\.|st|nd|rd|th|er)?[ -]?(?:of |de )?{_NAME}\.?,?[ -](?:de )?{_Y}",
         rf"(?<![a-z]){_NAME}\.? {_D}(?:st|nd|rd|th)?(?:, ?| ){_Y}",
         rf"(?<![\d.]){_D}\. ?{_M}\. ?{_Y}",
-        r"(?<![\w.])(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)(?=,? ?\d\d:|$)",
+        rf"(?<![\d.])(?P<day>\d\d)\.(?P<month>\d\d)\.{_YY}",
+        rf"(?<![\d/])(?P<either>{_D}/{_M})/{_YY}",
         rf"(?<![\d/-])(?P<either>{_D}[/-]{_M})[/-]{_Y}",
         r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?!\d)",
     )
@@ -56,13 +58,11 @@ _DATE_KEY = re.compile(r"(?:^|[.:_-])(?:date|time)$")
 _IN_SCRIPT = re.compile(
     r"""(?:datePublished|[pP]ub(?:lish(?:ed)?)?_?(?:[dD]ate|[tT]ime))["']? ?[:=] ?["']([^"']{8,40})"""
 )
-_DATE_CLASSES = ".date, .post-date, .entry-date, .postdate, .date-header, .time, [class*=created]"
-_REVISED = re.compile(
-    r"updated?|revised|modified|edited|generated|aktualisiert|更新|修改|编辑于", re.IGNORECASE
-)
-_POSTED = re.compile(
-    r"publi(?:shed|é|cado)|posted|veröffentlich|发[布表稿]|[时時][间間][:：]|日期[:：]", re.IGNORECASE
-)
+_DATE_CLASSES = ".date, .post-date, .entry-date, .postdate, .date-header, .time, [class*=created], abbr[title]"
+_DATELINE = re.compile(r".{,40}?\d{4}(?= ?\)? [-–—] )")
+_JOINED = re.compile(r"joined|regist|注册", re.IGNORECASE)  # a forum says so of each author
+_REVISED = re.compile(r"updated?|revised|modified|edited|generated|aktualisiert|更新|修改|编辑于", re.IGNORECASE)
+_POSTED = re.compile(r"publi(?:shed|é|cado)|posted|veröffentlich|发[布表稿]|[时時][间間][:：]|日期[:：]", re.IGNORECASE)
 
 
 def parse_date(text: str, language: str = "") -> datetime | None:
@@ -111,7 +111,12 @@ def find_published(
 ) -> datetime | None:
     """Without a tree, the body is not searched beyond the bylines."""
     texts = _candidates(metadata, bylines, url, tree, lines)
-    return next(filter(None, (parse_date(text, metadata.language) for text in texts)), None)
+    return _first_date(texts, metadata.language)
+
+
+def _first_date(texts: Iterable[str], language: str) -> datetime | None:
+    dates = (parse_date(text, language) for text in texts if not _JOINED.search(text))
+    return next(filter(None, dates), None)
 
 
 def _candidates(
@@ -124,25 +129,39 @@ def _candidates(
     if tree:
         yield from map(stated_date, tree.css("[itemprop~=datePublished], time[pubdate], .published"))
     yield from _unrevised(bylines)
-    yield from ("-".join(match.groups()) for match in _IN_URL.finditer(url))
+    yield _in_url(f"{url} {metadata.first('og:url')} {metadata.links.get('canonical', {}).get('href')}")
     if not tree:
         return
-    yield from map(stated_date, tree.tags("time")[:1])
+    yield from map(stated_date, tree.tags("time")[:3])
     for script in tree.tags("script"):
         yield from _IN_SCRIPT.findall(script.text())
     dated = [line for line in lines if len(line.text) <= BYLINE_LENGTH and _MAYBE_DATE.search(line.text)]
     yield from _unrevised([line.text for line in dated if _POSTED.search(line.text)])
     if dated:
-        yield from _unrevised([node.text()[:200] for node in tree.css(_DATE_CLASSES)[:3]])
-    yield metadata.first("article:modified_time", "og:updated_time", "datemodified")
+        yield from _unrevised([stated_date(node) for node in tree.css(_DATE_CLASSES)[:3]])
+
+
+def guess_published(metadata: Metadata, lines: list[Line]) -> datetime | None:
+    """With no sure date: a dateline, the last change, the picture's upload, or a date on a short line."""
+    texts = [line.text for line in lines if line.tag not in ("pre", "tr") and line.linked < 0.5]
+    guesses = [
+        *(found[0] for text in texts if (found := _DATELINE.match(text))),
+        metadata.first("article:modified_time", "og:updated_time", "datemodified"),
+        *(str(item.get("dateCreated") or item.get("dateModified")) for item in metadata.items),
+        _in_url(metadata.first("og:image")),
+        *(text for text in texts if len(text) <= BYLINE_LENGTH and not text.endswith((".", "。"))),
+    ]
+    return _first_date(guesses, metadata.language)
+
+
+def _in_url(url: str) -> str:
+    return " ; ".join("-".join(match.groups()) for match in _IN_URL.finditer(url))
 
 
 def stated_date(node: LexborNode) -> str:
     """An element's date as written for machines, then as shown."""
     stated = node.attributes
-    return " ; ".join(
-        [*(stated.get(name) or "" for name in ("content", "datetime", "title")), node.text()[:200]]
-    )
+    return " ; ".join([*(stated.get(name) or "" for name in ("content", "datetime", "title")), node.text()[:200]])
 
 
 def _unrevised(texts: list[str]) -> Iterator[str]:

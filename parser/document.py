@@ -34,18 +34,12 @@ def parse_document(content: bytes, content_type: str, url: str, settings: ParseS
 
 
 def _read_file(kind: str, content: bytes, content_type: str) -> Page:
-    reader = import_module(
-        f"parser.formats.{kind}"
-    )  # its library takes longer to load than most pages to parse
+    reader = import_module(f"parser.formats.{kind}")  # its library takes longer to load than most pages to parse
     try:
-        page: Page = reader.read(
-            decode(content, content_type)[1] if kind in ("text", "markdown") else content
-        )
+        page: Page = reader.read(decode(content, content_type)[1] if kind in ("text", "markdown") else content)
     except Unreadable:
         raise
-    except (
-        Exception
-    ) as error:  # each library has errors of its own for a damaged file, and lets others through
+    except Exception as error:  # each library has errors of its own for a damaged file, and lets others through
         cause = " ".join(str(error).split())[:120] or type(error).__name__
         raise Unreadable(f"The {kind.upper()} file is corrupt ({cause}); save it again.") from error
     return page

@@ -8,7 +8,7 @@ from datetime import datetime
 from selectolax.lexbor import LexborHTMLParser
 
 from crawldb.markup import parse_tree
-from parser.dates import find_published
+from parser.dates import find_published, guess_published
 from parser.layout import Line, lay_out
 from parser.main_text import is_manual, main_lines
 from parser.metadata import absolute_url, bylines_near, find_author, find_source, read_metadata
@@ -34,18 +34,20 @@ def read_page(tree: LexborHTMLParser, url: str, known: Known) -> Page:
     if tree.root is None:
         return Page()
     metadata = read_metadata(tree)
-    layout = lay_out(tree.root)
+    layout = lay_out(tree.root, skip_menus=True)
+    if not layout.lines:
+        layout = lay_out(tree.root)
     title = known.title or find_title(metadata, layout.lines)
     headline = find_headline(metadata, layout, title)
     bylines = bylines_near(headline, layout.lines)
     manual = is_manual(layout, metadata)
     # A date in the body of a manual is an example, or the day that it was built.
-    published = known.published or find_published(
-        metadata, bylines, url, None if manual else tree, layout.lines
-    )
+    published = known.published or find_published(metadata, bylines, url, None if manual else tree, layout.lines)
     lines = known.lines
     if lines is None:
         lines = main_lines(layout, metadata, url, headline, dated=published is not None)
+    if not published and not manual:
+        published = guess_published(metadata, lines)
     return Page(
         title=title,
         blocks=tuple([Block(line.text, line.level, line.anchor if line.level else "") for line in lines]),

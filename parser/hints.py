@@ -11,7 +11,7 @@ COMMENTS = 2  # noise under an article, but the very text of a forum
 ASIDE = 4  # noise in an article, but part of a manual: captions, bylines, boxed notes
 HIDDEN = 8  # noise in an article, but a manual's closed tab
 CONTENT = 16  # claims to be the main text
-LANDMARK = 32  # said by a tag or a role, which is surer than a name
+LANDMARK = 32  # said by a tag, a role or a name that seldom misleads
 TRAIL = 64  # a breadcrumb
 BESIDE = 128  # chrome beside the text, but a manual's note or "see also" within it
 MAIN = CONTENT | LANDMARK
@@ -36,27 +36,28 @@ ROLE_HINTS = {
     "main": MAIN,
 }
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_NAMES = {
-    CHROME: r"""ads? adv advert\w* banner sponsor\w* promo\w* popup modal overlay consent paywall
-        \w*nav nav(?:bar|igation|header|footer|links?) \w*menu \w*crumbs? pager pagination toolbar skip
-        \w*footer\w* foot masthead shar(?:e|es|ebar|ebox|edaddy|ing) newsletter\w*
-        signup recirc\w* cookies?\s(?:bar|notice|law) nocontent noprint linenos""",
-    BESIDE: r"""\w*sidebar\w* relate(?:d|dposts?)? recommend\w* popular trending social\w* follow
-        subscri\w+ login cookies? copyright""",
-    COMMENTS: r"comments? comments?(?:list|form|box|area) respond repl(?:y|ies)",
-    ASIDE: r"""\w*caption\w* credits? byline\w* authors? bio meta date\w* timestamp time tags? header head
-        gallery slideshow carousel (?<!elementor\s)widget aside rail side more next prev previous
-        tools? actions? cta disclaimer rating print breaking teaser signature
-        sign statement tooltip button btn""",
-    TRAIL: r"\w*crumbs?",
-    CONTENT: r"(?:article|entry|post|story|main|news)\s?(?:body|content|text)",
+# Single words of a name, which is split at hyphens, underscores, digits and capitals.
+_WORDS = {
+    CHROME | LANDMARK: "footer",
+    CHROME: r"""ads? adv advert.* banner sponsor.* promo.* popup modal overlay consent paywall .*nav
+        nav(bar|igation|header|footer|links?) .*menu pager pagination toolbar skip .*footer.* foot masthead
+        shar(e|es|ebar|ebox|edaddy|ing) newsletter.* signup recirc.* nocontent noprint linenos""",
+    CHROME | TRAIL: ".*crumbs?",
+    BESIDE: r""".*sidebar.* relate(d|dposts?)? recommend.* popular trending social.* follow subscri.+ login
+        cookies? copyright""",
+    COMMENTS: r"comments? comments?(list|form|box|area) respond repl(y|ies)",
+    ASIDE: r""".*caption.* credits? byline.* authors? bio meta date.* timestamp time tags? header head gallery
+        slideshow carousel player widget aside rail side more next prev previous tools? actions? cta
+        disclaimer rating print breaking teaser signature sign statement tooltip button btn""",
 }
-_NAME_PATTERNS = {flag: re.compile(rf"\b(?:{'|'.join(names.split())})\b") for flag, names in _NAMES.items()}
-_TELLING = {"id", "role", "itemprop", "hidden", "style"}
+_WORD_PATTERNS = {hints: re.compile("|".join(words.split())) for hints, words in _WORDS.items()}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_CONTENT_NAME = re.compile(r"(?:article|entry|post|story|main|news)[-_]*(?:body|content|text)(?![a-z])")
 _HIDDEN_NAME = re.compile(r"sr-only|visually-?hidden|screen-reader-text|hidden|hide|(?:mw-)?editsection")
-# Such a name tells the page's state or subject, not the element's part: "has-sidebar", "tag-social-media".
-_STATE = re.compile(r"^(?:tag|category|is)[-_]|(?:^|[-_])(?:with|has|no|and)[-_]|\.")
+# These tell the page's state or subject, not the element's part: "has-sidebar", "tag-social-media".
+_STATES = {"with", "has", "no", "and", "disable", "elementor"}
+_SUBJECTS = ("tag-", "category-", "is-", "tag_", "category_", "is_")
+_TELLING = {"id", "aria-label", "role", "itemprop", "hidden", "style"}
 
 
 @lru_cache(maxsize=8192)
@@ -64,18 +65,27 @@ def _name_hints(names: str) -> int:
     """The flags that the value of a `class` or `id` attribute earns."""
     hints = 0
     for name in names.split():
-        hints |= _hints_of_one(name)
+        hints |= _hints_of_name(name)
     return hints
 
 
 @lru_cache(maxsize=8192)
-def _hints_of_one(name: str) -> int:
+def _hints_of_name(name: str) -> int:
     if _HIDDEN_NAME.fullmatch(name):
         return HIDDEN
-    if _STATE.search(name):
+    words = _WORD.findall(name)
+    if "." in name or name.startswith(_SUBJECTS) or not _STATES.isdisjoint(words):
         return 0
-    words = " ".join(_WORD.findall(name)).lower()
-    return sum(flag for flag, pattern in _NAME_PATTERNS.items() if pattern.search(words))
+    hints = CONTENT if _CONTENT_NAME.search(name.lower()) else 0
+    for word in words:
+        hints |= _hints_of_word(word)
+    return hints
+
+
+@lru_cache(maxsize=8192)
+def _hints_of_word(word: str) -> int:
+    word = word.lower()
+    return next((hints for hints, pattern in _WORD_PATTERNS.items() if pattern.fullmatch(word)), 0)
 
 
 def attribute_hints(tag: str, attributes: dict[str, str | None]) -> int:
@@ -89,6 +99,8 @@ def attribute_hints(tag: str, attributes: dict[str, str | None]) -> int:
             # A section's id is made from its heading, and a heading can be about cookies or menus.
             if tag not in ("section", "dt", "dl", "li") and "sect" not in (attributes.get("class") or ""):
                 hints |= _name_hints(value or "")
+        elif name == "aria-label":
+            hints |= TRAIL * ("readcrumb" in (value or ""))
         elif name == "role":
             hints |= ROLE_HINTS.get(value or "", 0)
         elif name == "itemprop" and value == "articleBody":

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from parser.hints import HIDDEN, TAG_HINTS, attribute_hints
+from parser.hints import CHROME, HIDDEN, TAG_HINTS, TRAIL, attribute_hints
 
 HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 TERM_LEVEL = 6
@@ -65,7 +65,7 @@ class Box:
 class Layout:
     lines: list[Line]
     boxes: list[Box]  # children before their parents, so the last one holds every line
-    permalinks: int  # headings and terms that link to themselves
+    permalinks: int  # headings that link to themselves
 
 
 def tidy(text: str) -> str:
@@ -85,7 +85,8 @@ def text_of(node: LexborNode) -> str:
     )
 
 
-def lay_out(root: LexborNode) -> Layout:
+def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
+    """Menus and footers are half of a news page's lines, so leaving them unread saves much of the time."""
     lines: list[Line] = []
     boxes: list[Box] = []
     box = Box(root, "", 0, 0, 0, [])
@@ -125,6 +126,8 @@ def lay_out(root: LexborNode) -> Layout:
                     hints |= attribute_hints(tag, attributes)
                     if own_id := attributes.get("id") or "":
                         anchor = own_id
+                if hints & CHROME and skip_menus and _is_menu(node, tag, hints):
+                    continue
                 if tag == "pre":
                     if text := _listing(node):
                         lines.append(Line(text, tag))
@@ -146,8 +149,11 @@ def lay_out(root: LexborNode) -> Layout:
                     if "id" in attributes or "name" in attributes:
                         anchor = attributes.get("id") or attributes.get("name") or anchor
                     if is_link := "href" in attributes:
-                        if "#" in (attributes["href"] or "")[:-1] and node.text().strip() in PERMALINK_SIGNS:
-                            permalinks += box.tag in HEADING_LEVELS or box.tag == "dt"
+                        href = attributes["href"] or ""
+                        if box.tag in HEADING_LEVELS and href[:-1].startswith("#"):
+                            permalinks += href[1:] in (anchor, box.node.id) or node.text() in PERMALINK_SIGNS
+                            is_link = False
+                        if "#" in href[:-1] and node.text().strip() in PERMALINK_SIGNS:
                             continue
                         if linked and (before := node.prev) and before.tag == "a":
                             parts.append(" ")  # style sheets part links that touch
@@ -177,6 +183,13 @@ def lay_out(root: LexborNode) -> Layout:
     end_line()
     box.end = len(lines)
     return Layout(lines, [*boxes, box], permalinks)
+
+
+def _is_menu(node: LexborNode, tag: str, hints: int) -> bool:
+    """Whether chrome is surely no more than that. With its end tag forgotten, it would hold the page."""
+    if tag not in ("nav", "ul", "ol", "footer") or hints & TRAIL:
+        return False
+    return not node.css_first("h1, main, pre, p + p, br + br, [class*=crumb]")
 
 
 def _listing(pre: LexborNode) -> str:

@@ -10,7 +10,7 @@ import re
 from itertools import accumulate
 
 from parser.core import find_core, outside_noise
-from parser.hints import BESIDE, CHROME, COMMENTS, CONTENT, MAIN, NOISE
+from parser.hints import BESIDE, CHROME, COMMENTS, CONTENT, LANDMARK, MAIN, NOISE
 from parser.layout import Box, Layout, Line
 from parser.metadata import Metadata
 from parser.threads import is_thread, thread_lines
@@ -20,9 +20,7 @@ LEAST_ARTICLE_BYTES = 100  # of worth in the core
 LEAST_PROSE_BYTES = 300  # a page with less may be there for its links
 AREA_SHARE = 0.9
 
-_MANUAL_SOFTWARE = re.compile(
-    r"doc|sphinx|doxygen|[ex]info|publican|gitbook|vuepress|vitepress", re.IGNORECASE
-)
+_MANUAL_SOFTWARE = re.compile(r"(?i)doc|sphinx|doxygen|[ex]info|publican|gitbook|vuepress|vitepress")
 
 
 def main_lines(layout: Layout, metadata: Metadata, url: str, headline: int | None, dated: bool) -> list[Line]:
@@ -38,7 +36,9 @@ def main_lines(layout: Layout, metadata: Metadata, url: str, headline: int | Non
 def is_manual(layout: Layout, metadata: Metadata) -> bool:
     if "up" in metadata.links or _MANUAL_SOFTWARE.search(metadata.first("generator")):
         return True
-    return layout.permalinks > 0 and not metadata.first("article:published_time")
+    if not layout.permalinks or metadata.first("article:published_time"):
+        return False
+    return not any(box.hints & COMMENTS for box in layout.boxes)  # a blog's headings link to themselves too
 
 
 def _has_marks_of_article(layout: Layout, metadata: Metadata) -> bool:
@@ -51,7 +51,7 @@ def _has_marks_of_article(layout: Layout, metadata: Metadata) -> bool:
 
 def _article(layout: Layout, headline: int | None) -> list[Line]:
     core, score = find_core(layout, headline, NOISE)
-    if score <= LEAST_ARTICLE_BYTES:
+    if score <= LEAST_ARTICLE_BYTES or sum(len(line.text.encode()) for line in layout.lines) < LEAST_PROSE_BYTES:
         return []
     return trim_article([layout.lines[n] for n in outside_noise(NOISE, core, core, layout) if n != headline])
 
@@ -65,6 +65,8 @@ def _whole(layout: Layout, headline: int | None) -> list[Line]:
         numbers = _without_chrome(layout, around, headline, sizes)
     if 2 * sum([sizes[n] for n in numbers]) <= sum(sizes):  # so much loss suggests a misleading name
         core, _ = find_core(layout, headline, CHROME | BESIDE)
+        if any(box.hints & CHROME and box.hints & LANDMARK and box.holds(core) for box in layout.boxes):
+            core = layout.boxes[-1]  # a page of links, whose only prose is its footer
         numbers = sorted({*numbers, *_without_chrome(layout, core, headline, sizes)})
     return [layout.lines[n] for n in numbers] or layout.lines
 

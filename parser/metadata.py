@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborHTMLParser
 from parser.layout import Line, tidy
 
 BYLINE_LENGTH = 120
-LINES_BEFORE, LINES_AFTER = 6, 12  # how far from the headline a byline stands
+LINES_BEFORE, LINES_AFTER = 6, 16  # how far from the headline a byline stands
 
 _AUTHOR = re.compile(r"(?:^By |作者 ?[:：] ?)([A-Z][\w.'’-]+(?: [A-Z][\w.'’-]+){1,3}|[^\s|,，:：)）]{2,20})")
 _LABEL = re.compile(r"^(?:[Bb]y |(?:作者|[来來]源) ?[:：] ?)")
@@ -43,19 +43,13 @@ def read_metadata(tree: LexborHTMLParser) -> Metadata:
     tags: dict[str, str] = {}
     for node in tree.tags("meta"):
         stated = node.attributes
-        name = (
-            stated.get("property") or stated.get("name") or stated.get("itemprop") or stated.get("http-equiv")
-        )
+        name = stated.get("property") or stated.get("name") or stated.get("itemprop") or stated.get("http-equiv")
         if name and (content := tidy(stated.get("content") or "")):
             tags.setdefault(name.lower(), content)
-    links = {
-        (stated.get("rel") or "").lower(): stated for stated in [n.attributes for n in tree.tags("link")]
-    }
+    links = {(stated.get("rel") or "").lower(): stated for stated in [n.attributes for n in tree.tags("link")]}
     titles = [node for node in tree.tags("title") if node.parent and node.parent.tag != "svg"]
     root = tree.root.attributes if tree.root else {}
-    language = (
-        root.get("lang") or root.get("xml:lang") or tags.get("content-language") or tags.get("og:locale")
-    )
+    language = root.get("lang") or root.get("xml:lang") or tags.get("content-language") or tags.get("og:locale")
     title = tidy(titles[0].text()) if titles else ""
     return Metadata(title, tidy(language or "").replace("_", "-"), tags, links, _json_ld(tree))
 
@@ -77,8 +71,7 @@ def _json_ld(tree: LexborHTMLParser) -> list[dict[str, Any]]:
 def name_in(value: Any) -> str:
     """The name of a JSON-LD thing, or the names of several."""
     names = [
-        one.get("name") if isinstance(one, dict) else one
-        for one in (value if isinstance(value, list) else [value])
+        one.get("name") if isinstance(one, dict) else one for one in (value if isinstance(value, list) else [value])
     ]
     # JSON can spell half of a surrogate pair, which no database stores.
     text = ", ".join(name for name in names if isinstance(name, str)).encode(errors="ignore").decode()

@@ -68,9 +68,7 @@ def apply_rules(rules: Sequence[Rule], tree: LexborHTMLParser, url: str) -> Pars
 
 
 def _title(matches: list[Match]) -> str:
-    texts = (
-        one if isinstance(one, str) else one.attributes.get("content") or text_of(one) for one in matches
-    )
+    texts = (one if isinstance(one, str) else one.attributes.get("content") or text_of(one) for one in matches)
     return next(filter(None, map(tidy, texts)), "")
 
 

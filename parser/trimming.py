@@ -89,7 +89,7 @@ def _is_teaser(line: Line) -> bool:
 
 
 def _is_lead_in(line: Line) -> bool:
-    return line.linked > LINKED_SHARE or line.level == 1 or is_byline(line)
+    return line.linked > LINKED_SHARE or is_byline(line)
 
 
 def _is_tail(line: Line) -> bool:

@@ -12,9 +12,7 @@ from parser.formats.common import TITLE_LENGTH, clean
 from parser.layout import lay_out
 from parser.page import Block, Page
 
-_FRONT_MATTER = re.compile(
-    r"\s*(---|\+\+\+) *\n(\s*[\w-]+ *[:=].*?)\n\1 *(?:\n|$)", re.DOTALL
-)  # YAML or TOML
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n(\s*[\w-]+ *[:=].*?)\n\1 *(?:\n|$)", re.DOTALL)  # YAML or TOML
 _PROPERTY = re.compile(r"^(\w+) *[:=] *(.+)", re.MULTILINE)
 
 

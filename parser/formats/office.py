@@ -26,15 +26,11 @@ def unpack(content: bytes) -> tuple[BytesIO, Page]:
     and no further than declared, and pictures are empty.
     """
     if content.startswith(_OLE_SIGNATURE):
-        raise Unreadable(
-            "The Office file is encrypted or from before 2007; save a plain copy in today's format."
-        )
+        raise Unreadable("The Office file is encrypted or from before 2007; save a plain copy in today's format.")
     copy = BytesIO()
     with ZipFile(BytesIO(content)) as source, ZipFile(copy, "w") as target:
         parts = {part.filename: part for part in source.infolist()}
-        sizes = {
-            name: part.file_size for name, part in parts.items() if name.lower().endswith((".xml", ".rels"))
-        }
+        sizes = {name: part.file_size for name, part in parts.items() if name.lower().endswith((".xml", ".rels"))}
         if sum(sizes.values()) > MAX_XML_BYTES or len(parts) > MAX_PARTS:
             limits = f"{MAX_XML_BYTES >> 20} MiB of XML or {MAX_PARTS:,} parts"
             raise Unreadable(f"The Office file unpacks to more than {limits}; split it.")

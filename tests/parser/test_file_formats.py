@@ -80,9 +80,7 @@ def test_a_pdf_has_whole_paragraphs_and_sections_that_open_at_their_page():
         ["2 Brewing", "Wait."],
     ]
     page = read("pdf", pdf(pages, "/Outlines 4 0 R"))
-    assert (
-        page.text == "Green tea\nThe leaves are picked in spring and then roasted in pans.\n2 Brewing\nWait."
-    )
+    assert page.text == "Green tea\nThe leaves are picked in spring and then roasted in pans.\n2 Brewing\nWait."
     assert (page.title, page.author, str(page.published)) == (
         "Green tea",
         "Ann Lee",
@@ -160,9 +158,7 @@ def test_a_small_workbook_with_endless_text_is_refused(monkeypatch):
         read("xlsx", workbook())
 
 
-@pytest.mark.parametrize(
-    ("extension", "make"), [("pdf", pdf), ("docx", word), ("xlsx", workbook), ("pptx", deck)]
-)
+@pytest.mark.parametrize(("extension", "make"), [("pdf", pdf), ("docx", word), ("xlsx", workbook), ("pptx", deck)])
 def test_damage_gives_text_or_a_reason_and_never_another_error(extension, make):
     rng, whole, refused = random.Random(4), make(), 0
     for _ in range(25):

@@ -8,9 +8,7 @@ from parser.extract import parse_html
 
 URL = "https://site.example/page.html"
 DATED = '<meta property="article:published_time" content="2024-03-05">'
-STORY = [
-    f"The ferry number {n} leaves the north pier shortly after sunrise, weather allowing." for n in range(6)
-]
+STORY = [f"The ferry number {n} leaves the north pier shortly after sunrise, weather allowing." for n in range(6)]
 CHINESE = [f"第{n}班渡船清晨从北岸出发，遇到大雾时会推迟半个小时，请乘客留意广播。" for n in range(6)]
 MENU = "<ul>" + "".join(f"<li><a href='/{n}'>Department {n}</a>" for n in range(12)) + "</ul>"
 
@@ -60,9 +58,7 @@ def test_an_article_keeps_code_tables_lists_and_links():
         assert kept in text
 
 
-@pytest.mark.parametrize(
-    "wrapper", ["form", "div class=sidebar-layout", "span class=meta", "div class=ad-margins"]
-)
+@pytest.mark.parametrize("wrapper", ["form", "div class=sidebar-layout", "span class=meta", "div class=ad-margins"])
 def test_a_misleading_wrapper_does_not_cost_the_text(wrapper):
     for head in ("", DATED):
         assert lines_of(f"{head}<{wrapper}><h1>Ferries</h1>{paragraphs(STORY)}")[-6:] == STORY
@@ -195,15 +191,11 @@ def test_tag_soup_never_fails_and_never_loses_the_whole_text():
     rng = random.Random(4)
     for _ in range(1500):
         soup = "".join(
-            rng.choice(
-                [f"<{rng.choice(tags)}{rng.choice(attributes)}>", f"</{rng.choice(tags)}>", rng.choice(texts)]
-            )
+            rng.choice([f"<{rng.choice(tags)}{rng.choice(attributes)}>", f"</{rng.choice(tags)}>", rng.choice(texts)])
             for _ in range(rng.randrange(60))
         )
         title = rng.choice(["", "tea", "-", " | ", "tea - "])
-        page = parse_html(
-            f"<title>{title}</title><p>first</p>{soup}", rng.choice([URL, "https://x.example/forum/1"])
-        )
+        page = parse_html(f"<title>{title}</title><p>first</p>{soup}", rng.choice([URL, "https://x.example/forum/1"]))
         assert page.blocks, soup
         assert all(block.text.strip() for block in page.blocks), soup
 
@@ -216,3 +208,18 @@ def test_a_manual_keeps_text_whose_box_is_named_like_chrome():
 def test_a_notice_keeps_its_attachments():
     html = f"{DATED}<h1>通知</h1><div>{paragraphs(CHINESE)}<p><a href=a.pdf>附件：时刻表</a></div>"
     assert lines_of(html) == [*CHINESE, "附件：时刻表"]
+
+
+def test_a_short_article_beats_the_stream_of_stories_below_it():
+    stream = paragraphs(CHINESE * 6)
+    html = f"{DATED}<article><h1>Ferries</h1>{paragraphs(STORY)}</article><div>{stream}</div>"
+    assert lines_of(html) == STORY
+
+
+def test_a_page_of_links_does_not_gain_its_footer():
+    html = f"<h1>Index</h1><p><a href=a>Tea</a><div class=footer>{paragraphs(STORY)}</div>"
+    assert lines_of(html) == ["Index", "Tea"]
+
+
+def test_a_menu_that_is_never_closed_does_not_take_the_page_with_it():
+    assert lines_of(f"<p>Welcome<nav>{MENU}<h1>Ferries</h1>{paragraphs(STORY)}")[-6:] == STORY

@@ -61,9 +61,7 @@ def test_noise_patterns_drop_blocks():
     assert "quote" not in parse(noise=("(?i)^call us",)).page.text
 
 
-@pytest.mark.parametrize(
-    ("items", "row", "cell"), [("div", "tr", "td"), ("./div", "./table/tbody/tr", "./td/text()")]
-)
+@pytest.mark.parametrize(("items", "row", "cell"), [("div", "tr", "td"), ("./div", "./table/tbody/tr", "./td/text()")])
 def test_records_nest(items, row, cell):
     fields = {
         "sku": Field(attribute="data-SKU"),
