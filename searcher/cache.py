@@ -41,9 +41,7 @@ class Cache(Generic[V]):
                 self.bytes -= replaced[1]
             self._entries[key] = value, size, now + self._seconds
             self.bytes += size
-            while self.bytes > self._max_bytes or (
-                self.bytes and next(iter(self._entries.values()))[2] <= now
-            ):
+            while self.bytes > self._max_bytes or (self.bytes and next(iter(self._entries.values()))[2] <= now):
                 self.bytes -= self._entries.popitem(last=False)[1][1]
 
     def clear(self) -> None:

@@ -13,16 +13,16 @@ from searcher.snapshot import State, Totals
 class PageCounts(NamedTuple):
     holding: dict[Term, int]  # pages with the term in their own text
     known_by: dict[Term, int]  # the same; but where there are none, pages with it in their URL or links
+    occurrences: dict[Term, int]
 
 
 def count_pages(session: Session, terms: list[Term]) -> PageCounts:
-    counts = PageCounts({}, {})
+    counts = PageCounts({}, {}, {})
     for term, *by_shard in zip(terms, *session.ask(Shard.count, terms), strict=True):
-        own = outer = 0
-        for shard_own, shard_outer in by_shard:
-            own += shard_own
-            outer += shard_outer
-        counts.holding[term], counts.known_by[term] = own, own or outer
+        own, outer, occurrences = (
+            by_shard[0] if len(by_shard) == 1 else map(sum, zip((0, 0, 0), *by_shard, strict=True))
+        )
+        counts.holding[term], counts.known_by[term], counts.occurrences[term] = own, own or outer, occurrences
     return counts
 
 
@@ -30,6 +30,4 @@ def add_totals(states: list[State]) -> Totals:
     if len(states) == 1:
         return states[0].totals
     pages, lengths, filled = zip(*(state.totals for state in states), strict=True)
-    return Totals(
-        sum(pages), tuple(map(sum, zip(*lengths, strict=True))), tuple(map(sum, zip(*filled, strict=True)))
-    )
+    return Totals(sum(pages), tuple(map(sum, zip(*lengths, strict=True))), tuple(map(sum, zip(*filled, strict=True))))

@@ -76,9 +76,7 @@ class Engine:
         raise SiteseekError("No shard answered; check that the cluster is running.")
 
     def _ranking(self, states: list[State], weights: Weights) -> Ranking:
-        return Ranking(
-            self._formula, weights, self._site_weights, add_totals(states), int(time()) // DAY_SECONDS
-        )
+        return Ranking(self._formula, weights, self._site_weights, add_totals(states), int(time()) // DAY_SECONDS)
 
     def _language_of(self, session: Session, states: list[State]) -> Language:
         known = self._language

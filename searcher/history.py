@@ -99,12 +99,8 @@ class History:
             try:
                 for table in {table for table, _ in rows}:
                     with self._writing() as connection:
-                        connection.executemany(
-                            _INSERT.format(table), [row for to, row in rows if to == table]
-                        )
-                        connection.execute(
-                            f"DELETE FROM {table} WHERE id <= last_insert_rowid() - {MAX_ROWS}"
-                        )
+                        connection.executemany(_INSERT.format(table), [row for to, row in rows if to == table])
+                        connection.execute(f"DELETE FROM {table} WHERE id <= last_insert_rowid() - {MAX_ROWS}")
             except sqlite3.Error as error:
                 logging.getLogger(__name__).info("Queries are not logged in %s: %s", self.path, error)
 
@@ -143,9 +139,7 @@ class History:
                     query: {url: one / (sum(worth.values()) + HALF_LIFT_CLICKS) for url, one in worth.items()}
                     for query, worth in self.clicks(MIN_CLICKS).items()
                 }
-                self._lessons = Lessons(
-                    Weights(**json.loads(learned)) if learned else self._settings.weights, lifts
-                )
+                self._lessons = Lessons(Weights(**json.loads(learned)) if learned else self._settings.weights, lifts)
         return self._lessons
 
     def keep_weights(self, weights: Weights | None) -> None:
@@ -158,9 +152,7 @@ class History:
                         "INSERT INTO learned VALUES (?, ?)", (self._configured(), json.dumps(asdict(weights)))
                     )
         except sqlite3.Error as error:
-            raise SiteseekError(
-                f"Cannot keep weights in {self.path}: {error}; check its permissions."
-            ) from error
+            raise SiteseekError(f"Cannot keep weights in {self.path}: {error}; check its permissions.") from error
         self._read_at = -REREAD_SECONDS
 
     def _configured(self) -> str:

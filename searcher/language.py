@@ -49,12 +49,7 @@ class Language:
             typed = text[at : at + len(piece)] if at >= 0 and len(folded) == len(text) else piece
             words.append(self._word(typed, piece))
             at += len(piece)
-        if (
-            words
-            and (last := words[-1])
-            and folded.endswith(f"{last.folded}*")
-            and not is_unspaced(last.folded)
-        ):
+        if words and (last := words[-1]) and folded.endswith(f"{last.folded}*") and not is_unspaced(last.folded):
             words[-1] = Word(f"{last.text}*", Prefix(last.folded.casefold()), last.folded)
         return tuple(words)
 
@@ -77,9 +72,7 @@ class Language:
         if is_unspaced(folded):
             characters = tuple(folded) if len(folded) > 1 else ()
             return Word(typed, self._term([folded]), folded, len(folded), is_stop, characters)
-        return Word(
-            typed, self.analyser.whole(folded), folded, 1, is_stop, tuple(self.analyser.parts(folded))
-        )
+        return Word(typed, self.analyser.whole(folded), folded, 1, is_stop, tuple(self.analyser.parts(folded)))
 
     def phrase(self, text: str) -> Word | None:
         runs = split_runs(text)

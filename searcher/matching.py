@@ -88,9 +88,7 @@ def pages_in_play(view: View, plan: Plan, scorer: Scorer) -> InPlay:
     return Everything(size)
 
 
-def evaluate(
-    view: View, plan: Plan, weights: dict[Term, float], scorer: Scorer, play: InPlay
-) -> tuple[Array, Array]:
+def evaluate(view: View, plan: Plan, weights: dict[Term, float], scorer: Scorer, play: InPlay) -> tuple[Array, Array]:
     """Each page's score from the terms in `weights`, and whether it matches."""
     scores = np.zeros(play.size, np.float32)
     mask = np.zeros(play.size, bool) if plan.any_of else view.snapshot.live[play.pages].copy()

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Literal
 
-from indexer.analysis import is_unspaced, pairs_of
+from indexer.analysis import is_unspaced
 from searcher.language import Language
 from searcher.query import Condition, Filter, Group, InTitle, Plan, Term, Word
 from searcher.settings import Weights
@@ -14,6 +14,8 @@ from searcher.syntax import Branch, Node, Text, parse
 
 MAX_QUERY_CHARACTERS = 100_000
 MAX_READ_WORDS = 1000  # different ones; the rest of a longer query is not read
+FEW_PAGES = 20
+RARE_SHARE = 0.05
 MAX_WORDS = 32  # a longer query keeps its rarest
 
 
@@ -31,21 +33,28 @@ def plan_query(query: str, language: Language, weights: Weights, every_word: boo
     return Plan(words, [word.term for word in loose], condition, planner.boosts, planner.sequence)
 
 
-def fit_plan(plan: Plan, pages_with: Mapping[Term, int]) -> Plan:
+def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
     """What can only be decided once the shards have counted the terms."""
     if len(plan.words) > MAX_WORDS:
-        rarest = sorted(
-            (word for word in plan.words if pages_with[word.term]), key=lambda w: pages_with[w.term]
-        )
+        rarest = sorted((word for word in plan.words if pages_with[word.term]), key=lambda w: pages_with[w.term])
         kept = {word.term for word in rarest[:MAX_WORDS] or plan.words[:MAX_WORDS]}
         words = [word for word in plan.words if word.term in kept]
         scoring = kept.union(*(word.pieces for word in words))
         boosts = {term: boost for term, boost in plan.boosts.items() if term in scoring}
         plan = Plan(words, list(kept) if plan.any_of else [], plan.condition, boosts, words)
-    for word in plan.words if plan.any_of else ():
-        if not pages_with[word.term]:  # no page has it whole, so its pieces stand in
-            plan = plan._replace(any_of=[*plan.any_of, *word.pieces])
+    if plan.any_of:
+        is_thin = sum([pages_with[word.term] for word in plan.words]) < FEW_PAGES
+        stand_ins = [one for word in plan.words if word.pieces for one in _stand_ins(word, pages_with, pages, is_thin)]
+        plan = plan._replace(any_of=[*plan.any_of, *stand_ins]) if stand_ins else plan
     return plan
+
+
+def _stand_ins(word: Word, pages_with: Mapping[Term, int], pages: int, is_thin: bool) -> list[str]:
+    """Pieces only add to a score, unless the words find little. Then 裙子 may find 连衣裙, but not 桌子."""
+    rarest = [] if pages_with[word.term] else [min(word.pieces, key=pages_with.__getitem__)]
+    if not (is_thin and word.width > 1):
+        return rarest
+    return rarest + [piece for piece in word.pieces if pages_with[piece] < RARE_SHARE * pages]
 
 
 def _telling(words: list[Word]) -> list[Word]:
@@ -107,9 +116,7 @@ class _Planner:
             excluded = self.all_of(node.children, in_title, not is_wanted)
             return None if excluded is None else Group("not", (excluded,))
         if node.operator in ("and", "or"):
-            return _group(
-                node.operator, [self._condition(child, in_title, is_wanted) for child in node.children]
-            )
+            return _group(node.operator, [self._condition(child, in_title, is_wanted) for child in node.children])
         return self.all_of(node.children, in_title or node.operator == "title", is_wanted)
 
     def _phrase(self, text: str, in_title: bool, is_wanted: bool) -> Condition | None:
@@ -124,8 +131,8 @@ class _Planner:
         for node in nodes:
             assert isinstance(node, Text)
             found = [word for word in self._language.words(node.text) if self._may_read(word.text)]
-            if is_wanted and found and (len(found) > 1 or found[0].width > 2):
-                self._add_joints(found)
+            if is_wanted and len(found) > 1:
+                self._add_compounds(found)
             words += found
         words = self._language.with_synonyms(words)
         if is_wanted:
@@ -140,18 +147,11 @@ class _Planner:
             self._read.add(text)
         return text in self._read
 
-    def _add_joints(self, words: list[Word]) -> None:
-        """What was typed with no space between should stand together in a page: `os.path`, or 透视表."""
+    def _add_compounds(self, words: list[Word]) -> None:
+        """Words typed with no space between, like `os.path`, count for more where they stand in a row."""
         for is_chinese, run in groupby(words, lambda word: bool(is_unspaced(word.folded))):
-            joined = list(run)
-            if is_chinese:
-                text = "".join([" " if word.is_stop else word.folded for word in joined])
-                for pair in pairs_of(text):
-                    if " " not in pair:
-                        self._add(pair, self._weights.pairs)
-            elif len(joined) > 1 and (
-                phrase := self._language.phrase(" ".join([one.folded for one in joined]))
-            ):
+            texts = [word.folded for word in run]
+            if not is_chinese and len(texts) > 1 and (phrase := self._language.phrase(" ".join(texts))):
                 self._add(phrase.term, self._weights.parts)
 
     def add_word(self, word: Word) -> None:

@@ -71,9 +71,7 @@ def read_occurrences(
             return Occurrences(own, outer)
         case Synonyms():
             found = [find(one) for one in term.terms]
-            return Occurrences(
-                _add("text", [one.own for one in found]), _add("links", [one.outer for one in found])
-            )
+            return Occurrences(_add("text", [one.own for one in found]), _add("links", [one.outer for one in found]))
         case InTitle():
             pages, counts = find(term.term).own
             return Occurrences(Counts(pages[counts[0] > 0], counts[:, counts[0] > 0]))
@@ -107,9 +105,7 @@ def _read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str) ->
             own.append(Counts(pages, counts))
             positions.append(placed)
     # The arrays are copied even from one segment, so that the cache does not keep whole rows alive.
-    return Occurrences(
-        _join("text", own), _add("links", outer), np.concatenate(positions) if own else NO_PAGES
-    )
+    return Occurrences(_join("text", own), _add("links", outer), np.concatenate(positions) if own else NO_PAGES)
 
 
 def _read_prefix(connection: sqlite3.Connection, snapshot: Snapshot, kind: Kind, start: str) -> Counts:
@@ -117,9 +113,7 @@ def _read_prefix(connection: sqlite3.Connection, snapshot: Snapshot, kind: Kind,
     lists = []
     for segment_id, (first, numbers) in snapshot.parts[kind].items():
         for low in (SPELLING + start, start):
-            for row in segments.scan(
-                connection, segment_id, low, low + AFTER_ALL_TERMS, with_positions=False
-            ):
+            for row in segments.scan(connection, segment_id, low, low + AFTER_ALL_TERMS, with_positions=False):
                 pages = row.pages + first if numbers is None else numbers[row.pages]
                 kept = np.array([term.startswith(low) for term in row.terms]).repeat(row.sizes) & (pages >= 0)
                 lists.append(Counts(pages[kept], row.counts[:, kept]))
@@ -140,9 +134,7 @@ def _add(kind: Kind, lists: list[Counts]) -> Counts:
         return joined
     order = pages.argsort(kind="stable")
     firsts = run_starts(pages[order])
-    return Counts(
-        pages[order[firsts]], np.add.reduceat(counts.take(order, 1), firsts, axis=1, dtype=np.uint32)
-    )
+    return Counts(pages[order[firsts]], np.add.reduceat(counts.take(order, 1), firsts, axis=1, dtype=np.uint32))
 
 
 def _phrase(snapshot: Snapshot, members: list[tuple[int, Occurrences]]) -> Occurrences:
@@ -163,9 +155,7 @@ def _phrase(snapshot: Snapshot, members: list[tuple[int, Occurrences]]) -> Occur
     headings_at = snapshot.lengths[0, owners] + FIELD_GAP
     body_at = headings_at + snapshot.lengths[1, owners] + FIELD_GAP
     fields = (positions >= headings_at).astype(np.intp) + (positions >= body_at)
-    counts = np.bincount(
-        fields * len(pages) + pages.searchsorted(owners), minlength=len(TEXT_FIELDS) * len(pages)
-    )
+    counts = np.bincount(fields * len(pages) + pages.searchsorted(owners), minlength=len(TEXT_FIELDS) * len(pages))
     return Occurrences(
         Counts(pages, counts.reshape(-1, len(pages)).astype(np.uint32)), positions=positions.astype(np.uint32)
     )

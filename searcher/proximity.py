@@ -15,10 +15,9 @@ from searcher.reader import View
 MAX_TERMS = 32
 TERM_BITS = 5
 REACH = 8  # positions; words further apart are not near
-HALF_BONUS = 1.0  # the closeness, summed over a page, that earns half of a word's bonus
+HALF_BONUS = 0.5  # the closeness, summed over a page, that earns a pair of words half of its bonus
 NAME_WEIGHT = 3.0  # of words that meet in the title or a heading
 OUT_OF_ORDER = 0.5  # the worth of two words that meet, but not as they do in the query
-X = dict(hb=1.0, nw=3.0, oo=0.5, pw=2.0)
 
 
 class Neighbour(NamedTuple):
@@ -52,16 +51,16 @@ def closeness(view: View, words: list[Neighbour], pages: Array) -> Array:
     slots = places >> POSITION_BITS
     lengths = view.snapshot.lengths
     name_ends = (lengths[0, pages] + lengths[1, pages] + FIELD_GAP)[slots]
-    worth = (1.0 + np.abs(gaps[near])) ** -X["pw"]
-    worth[second != first + 1] *= X["oo"]
-    worth[(places & (1 << POSITION_BITS) - 1) < name_ends] *= X["nw"]
+    worth = (1.0 + np.abs(gaps[near])) ** -1
+    worth[second != first + 1] *= OUT_OF_ORDER
+    worth *= np.where(
+        (places & (1 << POSITION_BITS) - 1) < name_ends, NAME_WEIGHT, (1 + lengths[2, pages] / 1000)[slots] ** -0.5
+    )
     sums = np.bincount((slots * count + first) * count + second, worth, len(pages) * count * count)
     sums = sums.reshape(len(pages), count, count)
     sums = sums + sums.transpose(0, 2, 1)
     weights = np.array([word.weight for word in words])
-    bonus: Array = (
-        (sums / (sums + X["hb"]) * np.minimum.outer(weights, weights)).reshape(len(pages), -1).sum(axis=1)
-    )
+    bonus: Array = (sums / (sums + HALF_BONUS) * np.minimum.outer(weights, weights)).reshape(len(pages), -1).sum(axis=1)
     return bonus / 2
 
 

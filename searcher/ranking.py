@@ -37,9 +37,7 @@ def rank(view: View, request: RankRequest) -> Ranked:
     pages = play.numbers(slots)
     bonuses = [0.0] * len(pages)
     if search.neighbours and len(pages):
-        bonuses[:WINDOW] = scorer.scale(
-            closeness(view, search.neighbours, pages[:WINDOW]), pages[:WINDOW]
-        ).tolist()
+        bonuses[:WINDOW] = scorer.scale(closeness(view, search.neighbours, pages[:WINDOW]), pages[:WINDOW]).tolist()
     columns = (
         (-keys[slots]).tolist(),
         urls,
@@ -68,9 +66,7 @@ def _drop_copies(view: View, play: InPlay, keys: Array, mask: Array) -> None:
         mask[slots[order[1:][hashes[1:] == hashes[:-1]]]] = False
 
 
-def _best(
-    view: View, play: InPlay, keys: Array, mask: Array, limit: int, with_urls: bool
-) -> tuple[Array, list[str]]:
+def _best(view: View, play: InPlay, keys: Array, mask: Array, limit: int, with_urls: bool) -> tuple[Array, list[str]]:
     """The slots of the matches with the highest keys, best first and then by URL; and the URLs looked up."""
     slots = _contenders(keys, mask, limit)
     slots = slots[(-keys[slots]).argsort()]

@@ -25,9 +25,7 @@ from searcher.snapshot import Snapshot
 
 MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
 ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
-DENSE_SHARE = (
-    8  # a term on over 1 page in this many is quicker to add as an array with an item for every page
-)
+DENSE_SHARE = 8  # a term on over 1 page in this many is quicker to add as an array with an item for every page
 
 
 class Scored:
@@ -137,9 +135,7 @@ class View:
             pages = len(found.own.pages) + len(found.outer.pages)
             dense_bytes = 5 * self.snapshot.size if pages * DENSE_SHARE > self.snapshot.size else 0
             scored = Scored(found)
-            self._reader.cache.put(
-                key, scored, ENTRY_BYTES + 28 * pages + found.positions.nbytes + dense_bytes
-            )
+            self._reader.cache.put(key, scored, ENTRY_BYTES + 28 * pages + found.positions.nbytes + dense_bytes)
         self._terms[term] = scored
         return scored
 
@@ -164,9 +160,7 @@ class View:
 
     def _column(self, column: str, pages: Array) -> list[str]:
         sql = f"SELECT coalesce({column}, '') FROM json_each(?) LEFT JOIN urls ON urls.id = value"
-        return [
-            value for (value,) in self.connection.execute(sql, (str(self.snapshot.page_ids[pages].tolist()),))
-        ]
+        return [value for (value,) in self.connection.execute(sql, (str(self.snapshot.page_ids[pages].tolist()),))]
 
     def url_ranks(self) -> Array:
         """For each page, its place in the order of URLs."""
@@ -177,9 +171,7 @@ class View:
 
         def compute() -> Array:
             ids = json.dumps(self.snapshot.page_ids[self.snapshot.has_copies].tolist())
-            return self._ranks(
-                "SELECT id FROM urls WHERE id IN (SELECT value FROM json_each(?)) ORDER BY url", ids
-            )
+            return self._ranks("SELECT id FROM urls WHERE id IN (SELECT value FROM json_each(?)) ORDER BY url", ids)
 
         return self.remember(("url ranks of copies",), compute)
 

@@ -6,7 +6,7 @@ segment or shard it is in, and equal pages tie exactly.
 
 from __future__ import annotations
 
-from math import log
+from math import log, pow
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +19,13 @@ from searcher.settings import Weights
 from searcher.snapshot import Snapshot, Totals
 
 DAY_SECONDS = 86_400
-HALF_AUTHORITY_LINKS = 10
+HALF_AUTHORITY_LINKS = 5
 HALF_RECENCY_DAYS = 180
-NAME_B = 0.5  # how far length counts against a word outside the body
-X = dict(bt=0.75, bh=0.5, bu=0.5, bl=0.5, kn=1.6, al=10)
+# docs/search.md tells how these were chosen.
+NAME_B = {"title": 0.9, "headings": 0.8, "url": 0.6, "links": 0.6}  # how far a field's length counts against it
+NAME_K1 = np.float32(8)
+PRESENCE = np.float32(0.12)  # for having a word at all, however long the page: BM25+ (Lv and Zhai, 2011)
+BURSTINESS = 0.4
 
 
 class Ranking(NamedTuple):
@@ -34,10 +37,13 @@ class Ranking(NamedTuple):
     totals: Totals
     today: int  # days since 1970
 
-    def idf(self, pages_with: int) -> float:
+    def weight_of(self, pages_with: int, occurrences: int) -> float:
+        """What a term is worth, from how many pages have it and how often it occurs in all."""
         if self.formula == "classic":
             return log(max(self.totals.pages, 1) / (pages_with + 1))
-        return log(1 + (max(self.totals.pages - pages_with, 0) + 0.5) / (pages_with + 0.5))
+        idf = log(1 + (max(self.totals.pages - pages_with, 0) + 0.5) / (pages_with + 0.5))
+        # A word that is a page's subject recurs in it. One that is merely rare, like "appreciably", does not.
+        return idf * pow((max(occurrences, pages_with) + 3) / (pages_with + 2), BURSTINESS)
 
 
 class Impacts(NamedTuple):
@@ -59,10 +65,8 @@ class Bm25f:
         weights, totals = ranking.weights, ranking.totals
         self._k1, self._names = np.float32(weights.k1), np.float32(weights.names)
         self._norms = []
-        for field, lengths, total, filled in zip(
-            FIELDS, snapshot.lengths, totals.lengths, totals.filled, strict=True
-        ):
-            weight, b = (1.0, weights.b) if field == "body" else (getattr(weights, field), X["b" + field[0]])
+        for field, lengths, total, filled in zip(FIELDS, snapshot.lengths, totals.lengths, totals.filled, strict=True):
+            weight, b = (1.0, weights.b) if field == "body" else (getattr(weights, field), NAME_B[field])
             relative = lengths.clip(1) / (total / filled if filled else 1)
             self._norms.append((weight / (1 - b + b * relative)).astype(np.float32))
         everything = slice(None)
@@ -86,9 +90,10 @@ class Bm25f:
             )
         body += names
         body /= body + self._k1
-        names /= names + np.float32(X["kn"])
+        names /= names + NAME_K1
         names *= self._names
         names += body
+        names += PRESENCE
         return Impacts(pages, names)
 
     def _weighed(self, found: Counts, row: int, field: int) -> Array:
@@ -113,7 +118,7 @@ class Bm25f:
         inbound = snapshot.inbound[pages]
         freshness = HALF_RECENCY_DAYS / (HALF_RECENCY_DAYS + _ages(snapshot, self.ranking, pages))
         return {
-            "authority": weights.authority * inbound / (inbound + X["al"]),
+            "authority": weights.authority * inbound / (inbound + HALF_AUTHORITY_LINKS),
             "depth": weights.depth / (1.0 + snapshot.depths[pages]),
             # A page with no date, as in a manual, stands halfway between the newest and the oldest.
             "recency": weights.recency * np.where(snapshot.is_stated[pages], freshness, 0.5),

@@ -10,13 +10,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from indexer.fingerprints import NEAR_BITS
-from searcher.counting import count_pages
+from searcher.counting import PageCounts, count_pages
 from searcher.describing import MAX_LISTED_COPIES
 from searcher.language import Language
 from searcher.planning import fit_plan, plan_query
 from searcher.protocol import WINDOW, Candidate, DescribeRequest, Ranked, RankRequest, Search, Session
 from searcher.proximity import MAX_TERMS, Neighbour
-from searcher.query import Phrase, Plan, Term
+from searcher.query import Phrase, Plan
 from searcher.results import Hit, Results
 from searcher.scoring import Ranking
 from searcher.shard import Shard
@@ -67,7 +67,7 @@ def search(
     if plan.any_of or plan.condition is not None:
         _find(
             session,
-            _weigh(fit_plan(plan, counts.known_by), ranking, counts.known_by),
+            _weigh(fit_plan(plan, counts.known_by, ranking.totals.pages), ranking, counts),
             options,
             lifts,
             results,
@@ -76,14 +76,15 @@ def search(
     return results
 
 
-def _weigh(plan: Plan, ranking: Ranking, pages_with: Mapping[Term, int]) -> Search:
+def _weigh(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
+    pages_with, occurrences = counts.known_by, counts.occurrences
     if ranking.formula == "classic":
-        weights = dict.fromkeys(plan.any_of, 0.0) | {
-            w.term: ranking.idf(pages_with[w.term]) for w in plan.words
-        }
-        return Search(plan, ranking, weights, [])
+        by_word = {word.term: ranking.weight_of(pages_with[word.term], 0) for word in plan.words}
+        return Search(plan, ranking, dict.fromkeys(plan.any_of, 0.0) | by_word, [])
     weights = {
-        term: boost * ranking.idf(pages_with[term]) for term, boost in plan.boosts.items() if pages_with[term]
+        term: boost * ranking.weight_of(pages_with[term], occurrences[term])
+        for term, boost in plan.boosts.items()
+        if pages_with[term]
     }
     proximity = ranking.weights.proximity
     neighbours = {
@@ -95,9 +96,7 @@ def _weigh(plan: Plan, ranking: Ranking, pages_with: Mapping[Term, int]) -> Sear
     return Search(plan, ranking, weights, list(neighbours.values())[:MAX_TERMS] if is_worthwhile else [])
 
 
-def _find(
-    session: Session, search: Search, options: Options, lifts: Mapping[str, float], results: Results
-) -> None:
+def _find(session: Session, search: Search, options: Options, lifts: Mapping[str, float], results: Results) -> None:
     wanted = options.offset + options.limit
     is_shared, by_date = not session.is_one_snapshot, options.sort == "date"
     limit = max(wanted, WINDOW)
@@ -145,9 +144,7 @@ def _rerank(window: list[Candidate], lifts: Mapping[str, float], weight: float) 
         if explanation is not None:
             explanation |= {name: part for name, part in (("proximity", bonus), ("clicks", lift)) if part}
         reranked.append(
-            Candidate(
-                order - bonus - lift, url, score + bonus + lift, bonus, text_hash, fingerprint, explanation
-            )
+            Candidate(order - bonus - lift, url, score + bonus + lift, bonus, text_hash, fingerprint, explanation)
         )
     return sorted(reranked, key=itemgetter(0))
 

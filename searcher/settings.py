@@ -12,19 +12,18 @@ MAX_WEIGHT = 1000
 class Weights:
     """docs/search.md explains each, and gives the measurements behind the defaults."""
 
-    k1: float = 1.6
-    b: float = 0.75
-    title: float = 2.0
-    headings: float = 1.0
-    url: float = 1.0
-    links: float = 1.0
-    names: float = 0.3
-    proximity: float = 0.3
-    characters: float = 0.6
-    pairs: float = 0.2
-    parts: float = 0.3
+    k1: float = 1.4
+    b: float = 0.65
+    title: float = 3.5
+    headings: float = 0.8
+    url: float = 3.0
+    links: float = 3.0
+    names: float = 0.7
+    proximity: float = 0.2
+    characters: float = 0.8
+    parts: float = 0.4
     stop_words: float = 0.2
-    authority: float = 0.2
+    authority: float = 0.15
     depth: float = 0.1
     recency: float = 0.1
     clicks: float = 0.5

@@ -49,9 +49,12 @@ class Shard:
     def lexicon(self, _: None) -> str:
         return self.view.snapshot.lexicon
 
-    def count(self, terms: list[Term]) -> list[tuple[int, int]]:
-        """For each term: the pages that hold it, and those that have it in their URL or links."""
-        return [(len(found.own.pages), len(found.outer.pages)) for found in map(self.view.occurrences, terms)]
+    def count(self, terms: list[Term]) -> list[tuple[int, int, int]]:
+        """For each term: the pages that hold it, those with it in their URL or links, and its occurrences."""
+        return [
+            (len(found.own.pages), len(found.outer.pages), len(found.positions) or int(found.starts[-1]))
+            for found in map(self.view.occurrences, terms)
+        ]
 
     def rank(self, request: RankRequest) -> Ranked:
         return rank(self.view, request)

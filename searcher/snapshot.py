@@ -49,17 +49,13 @@ class Snapshot:
         self.generation = generation
         analysis = read_mark(connection, ANALYSIS_MARK)
         if analysis and analysis.split()[0] != str(ANALYSIS_VERSION):
-            raise SiteseekError(
-                "The index is from another release of siteseek; run `siteseek index` to renew it."
-            )
+            raise SiteseekError("The index is from another release of siteseek; run `siteseek index` to renew it.")
         self.lexicon = read_mark(connection, LEXICON_MARK) or read_lexicon(IndexSettings()).to_json()
         self.parts: dict[Kind, dict[int, Part]] = {"text": {}, "links": {}}
         text = self._read_text_segments(connection)
         links = self._read_link_segments(connection)
 
-        self.lengths: Array = np.concatenate([text["lengths"].T, links["lengths"].T]).copy(
-            "C"
-        )  # [field, page]
+        self.lengths: Array = np.concatenate([text["lengths"].T, links["lengths"].T]).copy("C")  # [field, page]
         self.hashes, self.fingerprints = text["text_hash"].copy(), text["fingerprint"].copy()
         self.published, self.is_stated = text["published"].copy(), text["stated"].copy()
         self.inbound, self.depths, self.sites = (links[name].copy() for name in ("inbound", "depth", "site"))

@@ -51,9 +51,7 @@ class Highlighter:
         self._total = sum(needles.values())
         folded = [word.folded.casefold() for word in search.plan.sequence]
         self._joined = [
-            a + joint + b
-            for a, b in pairwise(folded)
-            for joint in (("",) if is_unspaced(a) else (" ", ".", "::", "_"))
+            a + joint + b for a, b in pairwise(folded) for joint in (("",) if is_unspaced(a) else (" ", ".", "::", "_"))
         ] + [one for one in folded if " " in one]
 
     def _plain_terms(self, term: Term) -> Iterator[str]:
@@ -108,9 +106,7 @@ class Highlighter:
             for start, _, heading, _ in sections
         ]
         places = {start for start, worth in zip(starts, headings, strict=True) if worth}
-        places = set(
-            sorted(places, key=lambda start: -headings[bisect_right(starts, start) - 1])[:PLACES_PER_WORD]
-        )
+        places = set(sorted(places, key=lambda start: -headings[bisect_right(starts, start) - 1])[:PLACES_PER_WORD])
         for needle, _ in needles[:ANCHOR_WORDS]:
             places.update(islice(_word_starts(text, needle), PLACES_PER_WORD))
         for joined in self._joined:
@@ -124,9 +120,7 @@ class Highlighter:
             number = bisect_right(starts, at) - 1
             start = starts[number] if number >= 0 else 0
             passage = self._worth(text[max(at - before, start) : at + after], needles)
-            return passage + (
-                opening if number <= 0 and at < 5 * COLUMNS else headings[number] if number >= 0 else 0
-            )
+            return passage + (opening if number <= 0 and at < 5 * COLUMNS else headings[number] if number >= 0 else 0)
 
         return max(sorted(places), key=worth, default=0)
 
@@ -146,10 +140,7 @@ class Highlighter:
                 word = match[0].lower()
                 for needle, _ in self._needles:
                     if needle in word:
-                        spans += [
-                            (match.start() + begin, match.start() + end)
-                            for begin, end in self._within(match[0])
-                        ]
+                        spans += [(match.start() + begin, match.start() + end) for begin, end in self._within(match[0])]
                         break
         merged: list[Span] = []
         for begin, end in sorted(spans):

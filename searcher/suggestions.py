@@ -58,9 +58,7 @@ def complete(session: Session, language: Language, typed: str, limit: int) -> li
         )
     else:
         pages_with = sum(map(Counter, session.ask(Shard.starting, last.folded.casefold())), Counter[str]())
-    endings = sorted(+pages_with, key=lambda ending: (-pages_with[ending], ending))[
-        : max(limit, COMPLETIONS_TRIED)
-    ]
+    endings = sorted(+pages_with, key=lambda ending: (-pages_with[ending], ending))[: max(limit, COMPLETIONS_TRIED)]
     if len(words) > 1:
         following = _count_phrases(session, language, endings, f"{words[-2].folded} ")
         endings.sort(key=lambda ending: -following[ending])
