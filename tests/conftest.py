@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import siteseek
+from crawldb.workers import Workers
 from crawler.sites import Wish
 from fake_site import FakeSite
 from siteseek import pipeline
@@ -82,6 +83,22 @@ class Workspace:
         for process in self.processes:
             with process:
                 process.kill()
+
+
+class LastingWorkers(Workers):
+    def close(self):
+        pass
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_workers():
+    """Jobs in this process share their worker processes, whose start would otherwise take most of the time."""
+    workers = LastingWorkers(2)
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("siteseek.job", "crawler.crawl"):
+            patch.setattr(f"{module}.Workers", lambda count: workers)
+        yield
+    Workers.close(workers)
 
 
 @pytest.fixture
