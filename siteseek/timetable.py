@@ -38,8 +38,8 @@ class Timetable:
 
 def parse_timetable(text: str) -> Timetable:
     text = " ".join(text.lower().split())
-    if found := re.fullmatch(r"(?:every )?(\d{1,5}(?:\.\d+)?)? ?([a-z]+?)s?", text):
-        seconds = float(found[1] or 1) * _UNITS.get(found[2], 0)
+    if found := re.fullmatch(r"(?:every )?(\d{1,5}(?:\.\d+)?)? ?([a-z]+)", text):
+        seconds = float(found[1] or 1) * _UNITS.get(found[2].removesuffix("s") if len(found[2]) > 2 else found[2], 0)
         if seconds >= 1:
             return Timetable(interval=timedelta(seconds=seconds))
     cron = _NAMED.get(text.removeprefix("@"), text)
