@@ -23,7 +23,7 @@ from indexer.arrays import Array, ranges, starts_of
 from indexer.codec import Postings, Row, encode
 from indexer.segments import AFTER_ALL_TERMS, Kind, Summary
 
-MERGE_WIDTH = 4  # fewer segments than this are not worth a merge
+MERGE_WIDTH = 3  # fewer segments than this are not worth a merge
 MAX_SEGMENT_WORDS = 48_000_000  # bounds a merge's memory, as one term's postings must fit in it
 MAX_DELETED_SHARE = 0.3
 RANGE_BYTES = 2 << 20

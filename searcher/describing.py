@@ -3,71 +3,78 @@
 from __future__ import annotations
 
 import json
-from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from indexer.arrays import Array, ranges
+from searcher.highlights import Highlighter
 from searcher.language import Language
 from searcher.matching import Some, evaluate
-from searcher.protocol import Described, DescribeRequest, Search
+from searcher.protocol import MAX_LISTED_COPIES, Copy, Described, DescribeRequest, Search
 from searcher.reader import View
 from searcher.results import Hit
+from searcher.snippets import Section, add_snippet
 
-MAX_LISTED_COPIES = 50
-
-
-def describe(view: View, request: DescribeRequest, language: Language) -> list[Described]:
-    """A page that was removed a moment ago, and is still in the index, is left out."""
-    snapshot, words = view.snapshot, request.search.plan.words
-    pages, copies = _pages_to_show(view, request)
-    shown = Some(pages)
-    lacks = [(~shown.among(view.occurrences(word.term).own.pages)).tolist() for word in words]
-    texts = [word.text for word in words]
-    rows = view.connection.execute(
-        f"""SELECT url, title, published, published_from, breadcrumb
-                   {", description, sections, text" if request.snippets else ""}
-            FROM json_each(?) LEFT JOIN pages ON pages.id = value""",
-        (str(snapshot.page_ids[pages].tolist()),),
-    ).fetchall()
-    if request.snippets:
-        from searcher.snippets import Highlighter
-
-        highlighter = Highlighter(request.search, language.analyser)
-    described = []
-    for row, text_hash, depth, *lacking in zip(
-        rows, snapshot.hashes[pages].tolist(), snapshot.depths[pages].tolist(), *lacks, strict=True
-    ):
-        url = row[0]
-        if url is not None:
-            hit = Hit(url, url, row[1], "", 0.0, row[2], row[3], list(compress(texts, lacking)), row[4])
-            if request.snippets:
-                highlighter.fill(hit, row[5], json.loads(row[6]), row[7])
-            described.append(Described(text_hash, copies.get(text_hash) or [(depth, url)], hit))
-    return described
+_COLUMNS = "url, title, published, published_from, breadcrumb"
+_SELECT = "SELECT {} FROM json_each(?) LEFT JOIN pages ON pages.id = value"
 
 
-def _pages_to_show(view: View, request: DescribeRequest) -> tuple[Array, dict[int, list[tuple[int, str]]]]:
-    """For each text, the matching page of least depth and then URL; and its copies, if it has any."""
+def describe(view: View, request: DescribeRequest, language: Language) -> Described:
+    """A page that was removed a moment ago, and is still in the index, gives no hit."""
+    snapshot, search = view.snapshot, request.search
+    copies: dict[int, list[Copy]] = {}
+    if request.folded_hashes:
+        _pages_to_show(view, search, request.folded_hashes, copies)
+    if request.own_pages is None:
+        pages = _pages_to_show(view, search, request.text_hashes, copies)
+        text_hashes = snapshot.hashes[pages].tolist()
+    else:
+        pages, text_hashes = np.array(request.own_pages), request.text_hashes
+
+    columns = f"{_COLUMNS}, iif(text = '', description, text), sections" if request.snippets else _COLUMNS
+    rows = view.connection.execute(_SELECT.format(columns), (str(snapshot.page_ids[pages].tolist()),))
+    highlighter = Highlighter(search, language.analyser) if request.snippets else None
+    hits = {}
+    for text_hash, row, missing in zip(text_hashes, rows, _missing(view, search, pages), strict=True):
+        if row[0] is not None:
+            hits[text_hash] = _hit(row, missing, highlighter)
+    return Described(hits, copies)
+
+
+def _hit(row: tuple[Any, ...], missing: list[str], highlighter: Highlighter | None) -> Hit:
+    hit = Hit(row[0], row[0], row[1], "", 0.0, row[2], row[3], missing, row[4])
+    if highlighter:
+        add_snippet(hit, row[5], list(map(Section._make, json.loads(row[6]))), highlighter)
+    return hit
+
+
+def _missing(view: View, search: Search, pages: Array) -> list[list[str]]:
+    numbers = pages.tolist()
+    missing: list[list[str]] = [[] for _ in numbers]
+    for word in search.plan.words:
+        holders = view.occurrences(word.term).own.pages
+        nearest = holders.take(holders.searchsorted(pages), mode="clip").tolist() if len(holders) else []
+        for at, page in enumerate(numbers) if nearest != numbers else ():
+            if not nearest or nearest[at] != page:
+                missing[at].append(word.text)
+    return missing
+
+
+def _pages_to_show(view: View, search: Search, text_hashes: list[int], copies: dict[int, list[Copy]]) -> Array:
+    """For each text, the matching page of least depth and then URL. Adds it and the others to `copies`."""
     snapshot = view.snapshot
-    hashes = np.array(request.text_hashes, np.int64)
+    hashes = np.array(text_hashes, np.int64)
     starts = snapshot.sorted_hashes.searchsorted(hashes)
-    if request.are_own and not snapshot.has_copies[pages := snapshot.by_hash[starts]].any():
-        return pages, {}
     pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
-    pages = _matching(view, request.search, pages)
-    pages = pages[np.lexsort((view.url_ranks_of_copies()[pages], snapshot.depths[pages]))]
+    deciding = {term: weight for term, weight in search.weights.items() if term in search.plan.any_of}
+    pages = pages[evaluate(view, search.plan, deciding, view.scorer(search.ranking), Some(pages))[1]]
+    pages = pages[np.lexsort((view.url_order(pages), snapshot.depths[pages]))]
     groups: dict[int, list[int]] = {}
     for page, text_hash in zip(pages.tolist(), snapshot.hashes[pages].tolist(), strict=True):
         groups.setdefault(text_hash, []).append(page)
-    copies = {}
-    for text_hash, group in groups.items():
-        if len(group) > 1:
-            listed = np.array(group[: MAX_LISTED_COPIES + 1])
-            copies[text_hash] = list(zip(snapshot.depths[listed].tolist(), view.urls(listed), strict=True))
-    return np.array([group[0] for group in groups.values()], np.intp), copies
-
-
-def _matching(view: View, search: Search, pages: Array) -> Array:
-    deciding = dict.fromkeys(search.plan.any_of, 0.0)
-    return pages[evaluate(view, search.plan, deciding, view.scorer(search.ranking), Some(pages))[1]]
+    listed = np.array([page for group in groups.values() for page in group[: MAX_LISTED_COPIES + 1]], np.intp)
+    columns = snapshot.hashes[listed].tolist(), snapshot.depths[listed].tolist(), view.urls(listed)
+    for text_hash, depth, url in zip(*columns, strict=True):
+        copies.setdefault(text_hash, []).append((depth, url))
+    return np.array([group[0] for group in groups.values()], np.intp)

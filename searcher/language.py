@@ -42,6 +42,8 @@ class Language:
         return self._remembered_words(text) if len(text) < MAX_REMEMBERED_CHARACTERS else self._words(text)
 
     def _words(self, text: str) -> tuple[Word, ...]:
+        if text.isascii() and text.isalpha():
+            return (self._word(text, text),)
         folded = fold(text)
         words, at = [], 0
         for piece in self._cut(text):

@@ -11,14 +11,15 @@ from urllib.parse import quote
 
 import numpy as np
 
-from indexer.arrays import Array, locate, run_starts
+from indexer.arrays import Array, distinct, locate
 from indexer.segments import UNDATED
 from searcher.postings import intersect
 from searcher.query import Condition, Filter, Group, Plan, Term
 from searcher.reader import View
 from searcher.scoring import Impacts, Scorer
+from searcher.snapshot import Snapshot
 
-SPARSE_SHARE = 40  # a binary search for one page costs about as much as adding this many to an array
+SPARSE_SHARE = 100  # a binary search for one page costs about as much as adding this many to an array
 
 
 class Everything:
@@ -30,18 +31,21 @@ class Everything:
     def numbers(self, slots: Array) -> Array:
         return slots
 
+    def matching_copies(self, snapshot: Snapshot, mask: Array) -> Array:
+        return snapshot.copies[mask[snapshot.copies]]
+
     def among(self, pages: Array) -> Array:
         mask = np.zeros(self.size, bool)
         mask[pages] = True
         return mask
 
-    def add(self, scores: Array, mask: Array | None, impacts: Impacts, weight: float) -> None:
+    def add(self, scores: Array, mask: Array | None, impacts: Impacts) -> None:
         if impacts.present is not None:
-            scores += impacts.values * np.float32(weight)
+            scores += impacts.values
             if mask is not None:
                 mask |= impacts.present
         else:
-            np.add.at(scores, impacts.pages, impacts.values * np.float32(weight))
+            np.add.at(scores, impacts.pages, impacts.values)
             if mask is not None:
                 mask[impacts.pages] = True
 
@@ -53,10 +57,13 @@ class Some:
     def numbers(self, slots: Array) -> Array:
         return self.pages[slots]
 
+    def matching_copies(self, snapshot: Snapshot, mask: Array) -> Array:
+        return (mask & (snapshot.sole_numbers[self.pages] < 0)).nonzero()[0]
+
     def among(self, pages: Array) -> Array:
         return locate(pages, self.pages)[1] if len(pages) else np.zeros(self.size, bool)
 
-    def add(self, scores: Array, mask: Array | None, impacts: Impacts, weight: float) -> None:
+    def add(self, scores: Array, mask: Array | None, impacts: Impacts) -> None:
         if impacts.present is not None:
             values, present = impacts.values[self.pages], impacts.present[self.pages]
         elif impacts.pages is self.pages:
@@ -66,7 +73,7 @@ class Some:
             values = impacts.values[index] * present
         else:
             return
-        scores += values * np.float32(weight)
+        scores += values
         if mask is not None:
             mask |= present
 
@@ -74,13 +81,13 @@ class Some:
 InPlay = Everything | Some
 
 
-def pages_in_play(view: View, plan: Plan, scorer: Scorer) -> InPlay:
+def pages_in_play(view: View, plan: Plan, weights: dict[Term, float], scorer: Scorer) -> InPlay:
     size = view.snapshot.size
     if plan.condition is not None:
         pages = _cover(view, plan.condition)
         if pages is not None and len(pages) * SPARSE_SHARE < size:
             return Some(pages)
-    lists = [view.impacts(term, scorer).pages for term in plan.any_of]
+    lists = [view.impacts(term, weights[term], scorer).pages for term in plan.any_of if term in weights]
     if len(lists) == 1 and len(lists[0]) * 8 < size:
         return Some(lists[0])
     if lists and sum(map(len, lists)) * SPARSE_SHARE < size:
@@ -93,16 +100,14 @@ def evaluate(view: View, plan: Plan, weights: dict[Term, float], scorer: Scorer,
     scores = np.zeros(play.size, np.float32)
     mask = np.zeros(play.size, bool) if plan.any_of else view.snapshot.live[play.pages].copy()
     for term, weight in weights.items():
-        play.add(scores, mask if term in plan.any_of else None, view.impacts(term, scorer), weight)
+        play.add(scores, mask if term in plan.any_of else None, view.impacts(term, weight, scorer))
     if plan.condition is not None:
         mask &= _meets(view, plan.condition, play)
     return scores, mask
 
 
 def _unite(lists: list[Array]) -> Array:
-    pages = np.concatenate(lists)
-    pages.sort()
-    return pages[run_starts(pages)]
+    return distinct(np.concatenate(lists))
 
 
 def _cover(view: View, condition: Condition) -> Array | None:

@@ -48,6 +48,10 @@ class Occurrences:
             self._starts = starts_of(np.add.reduce(self.own.counts, dtype=np.intp))
         return self._starts
 
+    def size_in_bytes(self) -> int:
+        arrays = *self.own, *self.outer, self.positions, self.own.pages  # the last is as large as `starts`
+        return sum([array.nbytes for array in arrays])
+
     def places(self, index: Array) -> Array:
         """Page and position as one ascending number, for the pages at these indices of `own.pages`."""
         starts = self.starts[index]

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 A = TypeVar("A")
 R = TypeVar("R")
 
-WINDOW = 20  # the best pages by their terms alone, among which proximity and clicks then decide
+MAX_LISTED_COPIES = 50
+WINDOW = 16  # the best pages by their terms alone, among which proximity and clicks then decide
 
 
 class Session(Protocol):
@@ -65,41 +66,45 @@ class RankRequest(NamedTuple):
     search: Search
     limit: int
     by_date: bool
-    with_urls: bool  # without it, only pages that tie are given theirs
+    with_urls: bool
     with_hashes: bool
     with_sites: bool
     explain: bool
 
 
-class Candidate(NamedTuple):
-    """The best page that has a certain text. Candidates sort best first."""
+class Candidates(NamedTuple):
+    """Pages with different texts, best first: a column for each fact, which is quicker than a record for each."""
 
-    order: float  # minus the score, or minus the date
-    url: str
-    score: float
-    bonus: float  # for proximity; it applies if the page is within the window of all shards together
-    text_hash: int
-    fingerprint: list[int]
-    explanation: dict[str, float] | None
+    keys: list[float]  # the score, or the date
+    urls: list[str]
+    scores: list[float]
+    bonuses: list[float]  # for proximity; one applies if its page is within the window of all shards together
+    text_hashes: list[int]
+    fingerprints: list[bytes]
+    pages: list[int]  # the number in its shard's snapshot, or -1 if the page has copies there
+    explanations: list[dict[str, float] | None]
 
 
 class Ranked(NamedTuple):
     total: int
-    candidates: list[Candidate]
+    candidates: Candidates
     hashes: Array | None  # of all matching texts, so that one held by two shards can count once
     sites: dict[str, int]
 
 
 class DescribeRequest(NamedTuple):
     search: Search
-    text_hashes: list[int]
     snippets: bool
-    are_own: bool  # this shard alone ranked them, in this same state
+    text_hashes: list[int]
+    folded_hashes: list[int]  # near duplicates, of which only the URLs are wanted
+    own_pages: list[int] | None  # a short cut, when one snapshot ranked them all and none has copies
+
+
+Copy = tuple[int, str]  # depth and URL
 
 
 class Described(NamedTuple):
-    """The matching pages of one shard that have a certain text."""
+    """By text hash. A hit is of the first copy."""
 
-    text_hash: int
-    copies: list[tuple[int, str]]  # depth and URL, in that order; the first is the hit
-    hit: Hit
+    hits: dict[int, Hit]
+    copies: dict[int, list[Copy]]

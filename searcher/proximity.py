@@ -1,23 +1,34 @@
-"""A bonus for pages in which the query's words stand close together, above all in the query's order."""
+"""A bonus for pages in which neighbouring words of the query stand close together, above all in its order.
+
+One sort lays out the words' occurrences in a few pages in reading order. The step from each to the next then
+tells both how far apart they are and whether they are neighbours in the query, and a table gives its worth.
+"""
 
 from __future__ import annotations
 
 from functools import cache
+from itertools import pairwise
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
 
 from indexer.arrays import Array
-from indexer.inversion import FIELD_GAP, POSITION_BITS
+from indexer.inversion import POSITION_BITS
 from searcher.query import Term
 from searcher.reader import View
 
 MAX_TERMS = 32
-TERM_BITS = 5
+LABEL_BITS = 10  # a label numbers a page and a word together
 REACH = 8  # positions; words further apart are not near
-HALF_BONUS = 0.5  # the closeness, summed over a page, that earns a pair of words half of its bonus
-NAME_WEIGHT = 3.0  # of words that meet in the title or a heading
-OUT_OF_ORDER = 0.5  # the worth of two words that meet, but not as they do in the query
+OUT_OF_ORDER = 0.5  # the worth of two words that meet the other way round
+HALF_BONUS = 0.7  # the worth, summed over a page, that earns a pair of words half of its bonus
+
+_WORTH = np.zeros((REACH + 1 << LABEL_BITS) + 1)
+for _distance in range(1, REACH + 1):
+    _WORTH[(_distance << LABEL_BITS) + 1] = 1 / _distance
+    _WORTH[(_distance << LABEL_BITS) - 1] = OUT_OF_ORDER / _distance
+_WORTH[1] = _WORTH[(1 << LABEL_BITS) + 1]  # two parts of one identifier
 
 
 class Neighbour(NamedTuple):
@@ -28,42 +39,33 @@ class Neighbour(NamedTuple):
 
 def closeness(view: View, words: list[Neighbour], pages: Array) -> Array:
     """The bonus of each page, as a float64. `words` are distinct, and in the query's order."""
-    count = len(words)
+    count = len(pages)
     bounds = np.concatenate([pages, pages + 1])
-    runs = []
+    runs, sizes = [], []
     for word in words:
         found = view.occurrences(word.term)
         starts = found.starts[found.own.pages.searchsorted(bounds)].tolist()
-        positions = found.positions
-        runs += [positions[begin:end] for begin, end in zip(starts, starts[len(pages) :], strict=False)]
+        begins, ends, positions = starts[:count], starts[count:], found.positions.data
+        gathered = b"".join([positions[begin:end] for begin, end in zip(begins, ends, strict=True)])
+        runs.append(np.frombuffer(gathered, found.positions.dtype))
+        sizes += map(sub, ends, begins)
 
-    # One sort lays out each page's occurrences in reading order: page, then position, then word.
     keys = np.concatenate(runs, dtype=np.int64)
-    keys <<= TERM_BITS
-    keys += _labels(count, len(pages)).repeat(list(map(len, runs)))
+    keys <<= LABEL_BITS
+    keys += _labels(len(words), count).repeat(sizes)
     keys.sort()
-    which, places = keys & MAX_TERMS - 1, keys >> TERM_BITS
-    gaps = places[1:] - places[:-1]
-    widths = np.array([word.width for word in words])
-    gaps -= widths[which[:-1]]
-    near = ((gaps < REACH) & (which[1:] != which[:-1])).nonzero()[0]
-    first, second, places = which[near], which[near + 1], places[near]
-    slots = places >> POSITION_BITS
-    lengths = view.snapshot.lengths
-    name_ends = (lengths[0, pages] + lengths[1, pages] + FIELD_GAP)[slots]
-    worth = (1.0 + np.abs(gaps[near])) ** -1
-    worth[second != first + 1] *= OUT_OF_ORDER
-    worth *= np.where(
-        (places & (1 << POSITION_BITS) - 1) < name_ends, NAME_WEIGHT, (1 + lengths[2, pages] / 1000)[slots] ** -0.5
-    )
-    sums = np.bincount((slots * count + first) * count + second, worth, len(pages) * count * count)
-    sums = sums.reshape(len(pages), count, count)
-    sums = sums + sums.transpose(0, 2, 1)
-    weights = np.array([word.weight for word in words])
-    bonus: Array = (sums / (sums + HALF_BONUS) * np.minimum.outer(weights, weights)).reshape(len(pages), -1).sum(axis=1)
-    return bonus / 2
+    steps, labels = keys[1:] - keys[:-1], keys & (1 << LABEL_BITS) - 1
+    if any(word.width > 1 for word in words):  # distance counts from a word's last character
+        steps -= np.array([word.width - 1 << LABEL_BITS for word in words] * count)[labels[:-1]]
+    sums = np.bincount(np.maximum(labels[1:], labels[:-1]), _WORTH.take(steps, mode="clip"), count * len(words))
+    earned = (sums / (sums + HALF_BONUS)).reshape(count, -1)
+    earned *= [0.0] + [min(one.weight, other.weight) for one, other in pairwise(words)]
+    bonuses: Array = np.add.reduce(earned, 1)
+    return bonuses
 
 
 @cache
 def _labels(words: int, pages: int) -> Array:
-    return (np.arange(words)[:, None] + (np.arange(pages) << POSITION_BITS + TERM_BITS)).ravel()
+    """For each word and then each page: the page above the bits of a position, and the label below them."""
+    slots = np.arange(pages)
+    return (np.arange(words)[:, None] + slots * words + (slots << POSITION_BITS + LABEL_BITS)).ravel()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
 import threading
 from collections.abc import Callable, Hashable
@@ -25,17 +24,8 @@ from searcher.snapshot import Snapshot
 
 MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
 ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
+URL_LOOKUP_SHARE = 10  # looking up 1 URL in this many costs as much as putting them all in order
 DENSE_SHARE = 8  # a term on over 1 page in this many is quicker to add as an array with an item for every page
-
-
-class Scored:
-    """A term's occurrences, and its impacts under the scorer that last asked."""
-
-    __slots__ = ("found", "last")
-
-    def __init__(self, found: Occurrences) -> None:
-        self.found = found
-        self.last: tuple[Scorer, Impacts] | None = None
 
 
 class Reader:
@@ -98,11 +88,13 @@ class Reader:
 
 
 class View:
-    """One thread's look at one state of the index, for the length of a `with` block."""
+    """One thread's look at one state of the index, until it is closed."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._terms: dict[Term, Scored] = {}
+        self._cache = reader.cache
+        self._occurrences: dict[Term, Occurrences] = {}
+        self._impacts: dict[Hashable, Impacts] = {}
         self.connection, self.snapshot = reader.begin()
 
     def close(self, error: BaseException | None = None) -> None:
@@ -115,35 +107,35 @@ class View:
         return last[1]
 
     def occurrences(self, term: Term) -> Occurrences:
-        return (self._terms.get(term) or self._fetch(term)).found
+        found = self._occurrences.get(term)
+        if found is None:
+            key = self.snapshot.generation, term
+            found = self._cache.get(key)
+            if found is None:
+                found = read_occurrences(self.connection, self.snapshot, term, self.occurrences)
+                self._cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
+            self._occurrences[term] = found
+        return found
 
-    def impacts(self, term: Term, scorer: Scorer) -> Impacts:
-        scored = self._terms.get(term) or self._fetch(term)
-        last = scored.last
-        if last is None or last[0] is not scorer:
-            impacts = scorer.impacts(scored.found)
-            if len(impacts.pages) * DENSE_SHARE > self.snapshot.size:
-                impacts = impacts.spread(self.snapshot.size)
-            last = scored.last = scorer, impacts
-        return last[1]
-
-    def _fetch(self, term: Term) -> Scored:
-        key = self.snapshot.generation, term
-        scored: Scored | None = self._reader.cache.get(key)
-        if scored is None:
-            found = read_occurrences(self.connection, self.snapshot, term, self.occurrences)
-            pages = len(found.own.pages) + len(found.outer.pages)
-            dense_bytes = 5 * self.snapshot.size if pages * DENSE_SHARE > self.snapshot.size else 0
-            scored = Scored(found)
-            self._reader.cache.put(key, scored, ENTRY_BYTES + 28 * pages + found.positions.nbytes + dense_bytes)
-        self._terms[term] = scored
-        return scored
+    def impacts(self, term: Term, weight: float, scorer: Scorer) -> Impacts:
+        key = scorer.serial, term, weight
+        impacts = self._impacts.get(key)
+        if impacts is None:
+            impacts = self._cache.get(key)
+            if impacts is None:
+                impacts = scorer.impacts(self.occurrences(term), weight)
+                if len(impacts.pages) * DENSE_SHARE > self.snapshot.size:
+                    impacts = impacts.spread(self.snapshot.size)
+                size = sum([array.nbytes for array in impacts if array is not None])
+                self._cache.put(key, impacts, ENTRY_BYTES + size)
+            self._impacts[key] = impacts
+        return impacts
 
     def remember(self, key: Hashable, compute: Callable[[], Array]) -> Array:
-        array: Array | None = self._reader.cache.get((self.snapshot.generation, key))
+        array: Array | None = self._cache.get((self.snapshot.generation, key))
         if array is None:
             array = compute()
-            self._reader.cache.put((self.snapshot.generation, key), array, ENTRY_BYTES + array.nbytes)
+            self._cache.put((self.snapshot.generation, key), array, ENTRY_BYTES + array.nbytes)
         return array
 
     def select_pages(self, sql: str, *parameters: object) -> Array:
@@ -162,21 +154,16 @@ class View:
         sql = f"SELECT coalesce({column}, '') FROM json_each(?) LEFT JOIN urls ON urls.id = value"
         return [value for (value,) in self.connection.execute(sql, (str(self.snapshot.page_ids[pages].tolist()),))]
 
-    def url_ranks(self) -> Array:
-        """For each page, its place in the order of URLs."""
-        return self.remember(("url ranks",), lambda: self._ranks("SELECT id FROM urls ORDER BY url"))
-
-    def url_ranks_of_copies(self) -> Array:
-        """The same, but only among pages that share their text with another."""
-
-        def compute() -> Array:
-            ids = json.dumps(self.snapshot.page_ids[self.snapshot.has_copies].tolist())
-            return self._ranks("SELECT id FROM urls WHERE id IN (SELECT value FROM json_each(?)) ORDER BY url", ids)
-
-        return self.remember(("url ranks of copies",), compute)
-
-    def _ranks(self, sql: str, *parameters: object) -> Array:
-        pages = self.select_pages(sql, *parameters)
-        ranks = np.zeros(self.snapshot.size, np.int32)
-        ranks[pages] = np.arange(len(pages))
-        return ranks
+    def url_order(self, pages: Array) -> Array:
+        """Numbers that sort as the pages' URLs do. A few URLs are looked up, until it pays to rank them all."""
+        snapshot = self.snapshot
+        if snapshot.url_ranks is None:
+            snapshot.urls_looked_up += len(pages)
+            if snapshot.urls_looked_up * URL_LOOKUP_SHARE < snapshot.size:
+                urls = self.urls(pages)
+                return np.array(sorted(range(len(urls)), key=urls.__getitem__), np.intp).argsort()
+            ordered = self.select_pages("SELECT id FROM urls ORDER BY url")
+            ranks = np.zeros(snapshot.size, np.int32)
+            ranks[ordered] = np.arange(len(ordered))
+            snapshot.url_ranks = ranks
+        return snapshot.url_ranks[pages]

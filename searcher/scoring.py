@@ -6,6 +6,7 @@ segment or shard it is in, and equal pages tie exactly.
 
 from __future__ import annotations
 
+from itertools import count
 from math import log, pow
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ NAME_B = {"title": 0.9, "headings": 0.8, "url": 0.6, "links": 0.6}  # how far a 
 NAME_K1 = np.float32(8)
 PRESENCE = np.float32(0.12)  # for having a word at all, however long the page: BM25+ (Lv and Zhai, 2011)
 BURSTINESS = 0.4
+
+_SERIALS = count()  # tells one scorer's impacts from another's in the cache
 
 
 class Ranking(NamedTuple):
@@ -61,7 +64,7 @@ class Bm25f:
     """BM25F, and once more over the fields that name a page, so that no count in a body makes up for them."""
 
     def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
-        self.ranking, self._snapshot = ranking, snapshot
+        self.ranking, self._snapshot, self.serial = ranking, snapshot, next(_SERIALS)
         weights, totals = ranking.weights, ranking.totals
         self._k1, self._names = np.float32(weights.k1), np.float32(weights.names)
         self._norms = []
@@ -74,7 +77,7 @@ class Bm25f:
             sum(self._lifts(everything).values(), 1) * _site_weights(snapshot, ranking, everything)
         ).astype(np.float32)
 
-    def impacts(self, found: Occurrences) -> Impacts:
+    def impacts(self, found: Occurrences, weight: float) -> Impacts:
         pages = found.own.pages
         names, body = self._weighed(found.own, 0, 0), self._weighed(found.own, 2, 2)
         names += self._weighed(found.own, 1, 1)
@@ -94,6 +97,7 @@ class Bm25f:
         names *= self._names
         names += body
         names += PRESENCE
+        names *= np.float32(weight)
         return Impacts(pages, names)
 
     def _weighed(self, found: Counts, row: int, field: int) -> Array:
@@ -129,13 +133,13 @@ class Classic:
     """tf-idf, with a word in the title counting double, plus a little for a recent page and for its site."""
 
     def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
-        self.ranking, self._snapshot = ranking, snapshot
+        self.ranking, self._snapshot, self.serial = ranking, snapshot, next(_SERIALS)
         self._extras = sum(self.standing(np.empty(0), slice(None)).values(), np.zeros(1)).astype(np.float32)
 
-    def impacts(self, found: Occurrences) -> Impacts:
+    def impacts(self, found: Occurrences, weight: float) -> Impacts:
         title, _, body = found.own.counts
         frequency = 1 + np.log(np.maximum(title.astype(np.float64) + body, 1))
-        return Impacts(found.own.pages, (frequency * np.where(title, 2, 1)).astype(np.float32))
+        return Impacts(found.own.pages, (frequency * np.where(title, 2, 1) * weight).astype(np.float32))
 
     def finish(self, scores: Array, pages: Array | slice) -> None:
         scores += self._extras[pages]

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from operator import itemgetter
+from itertools import chain
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from indexer.fingerprints import NEAR_BITS
 from searcher.counting import PageCounts, count_pages
-from searcher.describing import MAX_LISTED_COPIES
 from searcher.language import Language
+from searcher.merging import count_texts, final_scores, fold_near_duplicates, merge, merge_descriptions
 from searcher.planning import fit_plan, plan_query
-from searcher.protocol import WINDOW, Candidate, DescribeRequest, Ranked, RankRequest, Search, Session
+from searcher.protocol import (
+    MAX_LISTED_COPIES,
+    WINDOW,
+    Candidates,
+    DescribeRequest,
+    RankRequest,
+    Search,
+    Session,
+)
 from searcher.proximity import MAX_TERMS, Neighbour
 from searcher.query import Phrase, Plan
 from searcher.results import Hit, Results
 from searcher.scoring import Ranking
 from searcher.shard import Shard
-
-MAX_COMPARED = 200  # a page is checked for being a near duplicate of this many of the best
 
 
 class Options(NamedTuple):
@@ -32,11 +35,6 @@ class Options(NamedTuple):
     snippets: bool = True
     explain: bool = False
     count_sites: bool = False
-
-
-class Winner(NamedTuple):
-    candidate: Candidate
-    near_hashes: list[int]  # of the near duplicates folded into it
 
 
 def search(
@@ -105,90 +103,42 @@ def _find(session: Session, search: Search, options: Options, lifts: Mapping[str
             search, limit, by_date, is_shared or bool(lifts), is_shared, options.count_sites, options.explain
         )
         answers = session.ask(Shard.rank, request)
-        candidates = _merge(answers, limit)
+        candidates = merge(answers, limit)
+        scores = candidates.scores if by_date else final_scores(candidates, lifts, search.ranking.weights.clicks)
+        order = list(range(len(scores)))
         if not by_date:
-            candidates[:WINDOW] = _rerank(candidates[:WINDOW], lifts, search.ranking.weights.clicks)
-        winners = _fold_near_duplicates(candidates)
-        if len(winners) >= wanted or len(candidates) < limit:
+            order.sort(key=scores.__getitem__, reverse=True)
+        winners, folded = fold_near_duplicates(order, candidates.fingerprints)
+        if len(winners) >= wanted or len(order) < limit:
             break
-        limit *= 4
-    results.total = _count_texts(answers) - (len(candidates) - len(winners))
+        limit *= 6
+    results.total = count_texts(answers) - (len(order) - len(winners))
     if options.count_sites:
         sites = sum((Counter(answer.sites) for answer in answers), Counter[str]())
         results.sites = dict(sorted(sites.items(), key=lambda item: (-item[1], item[0])))
     if shown := winners[options.offset : wanted]:
-        results.hits = _hits(session, search, shown, options.snippets)
+        for at, hit in zip(shown, _hits(session, search, candidates, shown, folded, options.snippets), strict=True):
+            if hit:
+                hit.score, hit.explanation = scores[at], candidates.explanations[at]
+                results.hits.append(hit)
         results.total -= len(shown) - len(results.hits)
 
 
-def _merge(answers: list[Ranked], limit: int) -> list[Candidate]:
-    if len(answers) == 1:
-        return answers[0].candidates
-    best: dict[int, Candidate] = {}
-    for candidate in sorted((one for answer in answers for one in answer.candidates), key=itemgetter(0, 1)):
-        best.setdefault(candidate.text_hash, candidate)
-    return list(best.values())[:limit]
-
-
-def _count_texts(answers: list[Ranked]) -> int:
-    hashes = [answer.hashes for answer in answers if answer.hashes is not None]
-    repeats = sum(map(len, hashes)) - len(np.unique(np.concatenate(hashes))) if len(hashes) > 1 else 0
-    return sum([answer.total for answer in answers]) - repeats
-
-
-def _rerank(window: list[Candidate], lifts: Mapping[str, float], weight: float) -> list[Candidate]:
-    """Scores only rise here, so the window stays above the rest, and one page of results follows another."""
-    reranked = []
-    for order, url, score, bonus, text_hash, fingerprint, explanation in window:
-        lift = weight * lifts[url] * abs(score + bonus) if url in lifts else 0.0
-        if explanation is not None:
-            explanation |= {name: part for name, part in (("proximity", bonus), ("clicks", lift)) if part}
-        reranked.append(
-            Candidate(order - bonus - lift, url, score + bonus + lift, bonus, text_hash, fingerprint, explanation)
-        )
-    return sorted(reranked, key=itemgetter(0))
-
-
-def _fold_near_duplicates(candidates: list[Candidate]) -> list[Winner]:
-    winners: list[Winner] = []
-    judged: list[tuple[int, list[int]]] = []
-    for candidate in candidates:
-        fingerprint = candidate.fingerprint[0] << 64 | candidate.fingerprint[1]
-        for other, near_hashes in judged if fingerprint else ():
-            if (fingerprint ^ other).bit_count() <= NEAR_BITS:
-                near_hashes.append(candidate.text_hash)
-                break
-        else:
-            winners.append(Winner(candidate, []))
-            if fingerprint and len(judged) < MAX_COMPARED:
-                judged.append((fingerprint, winners[-1].near_hashes))
-    return winners
-
-
-def _hits(session: Session, search: Search, winners: list[Winner], snippets: bool) -> list[Hit]:
-    best = _describe(session, search, [winner.candidate.text_hash for winner in winners], snippets)
-    near_hashes = [one for winner in winners for one in winner.near_hashes[:MAX_LISTED_COPIES]]
-    near = _describe(session, search, near_hashes, snippets=False) if near_hashes else {}
-    hits = []
-    for candidate, near_hashes in winners:
-        if hit := best.get(candidate.text_hash):
-            hit.score, hit.explanation = candidate.score, candidate.explanation
-            for other in filter(None, map(near.get, near_hashes)):
-                hit.duplicates = [*hit.duplicates, other.url, *other.duplicates][:MAX_LISTED_COPIES]
-            hits.append(hit)
-    return hits
-
-
-def _describe(session: Session, search: Search, text_hashes: list[int], snippets: bool) -> dict[int, Hit]:
-    request = DescribeRequest(search, text_hashes, snippets, session.is_one_snapshot)
-    hits: dict[int, Hit] = {}
-    copies_of: dict[int, list[tuple[int, str]]] = {}
-    for answer in session.ask(Shard.describe, request):
-        for text_hash, copies, hit in answer:
-            if text_hash in hits:
-                hit = hit if copies < copies_of[text_hash] else hits[text_hash]
-                copies = sorted(copies + copies_of[text_hash])
-            if len(copies) > 1:
-                hit.duplicates = [url for _, url in copies[1 : MAX_LISTED_COPIES + 1]]
-            hits[text_hash], copies_of[text_hash] = hit, copies
-    return hits
+def _hits(
+    session: Session,
+    search: Search,
+    candidates: Candidates,
+    shown: list[int],
+    folded: dict[int, list[int]],
+    snippets: bool,
+) -> list[Hit | None]:
+    hashes = candidates.text_hashes
+    near = {hashes[at]: [hashes[one] for one in folded[at][:MAX_LISTED_COPIES]] for at in shown if at in folded}
+    wanted, pages = [hashes[at] for at in shown], [candidates.pages[at] for at in shown]
+    own_pages = pages if session.is_one_snapshot and -1 not in pages else None
+    request = DescribeRequest(search, snippets, wanted, list(chain.from_iterable(near.values())), own_pages)
+    hits, copies = merge_descriptions(session.ask(Shard.describe, request))
+    for text_hash, hit in hits.items() if copies else ():
+        urls = [url for one in [text_hash, *near.get(text_hash, ())] for _, url in copies.get(one, ())]
+        hit.duplicates = [url for url in urls if url != hit.url][:MAX_LISTED_COPIES]
+    return list(map(hits.get, wanted))

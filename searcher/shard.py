@@ -59,7 +59,7 @@ class Shard:
     def rank(self, request: RankRequest) -> Ranked:
         return rank(self.view, request)
 
-    def describe(self, request: DescribeRequest) -> list[Described]:
+    def describe(self, request: DescribeRequest) -> Described:
         return describe(self.view, request, language_of(self.view.snapshot.lexicon))
 
     def similar(self, word: str) -> set[str]:

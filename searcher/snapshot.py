@@ -15,7 +15,7 @@ from crawldb.errors import SiteseekError
 from crawldb.marks import digest_of, read_mark
 from indexer import segments
 from indexer.analysis import ANALYSIS_VERSION
-from indexer.arrays import Array, locate
+from indexer.arrays import Array, distinct, locate
 from indexer.lexicon import read_lexicon
 from indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID, Kind
 from indexer.settings import IndexSettings
@@ -56,7 +56,7 @@ class Snapshot:
         links = self._read_link_segments(connection)
 
         self.lengths: Array = np.concatenate([text["lengths"].T, links["lengths"].T]).copy("C")  # [field, page]
-        self.hashes, self.fingerprints = text["text_hash"].copy(), text["fingerprint"].copy()
+        self.hashes, self.fingerprints = text["text_hash"].copy(), text["fingerprint"].copy().view("V16").ravel()
         self.published, self.is_stated = text["published"].copy(), text["stated"].copy()
         self.inbound, self.depths, self.sites = (links[name].copy() for name in ("inbound", "depth", "site"))
 
@@ -68,9 +68,11 @@ class Snapshot:
         self.by_hash = self._live_in_order(self.hashes)
         self.sorted_hashes = self.hashes[self.by_hash]
         repeats = (self.sorted_hashes[1:] == self.sorted_hashes[:-1]).nonzero()[0]
-        self.has_copies = np.zeros(self.size, bool)
-        self.has_copies[self.by_hash[repeats]] = self.has_copies[self.by_hash[repeats + 1]] = True
-        self.any_copies = len(repeats) > 0
+        self.copies = distinct(self.by_hash[np.concatenate([repeats, repeats + 1])])  # pages that share a text
+        self.sole_numbers = np.arange(self.size, dtype=np.int32)
+        self.sole_numbers[self.copies] = -1
+        self.url_ranks: Array | None = None
+        self.urls_looked_up = 0
 
     def _read_text_segments(self, connection: sqlite3.Connection) -> Array:
         held = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]

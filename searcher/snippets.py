@@ -1,4 +1,4 @@
-"""The passage of a page that best answers a query, its section, and where the query's words stand in it.
+"""The passage of a page that best answers a query, and the section that it is in.
 
 Reading a long page word by word would cost more than the search. So passages are compared by plain substring
 tests, around the rarest words and under matching headings, and only the chosen one is analysed.
@@ -8,183 +8,104 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import islice, pairwise
-from os.path import commonprefix
-from typing import Any
+from itertools import islice
+from typing import NamedTuple
 from unicodedata import east_asian_width
 from urllib.parse import quote
 
-from indexer.analysis import Analyser, is_unspaced, part_spans
-from indexer.folding import UNSPACED, fold_in_place
-from searcher.protocol import Search
-from searcher.query import InTitle, Phrase, Prefix, Synonyms, Term
-from searcher.results import Hit, Span
+from indexer.folding import fold_in_place
+from searcher.highlights import Highlighter, word_starts
+from searcher.results import Hit
 
 COLUMNS = 200  # a Chinese character takes two
-LEAD_COLUMNS = 60  # at most this much comes before the first match
+LEAD_COLUMNS = 60  # at most this much comes before the match
+OPENING_CHARACTERS = 600
 MAX_READ_CHARACTERS = 1_000_000
-PLACES_PER_WORD = 24
-ANCHOR_WORDS = 2
+PLACES_TRIED = 10  # for each of the two rarest words, for each pair of words, and among headings
 ELLIPSIS = "…"
 
-_WORD = re.compile(rf"operator[^\w\s]{{1,3}}|[^\W{UNSPACED}]+(?:\+\+|#)?")
 _SENTENCE_END = re.compile(r"\n|[.!?] |[。！？；]")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
-class Highlighter:
-    def __init__(self, search: Search, analyser: Analyser) -> None:
-        self._analyser = analyser
-        self._terms: set[str] = set()
-        self._prefixes: tuple[str, ...] = ()
-        self._unspaced: set[str] = set()
-        needles: dict[str, float] = {}
-        for word in search.plan.words:
-            weight = max(search.weights.get(word.term, 0.0), 0.01)
-            stand_ins = [piece for piece in word.pieces if piece in search.plan.any_of]
-            for term in [*self._plain_terms(word.term), *stand_ins]:
-                # What every form of a word starts with: "librar", for the term "librari".
-                needle = commonprefix([term, word.folded.casefold()]) if term == word.term else term
-                needles[needle if len(needle) > 2 else term] = weight
-                (self._unspaced if is_unspaced(term) else self._terms).add(term)
-        self._needles = sorted(needles.items(), key=lambda item: -item[1])
-        self._total = sum(needles.values())
-        folded = [word.folded.casefold() for word in search.plan.sequence]
-        self._joined = [
-            a + joint + b for a, b in pairwise(folded) for joint in (("",) if is_unspaced(a) else (" ", ".", "::", "_"))
-        ] + [one for one in folded if " " in one]
+class Section(NamedTuple):
+    """An item of `pages.sections`."""
 
-    def _plain_terms(self, term: Term) -> Iterator[str]:
-        match term:
-            case str():
-                yield term
-            case Phrase():
-                yield from (one for _, one in term.terms)
-            case Prefix():
-                self._prefixes += (term.start,)
-                yield term.start
-            case Synonyms():
-                for one in term.terms:
-                    yield from self._plain_terms(one)
-            case InTitle():
-                yield from self._plain_terms(term.term)
-
-    def fill(self, hit: Hit, description: str, sections: list[list[Any]], text: str) -> None:
-        """`sections` are as stored: start, level, heading and anchor."""
-        text = text[:MAX_READ_CHARACTERS] or description
-        starts = [section[0] for section in sections]
-        at = self._best_place(fold_in_place(text).lower(), fold_in_place(hit.title).lower(), sections, starts)
-        number = bisect_right(starts, at) - 1
-        begin, end = 0, len(text)
-        if number >= 0:
-            begin, _, heading, _ = sections[number]
-            is_top = number == 0 and begin == 0
-            hit.section = "" if is_top else heading
-            anchors = (section[3] for section in sections[number::-1] if section[0])
-            if anchor := next(filter(None, anchors), ""):
-                hit.section_url = f"{hit.url}#{quote(anchor, safe='/?:@!$&()*+,;=%')}"
-            if (
-                is_top
-                and heading in hit.title
-                and len(heading) + 1 < end
-                and (at < len(heading) or not self.spans(heading))
-            ):
-                begin = (
-                    len(heading) + 1
-                    if self.spans(text[len(heading) : len(heading) + COLUMNS // 2]) or not self.spans(heading)
-                    else 0
-                )
-        hit.snippet = _passage(text, begin, max(at, begin))
-        hit.highlights, hit.title_highlights = self.spans(hit.snippet), self.spans(hit.title)
-
-    def _best_place(self, text: str, title: str, sections: list[list[Any]], starts: list[int]) -> int:
-        needles = [(needle, weight) for needle, weight in self._needles if needle in text]
-        if not needles:
-            return 0
-        headings = [
-            self._worth(text[start : start + len(heading)], needles) / (1 + len(heading) / 200)
-            for start, _, heading, _ in sections
-        ]
-        places = {start for start, worth in zip(starts, headings, strict=True) if worth}
-        places = set(sorted(places, key=lambda start: -headings[bisect_right(starts, start) - 1])[:PLACES_PER_WORD])
-        for needle, _ in needles[:ANCHOR_WORDS]:
-            places.update(islice(_word_starts(text, needle), PLACES_PER_WORD))
-        for joined in self._joined:
-            places.update(islice(_word_starts(text, joined), PLACES_PER_WORD // 4))
-        reach = 2 if is_unspaced(needles[0][0]) else 1
-        before, after = LEAD_COLUMNS // reach // 2, (COLUMNS - LEAD_COLUMNS) // reach
-        # When the title says it all, the page as a whole is the answer, and its opening is the best part.
-        opening = 2 * self._total if all(needle in title for needle, _ in self._needles) else 0
-
-        def worth(at: int) -> float:
-            number = bisect_right(starts, at) - 1
-            start = starts[number] if number >= 0 else 0
-            passage = self._worth(text[max(at - before, start) : at + after], needles)
-            return passage + (opening if number <= 0 and at < 5 * COLUMNS else headings[number] if number >= 0 else 0)
-
-        return max(sorted(places), key=worth, default=0)
-
-    def _worth(self, passage: str, needles: list[tuple[str, float]]) -> float:
-        worth = sum([weight for needle, weight in needles if needle in passage])
-        if worth and self._joined:
-            worth *= 1 + 0.25 * sum([joined in passage for joined in self._joined])
-        return worth
-
-    def spans(self, text: str) -> list[Span]:
-        """Where the query's words stand, in order and without overlaps."""
-        folded = fold_in_place(text)
-        lower = folded.lower()
-        spans = [(at, at + len(term)) for term in self._unspaced for at in _word_starts(lower, term)]
-        if self._terms and any(needle in lower for needle, _ in self._needles):
-            for match in _WORD.finditer(folded):
-                word = match[0].lower()
-                for needle, _ in self._needles:
-                    if needle in word:
-                        spans += [(match.start() + begin, match.start() + end) for begin, end in self._within(match[0])]
-                        break
-        merged: list[Span] = []
-        for begin, end in sorted(spans):
-            if merged and begin <= merged[-1][1]:
-                begin, end = merged[-1][0], max(end, merged.pop()[1])
-            merged.append((begin, end))
-        return merged
-
-    def _within(self, word: str) -> list[Span]:
-        if self._is_wanted(word):
-            return [(0, len(word))]
-        return [(begin, end) for begin, end in part_spans(word) if self._is_wanted(word[begin:end])]
-
-    def _is_wanted(self, word: str) -> bool:
-        return self._analyser.whole(word) in self._terms or word.casefold().startswith(self._prefixes)
+    start: int
+    level: int
+    heading: str
+    anchor: str
 
 
-def _word_starts(text: str, needle: str) -> Iterator[int]:
-    """Where the needle starts a word; or, if it never does, wherever it is."""
-    inside = []
-    at = text.find(needle)
-    is_free = is_unspaced(needle)
-    while at >= 0:
-        if is_free or at == 0 or not "a" <= text[at - 1] <= "z":
-            inside = [-1]
-            yield at
-        elif not inside:
-            inside = [at]
-        at = text.find(needle, at + 1)
-    yield from (at for at in inside if at >= 0)
+def add_snippet(hit: Hit, text: str, sections: list[Section], highlighter: Highlighter) -> None:
+    hit.title_highlights = highlighter.spans(hit.title)
+    starts = [section.start for section in sections]
+    at = _best_place(highlighter, hit.title, text[:MAX_READ_CHARACTERS], sections, starts)
+    begin = 0
+    if before := sections[: bisect_right(starts, at)]:
+        begin, _, heading, _ = before[-1]
+        hit.section = heading if begin else ""
+        if anchor := next((one.anchor for one in reversed(before) if one.anchor and one.start), ""):
+            hit.section_url = f"{hit.url}#{quote(anchor, safe='/?:@!$&()*+,;=%')}"
+        # The heading is shown anyway, so the snippet repeats it only if the match is nowhere else.
+        below = begin + len(heading) + 1
+        if below < len(text) and (at >= below or highlighter.worth(_lower(text[below : below + COLUMNS // 2]))):
+            begin = below
+    hit.snippet = _passage(text, begin, max(at, begin))
+    hit.highlights = highlighter.spans(hit.snippet)
+
+
+def _lower(text: str) -> str:
+    return fold_in_place(text).lower()
+
+
+def _best_place(highlighter: Highlighter, title: str, text: str, sections: list[Section], starts: list[int]) -> int:
+    needles, worth = highlighter.needles, highlighter.worth
+    # Folding a long text is slow, and most often changes nothing that an English query looks for.
+    lower = text.encode("ascii", "replace").lower().decode() if highlighter.is_ascii else ""
+    if not all(needle in lower for needle in needles):
+        lower = _lower(text)
+    present = [needle for needle in needles if needle in lower]
+    if all(needle in _lower(title) for needle in needles):
+        # The page as a whole is the answer, and its opening says best what it is.
+        first = sections[0] if starts[:1] == [0] else None
+        begin = len(first.heading) + 1 if first else 0
+        end = min([OPENING_CHARACTERS, *starts[1 if first else 0 :][:1]])
+        return min([at for needle in present if (at := lower.find(needle, begin, end)) >= 0], default=0)
+
+    headings = {
+        start: value / (1 + len(heading) / 200)
+        for start, _, heading, _ in sections
+        if start and (value := worth(lower[start : start + len(heading)]))
+    }
+    places = set(sorted(headings, key=headings.__getitem__, reverse=True)[:PLACES_TRIED])
+    for needle in present[:2] + highlighter.joined:
+        places.update(islice(word_starts(lower, needle), PLACES_TRIED))
+    columns_each = 1 if highlighter.is_ascii else 2
+    before, after = LEAD_COLUMNS // 2 // columns_each, (COLUMNS - LEAD_COLUMNS) // columns_each
+
+    def worth_at(at: int) -> float:
+        number = bisect_right(starts, at)
+        start = starts[number - 1] if number else 0
+        return worth(lower[max(at - before, start) : at + after]) + headings.get(start, 0.0)
+
+    fallback = lower.find(present[0]) if present else 0
+    return max(sorted(places), key=worth_at, default=fallback)
 
 
 def _passage(text: str, earliest: int, at: int) -> str:
     """From the start of the sentence at `at` if that is near, for as much as fits, and not cut in a word."""
     lead = text[max(earliest, at - LEAD_COLUMNS) : at]
     lead = lead[len(lead) - _fitting(lead[::-1], LEAD_COLUMNS) :]
-    begin, is_cut = at - len(lead), at - len(lead) > earliest
+    begin = at - len(lead)
+    is_cut = begin > earliest
     if ends := [match.end() for match in _SENTENCE_END.finditer(lead)]:
         begin, is_cut = begin + ends[-1], False
-    elif is_cut and lead.isascii():
+    elif is_cut and lead[:1].isascii():
         begin += lead.find(" ") + 1
-    rest = " ".join(text[begin : begin + 4 * COLUMNS].split())
+    rest = " ".join(text[begin : begin + 2 * COLUMNS].split())
     passage = rest[: _fitting(rest, COLUMNS)]
-    if len(passage) < len(rest) or begin + 4 * COLUMNS < len(text):
+    if len(passage) < len(rest) or begin + 2 * COLUMNS < len(text):
         space = passage.rfind(" ", -30)
         passage = (passage[:space] if space > 0 and passage[space:].isascii() else passage) + ELLIPSIS
     return ELLIPSIS + passage if is_cut else passage
@@ -192,10 +113,8 @@ def _passage(text: str, earliest: int, at: int) -> str:
 
 def _fitting(text: str, columns: int) -> int:
     """How many of the first characters fit in so many columns."""
-    text = text[:columns]
-    if not text.isascii():
-        for count, character in enumerate(text):
-            columns -= 2 if east_asian_width(character) in "WF" else 1
-            if columns < 0:
-                return count
-    return len(text)
+    for match in () if text.isascii() else _NON_ASCII.finditer(text, 0, columns):
+        if match.start() >= columns:
+            break
+        columns -= east_asian_width(match[0]) in "WF"
+    return min(len(text), columns)

@@ -1,0 +1,74 @@
+"""The answers of several shards into what one file would have answered, and the last steps of ranking."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from operator import add
+
+import numpy as np
+
+from indexer.arrays import distinct
+from indexer.fingerprints import NEAR_BITS
+from searcher.protocol import WINDOW, Candidates, Described, Ranked
+
+MAX_COMPARED = 200  # a page is checked for being a near duplicate of this many of the best
+
+
+def merge(answers: list[Ranked], limit: int) -> Candidates:
+    if len(answers) == 1:
+        return answers[0].candidates
+    rows = [row for answer in answers for row in zip(*answer.candidates, strict=True)]
+    rows.sort(key=lambda row: (-row[0], row[1]))
+    best = {}
+    for row in rows:
+        best.setdefault(row[Candidates._fields.index("text_hashes")], row)
+    kept = list(best.values())[:limit]
+    return Candidates._make([row[column] for row in kept] for column in range(len(Candidates._fields)))
+
+
+def count_texts(answers: list[Ranked]) -> int:
+    hashes = [answer.hashes for answer in answers if answer.hashes is not None]
+    repeats = sum(map(len, hashes)) - len(distinct(np.concatenate(hashes))) if hashes else 0
+    return sum([answer.total for answer in answers]) - repeats
+
+
+def final_scores(candidates: Candidates, lifts: Mapping[str, float], click_weight: float) -> list[float]:
+    """Scores only rise here, so the window stays above the rest, and one page of results follows another."""
+    scores = list(map(add, candidates.scores[:WINDOW], candidates.bonuses))
+    for at, explanation in enumerate(candidates.explanations[:WINDOW]) if lifts or any(candidates.explanations) else ():
+        lift = click_weight * lifts.get(candidates.urls[at], 0.0) * abs(scores[at])
+        scores[at] += lift
+        if explanation is not None:
+            parts = {"proximity": candidates.bonuses[at], "clicks": lift}
+            explanation.update({name: part for name, part in parts.items() if part})
+    return scores + candidates.scores[WINDOW:]
+
+
+def fold_near_duplicates(order: list[int], fingerprints: list[bytes]) -> tuple[list[int], dict[int, list[int]]]:
+    """Those of `order` that stay, and for some of them the later ones that fold into it."""
+    winners: list[int] = []
+    folded: dict[int, list[int]] = {}
+    judged: dict[int, int] = {}
+    for at in order:
+        if fingerprint := int.from_bytes(fingerprints[at]):
+            if judged and min(map(int.bit_count, map(fingerprint.__xor__, judged))) <= NEAR_BITS:
+                best = next(one for other, one in judged.items() if (fingerprint ^ other).bit_count() <= NEAR_BITS)
+                folded.setdefault(best, []).append(at)
+                continue
+            if len(judged) < MAX_COMPARED:
+                judged[fingerprint] = at
+        winners.append(at)
+    return winners, folded
+
+
+def merge_descriptions(answers: list[Described]) -> Described:
+    if len(answers) == 1:
+        return answers[0]
+    merged = Described({}, {})
+    for hits, copies in answers:
+        for text_hash, found in copies.items():
+            known = merged.copies.get(text_hash, [])
+            if text_hash in hits and (not known or found < known):
+                merged.hits[text_hash] = hits[text_hash]
+            merged.copies[text_hash] = sorted(known + found)
+    return merged
