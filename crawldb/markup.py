@@ -12,9 +12,9 @@ from crawldb.errors import Unreadable
 # The HTML standard has each tag search the elements still open, so nesting costs quadratic time:
 # 100,000 nested divs take over 20 s. Real pages nest under 100 deep, or 1,000s with a forgotten end tag.
 MAX_DEPTH = 5_000
-_CHEAP_TAGS = 2 * MAX_DEPTH  # so few start tags parse quickly however they nest
+_CHEAP_TAGS = 3 * MAX_DEPTH  # so few start tags parse within a second however they nest
 _PIECE = re.compile(r".{1,20000}[^<]*", re.DOTALL)
-_TEMPLATE = re.compile(r"(</?)template", re.IGNORECASE)
+_TEMPLATE = re.compile(r"<(/?)(?i:template)")
 _PROBE = "--></script></style></textarea><depth-probe>"
 
 
@@ -49,7 +49,7 @@ def _nests_too_deep(html: str) -> bool:
 
 def _depth_at_end(html: str) -> int:
     # A template's content is kept outside the tree, where the probe would not be found.
-    probes = LexborHTMLParser(_TEMPLATE.sub(r"\1object", html) + _PROBE).tags("depth-probe")
+    probes = LexborHTMLParser(_TEMPLATE.sub(r"<\1object", html) + _PROBE).tags("depth-probe")
     depth, node = 0, probes[-1] if probes else None
     while node and (node := node.parent):
         depth += 1

@@ -16,6 +16,7 @@ from parser.hints import CHROME, HIDDEN, TAG_HINTS, TRAIL, attribute_hints
 
 HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 TERM_LEVEL = 6
+MENU_DEPTH = 40  # each test for a menu reads all that it holds, so deep nests are not tested
 CELL_SEPARATOR = " | "
 PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "\uf0c1", "\u200b", ""}
 BOX_TAGS = {
@@ -126,7 +127,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                     hints |= attribute_hints(tag, attributes)
                     if own_id := attributes.get("id") or "":
                         anchor = own_id
-                if hints & CHROME and skip_menus and _is_menu(node, tag, hints):
+                if hints & CHROME and skip_menus and len(stack) < MENU_DEPTH and _is_menu(node, tag, hints):
                     continue
                 if tag == "pre":
                     if text := _listing(node):

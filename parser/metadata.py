@@ -14,6 +14,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from parser.layout import Line, tidy
 
+TITLE_LENGTH = 500  # a <title> that is never closed holds the whole page
 BYLINE_LENGTH = 120
 LINES_BEFORE, LINES_AFTER = 6, 16  # how far from the headline a byline stands
 
@@ -50,7 +51,7 @@ def read_metadata(tree: LexborHTMLParser) -> Metadata:
     titles = [node for node in tree.tags("title") if node.parent and node.parent.tag != "svg"]
     root = tree.root.attributes if tree.root else {}
     language = root.get("lang") or root.get("xml:lang") or tags.get("content-language") or tags.get("og:locale")
-    title = tidy(titles[0].text()) if titles else ""
+    title = tidy(titles[0].text())[:TITLE_LENGTH] if titles else ""
     return Metadata(title, tidy(language or "").replace("_", "-"), tags, links, _json_ld(tree))
 
 

@@ -6,7 +6,7 @@ import re
 
 from parser.hints import ASIDE, BESIDE, CHROME, HIDDEN, TRAIL
 from parser.layout import TERM_LEVEL, Layout, Line, tidy
-from parser.metadata import Metadata, name_in
+from parser.metadata import TITLE_LENGTH, Metadata, name_in
 
 MOST_HEADLINES = 20
 NAMESPACE_LENGTH = 120
@@ -24,7 +24,7 @@ _NOT_WORD = re.compile(r"\W+")
 def find_title(metadata: Metadata, lines: list[Line]) -> str:
     """The <title> without the site's name, or else the first heading."""
     headings = [line for line in lines if line.level]
-    title = _own_part(metadata.title or metadata.first("og:title"), metadata, headings)
+    title = _own_part(metadata.title or metadata.first("og:title")[:TITLE_LENGTH], metadata, headings)
     return title or next((line.text for line in headings), metadata.title)
 
 

@@ -105,3 +105,7 @@ def test_odd_linked_data_is_no_failure(odd):
     for kind in ("BreadcrumbList", odd):
         page = parse_html(linked_data({"@type": kind, **dict.fromkeys(keys, odd)}) + "<p>Tea", URL)
         assert (page.text, page.author, page.published) == ("Tea", "", None)
+
+
+def test_a_title_that_is_never_closed_is_cut():
+    assert 0 < len(parse_html("<title>" + "tea - " * 20_000, URL).title) <= 500
