@@ -80,6 +80,7 @@ CREATE TABLE urls (
 );
 CREATE INDEX urls_by_site ON urls (site_id) WHERE site_id IS NOT NULL;
 CREATE INDEX urls_by_body ON urls (body_id) WHERE body_id IS NOT NULL;
+CREATE INDEX urls_failing ON urls (site_id) WHERE error IS NOT NULL;
 CREATE INDEX urls_unsettled ON urls (site_id) WHERE latest_body_id IS NOT body_id;
 
 CREATE TABLE frontier (

@@ -2,11 +2,157 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
 import click
 
+from crawldb.connections import reading
+from crawler.states import Failure, Skip, State
+from siteseek.cli.filters import NUMBER, site_option, url_option
 from siteseek.cli.options import command
-from siteseek.cli.tables import Form, print_rows, row_options
+from siteseek.cli.output import printable, say
+from siteseek.cli.tables import Form, Row, print_rows, row_options
+from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
+
+SOURCES_SHOWN = 3
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@command()
+@site_option
+@url_option
+@click.option("--title", metavar="TEXT", help="Only titles that have this in them.")
+@click.option("--language", metavar="CODE", help="Only pages that declare this language, such as zh.")
+@click.option("--depth", type=NUMBER, metavar="N", help="Only pages at most N links from a seed.")
+@click.option(
+    "--state",
+    type=click.Choice(["any", *map(str, State)]),
+    metavar="WORD",
+    help=f"URLs in this state: any, {', '.join(State)}.",
+)
+@click.option(
+    "--reason",
+    type=click.Choice([*map(str, Skip), *map(str, Failure)]),
+    metavar="WORD",
+    help="URLs skipped or failed for this reason, as `status` names it.",
+)
+@click.option("--status", type=NUMBER, metavar="CODE", help="URLs that last answered with this HTTP status.")
+@click.option(
+    "--sort", type=click.Choice(["url", "depth", "published", "characters"]), default="url", show_default=True
+)
+@click.option("--limit", type=NUMBER, metavar="N", help="At most this many.")
+@row_options
+def pages(project: Project, sort: str, limit: int | None, form: Form, **conditions: Any) -> None:
+    """List the searchable pages, or the URLs in some state.
+
+    \b
+      siteseek pages --url /tutorial/
+      siteseek pages --sort characters --limit 20
+      siteseek pages --reason robots --csv
+    """
+    from siteseek.inspection.pages import Filter, list_pages
+
+    chosen = Filter(**conditions)
+    names = ["url", "title", "state", "reason", "status", "depth", "published", "characters", "fetched_at"]
+    if form == "table":
+        names = [
+            "url",
+            *([sort] * (sort != "url")),
+            *(["title"] if chosen.is_of_pages else ["state", "reason", "status"]),
+        ]
+    with reading(project.db) as connection:
+        print_rows(form, names, list_pages(connection, chosen, sort, limit), if_none="No pages match.")
+
+
+@command()
+@site_option
+@click.option("--new", "only_new", is_flag=True, help="Only those that did not fail before the last run.")
+@click.option("--external", is_flag=True, help="Also ask for each link that leaves the scope, politely.")
+@click.option(
+    "--sources", type=NUMBER, metavar="N", help="Linking pages to name for each.  [default: 3; 100 in JSON and CSV]"
+)
+@row_options
+def broken(project: Project, site: str | None, only_new: bool, external: bool, sources: int | None, form: Form) -> None:
+    """List the links that lead nowhere, grouped by target.
+
+    \b
+      siteseek broken
+      siteseek broken --new --json
+      siteseek broken --external --csv > broken.csv
+    """
+    from siteseek.inspection.broken import MAX_SOURCES, broken_links, broken_outside
+
+    if only_new and external:
+        raise click.UsageError("Choose one of --new and --external: tests of outside links are not remembered.")
+    if sources is None:
+        sources = SOURCES_SHOWN if form == "table" else MAX_SOURCES
+
+    def inside() -> Iterable[Row]:
+        with reading(project.db) as connection:
+            yield from broken_links(connection, site=site, only_new=only_new, sources=sources)
+
+    targets = chain(inside(), broken_outside(project, site=site, sources=sources) if external else ())
+    with logging_to_user(project.config.log):
+        if form != "table":
+            print_rows(form, ("url", "status", "error", "detail", "since", "new", "links", "linked_from"), targets)
+        elif count := sum(map(_print_broken, targets)):
+            say(f"{count:,} broken URL{'s' * (count != 1)}.")
+        else:
+            say(f"No {'new ' * only_new}broken links.")
+
+
+def _print_broken(target: Row) -> int:
+    is_http = target["error"] == "http"
+    cause = click.style(str(target["status"] if is_http else target["error"]), fg="red")
+    click.echo(f"{cause}  {click.style(printable(target['url']), bold=True)}{'  (new)' * bool(target['new'])}")
+    if not is_http and target["detail"]:
+        say(f"     {target['detail']}")
+    for url in target["linked_from"]:
+        say(f"     on {url}")
+    if more := target["links"] - len(target["linked_from"]):
+        say(f"     and on {more:,} more")
+    return 1
+
+
+@command()
+@site_option
+@click.option("--since", metavar="WHEN", help="Every run since then: 12h, 7d, or a date and time.")
+@click.option("--run", type=NUMBER, metavar="ID", help="This run, not the last.")
+@click.option("--diff", is_flag=True, help="Show how the text changed.")
+@row_options
+def changes(project: Project, site: str | None, since: str | None, run: int | None, diff: bool, form: Form) -> None:
+    """List the pages that the last run added, changed or removed.
+
+    \b
+      siteseek changes --diff
+      siteseek changes --since 7d --csv
+    """
+    from siteseek.inspection.changes import list_changes, parse_since
+    from siteseek.schedule import time_zone
+
+    if since and run is not None:
+        raise click.UsageError("Choose one of --since and --run.")
+    moment = parse_since(since, time_zone(project.config)) if since else None
+    with reading(project.db) as connection:
+        found = list_changes(connection, run=run, since=moment, site=site, diff=diff)
+        if form != "table":
+            print_rows(form, ["url", "change", "title", "run", "at", *["diff"] * diff], found)
+        elif not diff:
+            print_rows(form, [*["at"] * bool(since), "change", "url", "title"], found, if_none="No changes.")
+        elif not sum(map(_print_diff, found)):
+            say("No changes.")
+
+
+def _print_diff(change: Row) -> int:
+    click.secho(printable(f"{change['change']}  {change['url']}  {change['at']}"), bold=True)
+    for line in change["diff"].splitlines():
+        click.secho(printable(line), fg=_DIFF_COLOURS.get(line[:1]))
+    say()
+    return 1
 
 
 @command()

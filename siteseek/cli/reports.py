@@ -8,11 +8,16 @@ from collections.abc import Mapping
 
 import click
 
+from crawldb.connections import reading
+from siteseek.cli.filters import NUMBER
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, printable, say
-from siteseek.cli.tables import Form, Row, print_facts, print_rows, row_options
+from siteseek.cli.tables import Form, Row, print_facts, print_rows, print_table, row_options, say_wrapped
 from siteseek.cli.watching import size
 from siteseek.config import Project
+
+ENTRIES_SHOWN = 10
+TEXT_SHOWN = 600
 
 
 @command()
@@ -39,7 +44,7 @@ def status(project: Project, check: bool, max_age: float | None, form: Form) -> 
         if not check:
             print_status(report)
         for problem in report["problems"]:
-            say(f"Problem: {problem}")
+            say_wrapped(f"Problem: {problem}")
     if check and not report["healthy"]:
         sys.exit(1)
 
@@ -71,7 +76,111 @@ def print_status(report: Row) -> None:
     if report["warnings"] or report["problems"]:
         say()
     for warning in report["warnings"]:
-        say(f"Warning: {warning}")
+        say_wrapped(f"Warning: {warning}")
+
+
+@command()
+@click.argument("url")
+@row_options
+def why(project: Project, url: str, form: Form) -> None:
+    """Explain why a URL can be found or cannot, even one never seen.
+
+    \b
+      siteseek why https://example.com/docs/missing.html
+    """
+    from siteseek.inspection.why import why as ask
+
+    print_why(ask(project, url), form)
+
+
+def print_why(answer: Row, form: Form) -> None:
+    if form == "json":
+        print_json(answer)
+        return
+    if form == "csv":
+        print_rows(form, list(answer), [answer])
+        return
+    _heading(answer["url"], first=True)
+    say_wrapped(answer["explanation"], "  ")
+    say()
+    facts = {
+        "state": answer["state"] + f" ({answer['reason']})" * bool(answer["reason"]),
+        "detail": answer["detail"],
+        "last fetch": answer["fetched_at"] and f"{answer['fetched_at']} {answer['status'] or ''}",
+        "leads to": answer["redirects_to"],
+        "found via": [("→ " if step else "") + url for step, url in enumerate(answer["found_via"])],
+        "see instead": answer["similar"],
+        "what to do": answer["advice"],
+    }
+    print_facts(facts, "  ")
+
+
+@command()
+@click.argument("url")
+@click.option("--text", "part", flag_value="text", help="Print the cleaned text alone, whole.")
+@click.option("--body", "part", flag_value="body", help="Print the stored body alone, as the server sent it.")
+@click.option("--limit", type=NUMBER, metavar="N", help="Entries in each list.  [default: 10; 100 in JSON]")
+def show(project: Project, url: str, part: str | None, limit: int | None, as_json: bool) -> None:
+    """Show all about one URL: fetches, headers, text, links and duplicates.
+
+    \b
+      siteseek show https://example.com/docs/
+      siteseek show https://example.com/docs/ --body > page.html
+    """
+    from siteseek.inspection.show import MAX_LISTED, NotStored, stored_body
+    from siteseek.inspection.show import show as ask
+
+    if part and as_json:
+        raise click.UsageError(f"Choose one of --{part} and --json.")
+    with reading(project.db) as connection:
+        if part == "body":
+            _print_body(*stored_body(connection, url))
+            return
+        report = ask(connection, url, (MAX_LISTED if as_json else ENTRIES_SHOWN) if limit is None else limit)
+    if as_json:
+        print_json(report)
+    elif not part:
+        _print_url(report)
+    elif report["page"]:
+        say(report["page"]["text"])
+    else:
+        raise NotStored(f"{report['url']} has no text; `siteseek why` with that URL tells why.")
+
+
+def _print_body(content: bytes, content_type: str) -> None:
+    if sys.stdout.isatty():
+        from crawldb.markup import decode
+
+        say(decode(content, content_type)[1].replace("\r\n", "\n"))
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _print_url(report: Row) -> None:
+    page, body, cause = report["page"] or {}, report["body"], report["reason"] or report["error"]
+    _heading(report["url"], first=True)
+    facts = {
+        **{key: page.get(key) for key in ("title", "breadcrumb", "description", "author", "source", "language")},
+        "published": page.get("published") and f"{page['published']} (from {page['published_from']})",
+        "canonical": page.get("canonical"),
+        "state": report["state"] + f" ({cause})" * bool(cause),
+        **{key: report[key] for key in ("detail", "site", "depth")},
+        "body": body and f"{body['content_type']}, {size(body['size'])}",
+    }
+    print_facts(facts, "  ")
+    if text := page.get("text"):
+        _heading(f"Text ({len(text):,} characters{'; --text prints all' * (len(text) > TEXT_SHOWN)})")
+        for paragraph in (text[:TEXT_SHOWN] + "…" * (len(text) > TEXT_SHOWN)).splitlines():
+            say_wrapped(paragraph, "  ")
+    if report["headers"]:
+        _heading("Headers")
+        for name, value in report["headers"]:
+            say(f"  {name}: {value}")
+    for name, count in report["counts"].items():
+        if entries := report[name]:
+            part = f"{len(entries):,} of " * (len(entries) < count)
+            _heading(f"{name.replace('_', ' ').capitalize()} ({part}{count:,})")
+            print_table([key for key in entries[0] if any(entry[key] for entry in entries)], entries, "  ")
 
 
 def _heading(text: str, *, first: bool = False) -> None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import io
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any, Literal
 
 import click
@@ -21,6 +22,10 @@ MEASURED_ROWS = 200  # the columns are sized to these
 GAP = "  "
 NARROWEST_TEXT = 20
 WIDEST_PADDING = 100
+
+_WORD = re.compile(
+    r"(?:(?:→ )?[^ \u2e80-\uffef]+|.)[，。、；：！？）]* ?"
+)  # a line may break after any Chinese character
 
 
 def row_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -125,13 +130,35 @@ def _print_as_cards(names: Sequence[str], rows: Iterable[Row], indent: str) -> N
 
 
 def print_facts(facts: Row, indent: str = "") -> None:
-    """A name and its value on each line. Empty values are left out."""
+    """A name and its value on each line, or a list of values below each other. Empty ones are left out."""
     from rich.cells import cell_len
 
-    texts = {_text(name): text for name, value in facts.items() if (text := _text(value))}
-    width = max(map(cell_len, texts), default=0)
-    for name, text in texts.items():
-        click.echo(indent + click.style(_lay(name, width, False, False), dim=True) + GAP + text)
+    lists = {name: value if isinstance(value, list) else [value] for name, value in facts.items()}
+    shown = {_text(name): texts for name, values in lists.items() if any(texts := list(map(_text, values)))}
+    width = max(map(cell_len, shown), default=0)
+    for name, texts in shown.items():
+        lines = [line for text in texts for line in _wrapped(text, len(indent + GAP) + width)]
+        for label, line in zip_longest([name], lines, fillvalue=""):
+            click.echo(indent + click.style(_lay(label, width, False, False), dim=True) + GAP + line)
+
+
+def say_wrapped(text: str, indent: str = "") -> None:
+    for line in _wrapped(_text(text), len(indent)):
+        click.echo(indent + line)
+
+
+def _wrapped(text: str, margin: int) -> list[str]:
+    """Lines that fit a terminal. A URL stays in one piece, so that it can be clicked and copied."""
+    from rich.cells import cell_len
+
+    room, lines = shutil.get_terminal_size().columns - margin, [""]
+    if not sys.stdout.isatty():
+        return [text]
+    for word in _WORD.findall(text):
+        if lines[-1] and cell_len(lines[-1] + word.rstrip()) > room:
+            lines.append("")
+        lines[-1] += word
+    return [line.rstrip() for line in lines]
 
 
 def _text(value: object) -> str:

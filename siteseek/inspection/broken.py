@@ -1,0 +1,114 @@
+"""Links that lead nowhere, one row to a target: a dead link in a site's template stands on every page."""
+
+from __future__ import annotations
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from crawldb.connections import reading
+from crawler.scope import reason_to_skip
+from crawler.states import Role, Skip
+from siteseek.config import Project
+from siteseek.inspection.pages import require_site
+from siteseek.inspection.rows import Row, column, rows
+from siteseek.inspection.scopes import scope_of
+from siteseek.pipeline import known_sites
+
+if TYPE_CHECKING:
+    from crawler.client import Reply
+
+log = logging.getLogger("siteseek")
+
+MAX_SOURCES = 100
+PROBES_AT_ONCE = 1000
+
+# The link to mend is on the page, also where it reaches the target through redirects.
+_SOURCES = """
+    WITH RECURSIVE aliases (id) AS (
+        SELECT :id UNION SELECT from_id FROM aliases JOIN links ON to_id = id WHERE kind = 'redirect')
+    SELECT DISTINCT from_id FROM aliases JOIN links ON to_id = id WHERE kind != 'redirect'"""
+
+
+def broken_links(
+    connection: sqlite3.Connection, *, site: str | None = None, only_new: bool = False, sources: int = MAX_SOURCES
+) -> Iterator[Row]:
+    """The most linked come first. `links` counts the pages that link to one; `linked_from` names `sources` of them.
+
+    A URL is `new` if it did not fail before its site's latest pass.
+    """
+    if site:
+        require_site(connection, site)
+    targets = rows(
+        connection,
+        """SELECT urls.id, url, status, urls.error, detail, started_at AS since,
+                  failing_since_run_id >= pass_run_id AS new
+           FROM urls CROSS JOIN sites ON sites.id = site_id LEFT JOIN runs ON runs.id = failing_since_run_id
+           WHERE urls.error IS NOT NULL AND role != 'robots' AND urls.state != 'imported'
+             AND (:site IS NULL OR :site IN (sites.name, host))
+             AND (NOT :only_new OR failing_since_run_id >= pass_run_id)
+           ORDER BY (SELECT count(*) FROM links WHERE to_id = urls.id) DESC, url""",
+        {"site": site or None, "only_new": only_new},
+    )
+    return (_with_sources(connection, target | {"new": bool(target["new"])}, sources) for target in targets)
+
+
+def _with_sources(connection: sqlite3.Connection, target: Row, limit: int) -> Row:
+    values = {"id": target.pop("id"), "limit": limit}
+    (links,) = column(connection, f"SELECT count(*) FROM ({_SOURCES})", values)
+    urls = f"SELECT url FROM ({_SOURCES}) CROSS JOIN urls ON id = from_id ORDER BY depth, url LIMIT :limit"
+    return target | {"links": links, "linked_from": column(connection, urls, values)}
+
+
+def broken_outside(project: Project, *, site: str | None = None, sources: int = MAX_SOURCES) -> Iterator[Row]:
+    """Ask for each link that leaves the scope, with the manners of the site that has it. Nothing is stored."""
+    from crawler.single import probe
+
+    sites = {one.name: one for one in known_sites(project)}
+    with reading(project.db) as connection:
+        scope = scope_of(connection, list(sites.values()))
+    last_id = untested = 0
+    while portion := _unfetched(project, last_id):
+        last_id = portion[-1][0]
+        wanted = {
+            url: (url_id, sites[name])
+            for url_id, url, name in portion
+            if name in sites and site in (None, name) and not scope.site_of(url)
+        }
+        # An excluded URL may be one that acts, such as a logout link.
+        verdicts = {url: reason_to_skip(url, Role.PAGE, 1, 0, one.settings) for url, (_, one) in wanted.items()}
+        unfit = {url for url, one in verdicts.items() if one and one.reason in (Skip.EXCLUDED, Skip.URL_TOO_LONG)}
+        replies: dict[str, Reply] = {}
+        probe([(one, url) for url, (_, one) in wanted.items() if url not in unfit], replies.__setitem__)
+        untested += len(unfit) + sum(isinstance(reply.error, Skip) for reply in replies.values())
+        with reading(project.db) as connection:
+            found = [
+                _with_sources(connection, {"id": wanted[url][0], "url": url, **failure}, sources)
+                for url, reply in sorted(replies.items())
+                if (failure := _failure(reply))
+            ]
+        yield from found
+    if untested:
+        log.warning("Links not tested, for robots.txt, exclude or a private address: %s.", f"{untested:,}")
+
+
+def _unfetched(project: Project, after_id: int) -> list[tuple[int, str, str | None]]:
+    """Each with the name of a site that links to it."""
+    with reading(project.db) as connection:
+        return connection.execute(
+            """SELECT id, url, (SELECT name FROM links JOIN urls AS source ON source.id = from_id
+                                JOIN sites ON sites.id = source.site_id WHERE to_id = urls.id LIMIT 1)
+               FROM urls WHERE id > ? AND state = 'skipped' AND reason IN ('out_of_scope', 'nofollow')
+               ORDER BY id LIMIT ?""",
+            (after_id, PROBES_AT_ONCE),
+        ).fetchall()
+
+
+def _failure(reply: Reply) -> Row | None:
+    from crawler.host import trouble_of
+
+    if isinstance(reply.error, Skip) or not (reply.error or (reply.status or 0) >= 400):
+        return None
+    error = str(reply.error or "http")
+    return {"status": reply.status, "error": error, "detail": trouble_of(reply), "since": None, "new": None}

@@ -1,0 +1,80 @@
+"""Lists of pages, or of URLs in any state."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from urllib.parse import quote
+
+from crawldb.errors import UsageError
+from siteseek.inspection.rows import Row, column, rows
+
+ANY_STATE = "any"
+ORDERS = {
+    "url": "urls.url",
+    "depth": "depth, urls.url",
+    "published": "published DESC, urls.url",
+    "characters": "length(text), urls.url",
+}
+
+_ASCII = bytes(range(33, 127))
+_CONDITIONS = {
+    "site": "(site_id = (SELECT id FROM sites WHERE name = :site) OR urls.host = :site)",
+    "url": "instr(lower(urls.url), lower(:url))",
+    "title": "instr(lower(title), lower(:title))",
+    "language": "lower(language) || '-' LIKE :language || '-%'",
+    "state": f":state IN (state, '{ANY_STATE}')",
+    "reason": ":reason IN (reason, error)",
+    "status": "status = :status",
+    "depth": "depth <= :depth",
+}
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Searchable pages, unless `state`, `reason` or `status` asks for other URLs. None lets anything pass."""
+
+    site: str | None = None  # a site's name, or a host
+    url: str | None = None  # a part of it
+    title: str | None = None  # likewise
+    language: str | None = None
+    state: str | None = None
+    reason: str | None = None  # for being skipped, or for failing
+    status: int | None = None
+    depth: int | None = None  # at most
+
+    @property
+    def is_of_pages(self) -> bool:
+        return not (self.state or self.reason or self.status)
+
+    def as_sql(self, connection: sqlite3.Connection) -> tuple[str, Row]:
+        """A condition on `urls` joined to `pages`, and its values."""
+        values = {key: value for key, value in asdict(self).items() if value not in (None, "")}
+        if self.url:
+            values["url"] = quote(self.url, _ASCII)
+        if self.site:
+            require_site(connection, self.site)
+        return " AND ".join([_CONDITIONS[key] for key in values]) or "true", values
+
+
+def require_site(connection: sqlite3.Connection, name: str) -> None:
+    names = column(connection, "SELECT name FROM sites ORDER BY id")
+    if name not in names and not column(connection, "SELECT 1 FROM urls WHERE host = ? LIMIT 1", (name,)):
+        known = f"; the sites are {', '.join(names[:10])}" if names else ""
+        raise UsageError(f'There is no site or host "{name}"{known}.')
+
+
+def list_pages(
+    connection: sqlite3.Connection, chosen: Filter, sort: str = "url", limit: int | None = None, offset: int = 0
+) -> Iterator[Row]:
+    condition, values = chosen.as_sql(connection)
+    join = "CROSS JOIN" if chosen.is_of_pages else "LEFT JOIN"
+    return rows(
+        connection,
+        f"""SELECT urls.url, title, state, coalesce(reason, error) AS reason, status, depth, published,
+                   length(text) AS characters, fetched_at
+            FROM urls {join} pages USING (id) WHERE role != 'robots' AND {condition}
+            ORDER BY {ORDERS[sort]} LIMIT :limit OFFSET :offset""",
+        values | {"limit": -1 if limit is None else limit, "offset": offset},
+    )

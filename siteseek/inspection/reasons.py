@@ -1,0 +1,134 @@
+"""What each stored word means for the user, and what to change."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from crawler.states import Failure, Skip, State
+
+
+class Meaning(NamedTuple):
+    explanation: str
+    advice: str | None = None
+
+
+_AS_SEED = "give it as a seed"
+
+STATES = {
+    State.QUEUED: Meaning(
+        "It was found, but the crawl has not come to it.",
+        "Run `siteseek run`; if a budget ends it early, raise max_pages or max_minutes.",
+    ),
+    State.FETCHED: Meaning("It was fetched, and is searchable."),
+    State.LISTING: Meaning("It is a sitemap or feed, which is read for its links and is no page itself."),
+    State.REDIRECT: Meaning("It redirects, so the page is kept under the URL that it leads to."),
+    State.NOINDEX: Meaning(
+        "It says noindex, in a robots meta tag or an X-Robots-Tag header.",
+        "If the site is yours, take that out, or `siteseek import` its files.",
+    ),
+    State.OFF_TOPIC: Meaning(
+        "It was fetched, but is not on the topic.", "Add keywords to topic, or lower topic_threshold."
+    ),
+    State.GONE: Meaning("The server says that there is no such page.", "Restore it, or mend the links to it."),
+    State.FAILED: Meaning("It could not be fetched.", "The next run tries again."),
+    State.SKIPPED: Meaning("It was skipped."),
+    State.UNREACHED: Meaning(
+        "The last whole crawl found no link to it any more.", f"Link to it, list it in a sitemap, or {_AS_SEED}."
+    ),
+    State.IMPORTED: Meaning("It was imported, and is searchable."),
+    State.FORGOTTEN: Meaning(
+        "It was removed with `siteseek forget`, so no crawl or import takes it.",
+        "`siteseek forget --undo` with this URL lets it back in.",
+    ),
+}
+
+SKIPS = {
+    Skip.OUT_OF_SCOPE: Meaning(
+        "It lies outside the scope of every site.", f"Add a --scope that holds it, or {_AS_SEED}."
+    ),
+    Skip.EXCLUDED: Meaning("It matches a pattern in exclude.", "Narrow that pattern in the config."),
+    Skip.NOT_INCLUDED: Meaning("It matches no pattern in include.", "Add one for it in the config."),
+    Skip.FILE_TYPE: Meaning(
+        "It is of a type that is not kept.", "If it is a document that siteseek reads, add its type to content_types."
+    ),
+    Skip.URL_TOO_LONG: Meaning("It is too long to be a real page's address.", "Link to the page by a shorter URL."),
+    Skip.REPEATING_PATH: Meaning(
+        "Its path repeats itself, as when a relative link leads in circles.", f"If it is a real page, {_AS_SEED}."
+    ),
+    Skip.TOO_MANY_PARAMETERS: Meaning(
+        "Its query has so many parameters that it looks like a trap.",
+        f"List the needless ones in drop_parameters, or {_AS_SEED}.",
+    ),
+    Skip.TOO_MANY_VARIANTS: Meaning(
+        "Its path was already met with too many other queries.", "Set drop_parameters, or raise max_query_variants."
+    ),
+    Skip.TOO_DEEP: Meaning("It lies too many links from a seed.", "Raise --depth, or add a seed nearer to it."),
+    Skip.TOO_FAR_OFF_TOPIC: Meaning(
+        "Too many off-topic pages in a row lead to it.", "Raise topic_hops, or add keywords to topic."
+    ),
+    Skip.NOFOLLOW: Meaning(
+        "No link that a crawl follows leads to it: each is nofollow, or stands on a page that is not crawled.",
+        f"Link to it plainly, or {_AS_SEED}.",
+    ),
+    Skip.ROBOTS: Meaning(
+        "The site's robots.txt forbids it.", "Only the site's owner can change that, with an Allow line for it."
+    ),
+    Skip.PRIVATE_ADDRESS: Meaning(
+        "A public site pointed to it, and it has a private address.",
+        "If the host is yours, name it in a seed or in --scope.",
+    ),
+    Skip.OTHER_SHARD: Meaning("Its host belongs to another shard.", "Ask again with --shards, or ask that shard."),
+}
+
+FAILURES = {
+    Failure.HTTP: Meaning("The server answered with an error.", "The next run tries again."),
+    Failure.DNS: Meaning("Its host's name could not be looked up.", "Check the spelling, and your network."),
+    Failure.CONNECTION: Meaning("The connection failed.", "Check that the server is up; the next run tries again."),
+    Failure.TLS: Meaning(
+        "The secure connection failed.", "For a private CA set ca_file; for a site with no https, use http://."
+    ),
+    Failure.TIMEOUT: Meaning("The server took too long.", "Raise timeout_seconds, or lower --concurrency."),
+    Failure.PROXY: Meaning("The proxy failed.", "Check the proxy's address and login."),
+    Failure.TOO_LARGE: Meaning("Its body is over the size limit.", "Raise max_body_megabytes."),
+    Failure.UNREADABLE: Meaning("Its body could not be read.", "Mend the file, or exclude it."),
+    Failure.BAD_REDIRECT: Meaning(
+        "Its redirect leads nowhere.", "Mend the redirect; for a long chain, raise max_redirects."
+    ),
+    Failure.ROBOTS_UNREACHABLE: Meaning(
+        "Its host's robots.txt could not be fetched, and until it can, nothing there may be.",
+        "Have /robots.txt answer 200 or 404; the next run tries again.",
+    ),
+    Failure.HOST_UNAVAILABLE: Meaning(
+        "Its host kept failing or asked for a long wait, so the run left it alone.",
+        "Try later, with a longer --delay or a higher max_wait_seconds.",
+    ),
+}
+
+ADVICE_BY_STATUS = {
+    401: "Set basic_auth, cookies or headers.",
+    403: "The site may refuse crawlers, or want a login; see user_agent, cookies and headers.",
+    429: "Raise --delay, or lower --concurrency.",
+}
+
+# What can stand between a stored body and a search. The keys are given as reasons too.
+STAGES = {
+    "held": Meaning(
+        "It vanished along with much of its site, which may be a fault there, so its last text stays searchable.",
+        "If the loss is meant, run again with --force.",
+    ),
+    "not_parsed": Meaning(
+        "Its latest body is stored, but not yet parsed.", "Run `siteseek parse` and `siteseek index`."
+    ),
+    "not_indexed": Meaning("Its latest text is stored, but not yet indexed.", "Run `siteseek index`."),
+    "unreadable": Meaning("Its body is stored, but could not be parsed.", "Mend the file, or exclude it."),
+    "records_only": Meaning("Its site is crawled for records alone.", "To search its text, unset records_only."),
+    "no_text": Meaning(
+        "It has no title and no text; scripts may fill it in, and siteseek runs none.",
+        "`siteseek show --body` has what was stored; a rule can name the content.",
+    ),
+}
+
+NEVER_LINKED = Meaning(
+    "It is in scope and allowed, but no crawled page or sitemap links to it.",
+    f"Link to it, list it in a sitemap, or {_AS_SEED}.",
+)

@@ -1,0 +1,87 @@
+"""All that is stored about one URL."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+
+from crawldb.bodies import unpack
+from crawldb.errors import SiteseekError
+from parser.store import PageRow
+from siteseek.inspection.rows import Row, column, one_row, rows, stored_spelling
+from siteseek.transfer.json_lines import page_as_json
+
+MAX_LISTED = 100
+
+
+class NotStored(SiteseekError):
+    """The database has nothing of the kind for this URL."""
+
+
+def show(connection: sqlite3.Connection, typed_url: str, limit: int = MAX_LISTED) -> Row:
+    """Each list is cut at `limit`, and `counts` has their whole lengths. History comes newest first."""
+    url_id = _id_of(connection, typed_url)
+    values = {"id": url_id, "limit": limit}
+    report = next(
+        rows(
+            connection,
+            """SELECT url, name AS site, state, reason, error, detail, status, depth,
+                      first_fetched_at, fetched_at, headers
+               FROM urls LEFT JOIN sites ON sites.id = site_id WHERE urls.id = :id""",
+            values,
+        )
+    )
+    page = connection.execute(f"SELECT {', '.join(PageRow._fields)} FROM pages WHERE id = :id", values).fetchone()
+    report |= {
+        "headers": json.loads(report["headers"] or "[]"),
+        "body": one_row(
+            connection,
+            """SELECT hash, content_type, size, length(content) AS stored_size
+               FROM urls JOIN bodies ON bodies.id = body_id WHERE urls.id = :id""",
+            values,
+        ),
+        "page": page and page_as_json(PageRow(*page)),
+    }
+    lists = {
+        "fetches": "SELECT run_id AS run, at, status, size, duration_ms, error, detail FROM fetches"
+        " WHERE url_id = :id ORDER BY id DESC",
+        "changes": "SELECT run_id AS run, started_at AS at, change FROM changes JOIN runs ON id = run_id"
+        " WHERE url_id = :id ORDER BY run_id DESC",
+        "links_in": "SELECT url, kind, text FROM links JOIN urls ON id = from_id WHERE to_id = :id ORDER BY from_id",
+        "links_out": "SELECT url, kind, text, state FROM links JOIN urls ON id = to_id"
+        " WHERE from_id = :id ORDER BY url",
+        "records": "SELECT name, data FROM records WHERE url_id = :id ORDER BY position",
+    }
+    counts = {}
+    for name, sql in lists.items():
+        report[name] = list(rows(connection, f"{sql} LIMIT :limit", values))
+        (counts[name],) = column(connection, f"SELECT count(*) FROM ({sql})", values)
+    for record in report["records"]:
+        record["data"] = json.loads(record["data"])
+    duplicates = _duplicates(connection, url_id) if page else []
+    return report | {"duplicates": duplicates[:limit], "counts": counts | {"duplicates": len(duplicates)}}
+
+
+def stored_body(connection: sqlite3.Connection, typed_url: str) -> tuple[bytes, str]:
+    """The bytes as the server sent them, and their content type."""
+    found = connection.execute(
+        """SELECT content, content_type FROM urls JOIN bodies ON bodies.id = body_id
+           WHERE urls.id = ? AND content IS NOT NULL""",
+        (_id_of(connection, typed_url),),
+    ).fetchone()
+    if not found:
+        raise NotStored(f"No body is stored for {typed_url}; `siteseek why` with that URL tells what became of it.")
+    return unpack(found[0]), found[1]
+
+
+def _id_of(connection: sqlite3.Connection, typed_url: str) -> int:
+    url = stored_spelling(connection, typed_url)
+    if not (ids := column(connection, "SELECT id FROM urls WHERE url = ?", (url,))):
+        raise NotStored(f"{url} was never seen; `siteseek why` with that URL tells why.")
+    return int(ids[0])
+
+
+def _duplicates(connection: sqlite3.Connection, page_id: int) -> list[Row]:
+    from indexer.inspection import duplicates_of  # numpy is slow to load
+
+    return [{"url": url, "kind": kind} for url, kind in duplicates_of(connection, page_id)]

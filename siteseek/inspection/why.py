@@ -1,0 +1,153 @@
+"""Why a URL can be found, or cannot."""
+
+from __future__ import annotations
+
+import sqlite3
+from typing import NamedTuple
+
+from crawldb.connections import reading
+from crawler.sites import Site
+from crawler.states import Failure, Role, Skip, State
+from crawler.urls import folder_of, host_of
+from siteseek.config import Project
+from siteseek.inspection import reasons
+from siteseek.inspection.reasons import Meaning
+from siteseek.inspection.rows import Row, column, one_row, other_scheme, stored_spelling
+from siteseek.inspection.scopes import robots_ban, scope_of, verdict_if_linked
+from siteseek.pipeline import known_sites
+
+UNKNOWN = "unknown"
+
+
+class Finding(NamedTuple):
+    meaning: Meaning
+    reason: str | None = None
+    detail: str | None = None  # the rule, robots.txt line or message that decided
+
+
+def why(project: Project, typed_url: str) -> Row:
+    """`reason` is a word for what stands in the way, if anything does. `similar` lists other spellings seen."""
+    with reading(project.db) as connection:
+        url, sites = stored_spelling(connection, typed_url), known_sites(project)
+        row = _facts(connection, url)
+        owner = scope_of(connection, sites).site_of(url)
+        if row is None:
+            finding = _never_seen(connection, url, owner, sites)
+        elif row["state"] == State.SKIPPED and row["reason"] == Skip.NOFOLLOW and not owner:
+            finding = Finding(reasons.SKIPS[Skip.OUT_OF_SCOPE], Skip.OUT_OF_SCOPE, _scopes_near(url, sites))
+        else:
+            finding = _finding(connection, row, owner.settings.user_agent if owner else project.config.crawl.user_agent)
+            if finding.reason == Skip.OUT_OF_SCOPE:
+                finding = finding._replace(detail=_scopes_near(url, sites))
+        row = row or {"state": UNKNOWN}
+        return {
+            "url": url,
+            "state": row["state"],
+            "reason": finding.reason and str(finding.reason),
+            "searchable": bool(row.get("is_page") and finding.reason != "not_indexed"),
+            "explanation": finding.meaning.explanation,
+            "detail": finding.detail,
+            "advice": finding.meaning.advice,
+            "site": owner and owner.name,
+            **{key: row.get(key) for key in ("status", "fetched_at", "redirects_to")},
+            "found_via": _found_via(connection, row) if "id" in row else [],
+            "similar": [] if row.get("is_page") else _similar(connection, url),
+        }
+
+
+def _facts(connection: sqlite3.Connection, url: str) -> Row | None:
+    return one_row(
+        connection,
+        """SELECT urls.*, drafts.error AS parse_error, misses,
+                  held AND urls.body_id IS NOT latest_body_id AS is_held,
+                  urls.id IN (SELECT id FROM pages) AS is_page,
+                  urls.id IN (SELECT url_id FROM parse_queue) OR urls.id IN (SELECT url_id FROM page_queue) AS to_parse,
+                  urls.id IN (SELECT url_id FROM index_queue) AS to_index,
+                  (SELECT content IS NULL FROM bodies WHERE id = urls.body_id) AS is_body_dropped,
+                  (SELECT url FROM links JOIN urls AS target ON target.id = to_id
+                   WHERE from_id = urls.id AND kind = 'redirect') AS redirects_to
+           FROM urls LEFT JOIN sites ON sites.id = site_id LEFT JOIN drafts ON url_id = urls.id WHERE url = ?""",
+        (url,),
+    )
+
+
+def _never_seen(connection: sqlite3.Connection, url: str, owner: Site | None, sites: list[Site]) -> Finding:
+    if verdict := verdict_if_linked(connection, owner, url):
+        explanation, advice = reasons.SKIPS[verdict.reason]
+        detail = verdict.detail if owner else _scopes_near(url, sites)
+        return Finding(
+            Meaning(f"No link to it was seen, and none would help. {explanation}", advice), verdict.reason, detail
+        )
+    if owner and url in owner.seeds:
+        return Finding(Meaning("It is a seed that has yet to be crawled.", "Run `siteseek run`."))
+    if column(connection, "SELECT 1 FROM frontier LIMIT 1"):
+        return Finding(Meaning("It is in scope, and the crawl is unfinished.", reasons.STATES[State.QUEUED].advice))
+    return Finding(reasons.NEVER_LINKED)
+
+
+def _finding(connection: sqlite3.Connection, row: Row, agent: str) -> Finding:
+    state = State(row["state"])
+    if state == State.FORGOTTEN:
+        return Finding(reasons.STATES[state])
+    if row["is_held"]:
+        return Finding(reasons.STAGES["held"], "held", row["detail"])
+    if state != State.IMPORTED and (obstacle := _obstacle(connection, row, agent)):
+        if row["is_page"]:
+            explanation, advice = obstacle.meaning
+            return obstacle._replace(meaning=Meaning(f"{explanation} Its last good text is still searchable.", advice))
+        return obstacle
+    if row["role"] == Role.ROBOTS:
+        return Finding(Meaning("It is a robots.txt, which is read for its rules and is no page itself."))
+    if state not in (State.FETCHED, State.IMPORTED):
+        return Finding(reasons.STATES[state])
+    if row["redirects_to"] and not (row["body_id"] or row["is_page"]):
+        return Finding(reasons.STATES[State.REDIRECT])
+    if stage := _stage(row):
+        return Finding(reasons.STAGES[stage], stage, row["parse_error"])
+    return Finding(reasons.STATES[state], None, row["misses"] and f"these rules matched nothing: {row['misses']}")
+
+
+def _obstacle(connection: sqlite3.Connection, row: Row, agent: str) -> Finding | None:
+    """What stopped the crawler the last time."""
+    if reason := row["reason"]:
+        detail = robots_ban(connection, row["url"], agent) if reason == Skip.ROBOTS else row["detail"]
+        return Finding(reasons.SKIPS[Skip(reason)], reason, detail)
+    if error := row["error"]:
+        meaning = reasons.STATES[State.GONE] if row["state"] == State.GONE else reasons.FAILURES[Failure(error)]
+        advice = reasons.ADVICE_BY_STATUS.get(row["status"], meaning.advice)
+        return Finding(meaning._replace(advice=advice), error, row["detail"])
+    return None
+
+
+def _stage(row: Row) -> str | None:
+    if row["to_parse"]:
+        return "not_parsed"
+    if row["is_page"]:
+        return "not_indexed" if row["to_index"] else None
+    return "unreadable" if row["parse_error"] else "records_only" if row["is_body_dropped"] else "no_text"
+
+
+def _scopes_near(url: str, sites: list[Site]) -> str:
+    prefixes = [one for site in sites for seed, scope in site.seeds.items() for one in scope or [folder_of(seed)]]
+    shown = list(dict.fromkeys([one for one in prefixes if host_of(one) == host_of(url)] or prefixes))
+    return f"the scope is {', '.join(shown[:3])}{' and more' * (len(shown) > 3)}" if shown else "there are no seeds"
+
+
+def _found_via(connection: sqlite3.Connection, row: Row) -> list[str]:
+    """From a seed to the linking page. A link that was not followed is on no path, so its page's path is given."""
+    via_id = row["via_id"]
+    if row["state"] == State.SKIPPED and not row["reached_run_id"]:
+        via_id = next(iter(column(connection, "SELECT from_id FROM links WHERE to_id = ? LIMIT 1", (row["id"],))), None)
+    path = {row["id"]: row["url"]}
+    while via_id and via_id not in path:  # the steps of different passes may form a circle
+        path[via_id], via_id = connection.execute("SELECT url, via_id FROM urls WHERE id = ?", (via_id,)).fetchone()
+    return list(path.values())[:0:-1]
+
+
+def _similar(connection: sqlite3.Connection, url: str) -> list[str]:
+    bare = url.partition("?")[0].removesuffix("index.html").rstrip("/")
+    with_www = bare.replace("://www.", "://", 1) if "://www." in bare else bare.replace("://", "://www.", 1)
+    stems = (bare, other_scheme(bare), with_www, other_scheme(with_www))
+    spellings = [stem + ending for stem in stems for ending in ("", "/", "/index.html", ".html")]
+    is_page = "SELECT 1 FROM urls JOIN pages USING (id) WHERE urls.url = ?"
+    return [one for one in spellings if column(connection, is_page, (one,))]
