@@ -16,10 +16,13 @@ class PackedBody(NamedTuple):
     content: bytes
 
 
-def pack(content: bytes, content_type: str) -> PackedBody:
+def hash_of(content: bytes, content_type: str) -> str:
     # The type is part of the hash: under another charset the same bytes are another text.
-    digest = hashlib.sha256(content_type.encode() + b"\n" + content).hexdigest()[:32]
-    return PackedBody(digest, content_type, len(content), zstandard.compress(content))
+    return hashlib.sha256(content_type.encode() + b"\n" + content).hexdigest()[:32]
+
+
+def pack(content: bytes, content_type: str) -> PackedBody:
+    return PackedBody(hash_of(content, content_type), content_type, len(content), zstandard.compress(content))
 
 
 def unpack(stored: bytes) -> bytes:

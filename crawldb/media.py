@@ -32,6 +32,12 @@ def document_type(content_type: str) -> str | None:
     return _DOCUMENTS.get(media_type(content_type), (None,))[0]
 
 
+def extensions_of(content_type: str) -> tuple[str, ...]:
+    """Those that a document of this type may have, the usual one first."""
+    kind = document_type(content_type)
+    return tuple(one for its_kind, names in _DOCUMENTS.values() if its_kind == kind for one in names.split())
+
+
 def is_vague(content_type: str) -> bool:
     """Whether the type says no more than "some bytes"."""
     return bool(_VAGUE.fullmatch(media_type(content_type)))

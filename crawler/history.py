@@ -20,7 +20,7 @@ EARLY = 0.9  # a page due in a day must not slip past tomorrow's run by a few mi
 
 _ANSWERLESS = (State.QUEUED, State.SKIPPED, State.UNREACHED, State.FAILED)
 _REPEATABLE = (State.FETCHED, State.LISTING, State.OFF_TOPIC)  # what a 304 can stand for
-_PRIVATE_HEADERS = ("set-cookie", "set-cookie2", "authorization", "cookie")
+PRIVATE_HEADERS = ("set-cookie", "set-cookie2", "authorization", "cookie")
 
 
 @dataclass(slots=True)
@@ -129,7 +129,7 @@ def _note_reply(visit: Visit, history: History, *, keep_validators: bool) -> Non
     history.etag = history.last_modified = None
     if visit.replies:
         reply = visit.replies[-1]
-        history.headers = json.dumps([pair for pair in reply.headers if pair[0] not in _PRIVATE_HEADERS])
+        history.headers = json.dumps([pair for pair in reply.headers if pair[0] not in PRIVATE_HEADERS])
         if history.latest_body_id:
             history.first_fetched_at = history.first_fetched_at or reply.at
         if keep_validators:
