@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import io
 import re
 import shutil
 import sys
@@ -53,24 +52,24 @@ def print_rows(form: Form, names: Sequence[str], rows: Iterable[Row], *, if_none
         say(if_none)
 
 
-class DataOutput(io.StringIO):
-    """Standard output for data: UTF-8 in any locale, and exact unless a terminal would act on it."""
+class DataOutput:
+    """Standard output for data: exact, unless it is a terminal, which could act on it."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self._is_terminal = sys.stdout.isatty()
+        self._is_terminal, self.flush = sys.stdout.isatty(), sys.stdout.buffer.flush
 
-    def write(self, text: str) -> int:
-        sys.stdout.buffer.write((printable(text.replace("\r\n", "\n")) if self._is_terminal else text).encode())
-        return len(text)
+    def write(self, data: bytes) -> None:
+        if self._is_terminal:
+            data = printable(data.decode(errors="replace").replace("\r\n", "\n")).encode()
+        sys.stdout.buffer.write(data)
 
 
 def _print_json_list(rows: Iterable[Row]) -> None:
-    out, lead = DataOutput(), "[\n"
+    write, lead = sys.stdout.buffer.write, b"[\n  "
     for row in rows:
-        out.write(f"{lead}  {json_text(row)}")
-        lead = ",\n"
-    out.write("[]\n" if lead == "[\n" else "\n]\n")
+        write(lead + json_text(row).encode())
+        lead = b",\n  "
+    write(b"[]\n" if lead.startswith(b"[") else b"\n]\n")
 
 
 def print_table(names: Sequence[str], rows: Iterable[Row], indent: str = "") -> bool:

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from crawldb.connections import reading
+from siteseek.cli.filters import site_option, url_option
 from siteseek.cli.jobs import log_options
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
+from siteseek.cli.tables import DataOutput, print_rows
 from siteseek.cli.watching import print_summary, watching
 from siteseek.config import Project
+
+if TYPE_CHECKING:
+    from siteseek.transfer.exporting import Format
+
+_FORMATS_BY_SUFFIX: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".warc": "warc"}
 
 
 @command("import")
@@ -49,3 +58,62 @@ def import_(
     ignored = f", and passed over {report.ignored:,} more, such as images" * bool(report.ignored)
     say(f"Imported {report.imported:,} of {report.total:,}{ignored}.")
     print_summary(report.summary, as_json=False)
+
+
+@command()
+@click.argument("target", type=click.Path(path_type=Path, allow_dash=True), default="-")
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "csv", "raw", "warc", "text", "mirror"]),
+    help="[default: by TARGET's extension; jsonl on standard output]",
+)
+@click.option("--records", is_flag=True, help="The records that rules found, in place of the pages.")
+@site_option
+@url_option
+def export(
+    project: Project,
+    target: Path,
+    format: Format | None,
+    records: bool,
+    site: str | None,
+    url: str | None,
+    as_json: bool,
+) -> None:
+    """Write the pages to a file, a folder or standard output.
+
+    text is a folder with each page's cleaned text, and mirror one with its stored body. raw has one line
+    for each page: title, text and URL, with \\x03 between them. A TARGET that ends in .gz is compressed.
+
+    \b
+      siteseek export pages.jsonl
+      siteseek export site.warc.gz
+      siteseek export --format mirror mirror/
+      siteseek export --records products.csv
+    """
+    from siteseek.inspection.pages import Filter
+    from siteseek.transfer import exporting
+
+    chosen, to_file = Filter(site=site, url=url), str(target) != "-"
+    format = format or (_format_of(target) if to_file else "jsonl")
+    if records and format not in ("jsonl", "csv"):
+        raise click.UsageError("Records are exported as jsonl or csv.")
+    if not to_file and (format in exporting.FOLDER_FORMATS or (format != "jsonl" and as_json)):
+        raise click.UsageError(f"Name a TARGET to write the {format} export to.")
+    with reading(project.db) as connection:
+        if to_file:
+            count = exporting.export_to(target, connection, project.db, chosen, format, of_records=records)
+        elif as_json:
+            print_rows("json", (), (exporting.records if records else exporting.pages)(connection, chosen))
+        else:
+            exporting.export_stream(DataOutput(), connection, chosen, format, of_records=records)
+    if to_file and as_json:
+        print_json({"path": str(target), "format": format, "exported": count})
+    elif to_file:
+        say(f"Exported {count:,} {'record' if records else 'page'}{'s' * (count != 1)} to {target}.")
+
+
+def _format_of(target: Path) -> Format:
+    suffix = Path(target.name.lower().removesuffix(".gz")).suffix
+    if suffix not in _FORMATS_BY_SUFFIX:
+        raise click.UsageError(f"The name {target} does not tell the format; give --format.")
+    return _FORMATS_BY_SUFFIX[suffix]

@@ -6,17 +6,23 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import IO
+from types import SimpleNamespace
+from typing import Protocol
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
-def write_csv(out: IO[str], names: Sequence[str], rows: Iterable[Mapping[str, object]]) -> int:
-    """Returns the number of rows."""
-    writer, count = csv.writer(out), 0
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+def write_csv(out: Sink, names: Sequence[str], rows: Iterable[Mapping[str, object]]) -> int:
+    """In UTF-8. Returns the number of rows."""
+    writer, count = csv.writer(SimpleNamespace(write=lambda line: out.write(line.encode()))), 0
     writer.writerow(map(_cell, names))
-    for count, row in enumerate(rows, 1):  # noqa: B007
+    for row in rows:
         writer.writerow([_cell(row.get(name)) for name in names])
+        count += 1
     return count
 
 

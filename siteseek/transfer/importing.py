@@ -12,6 +12,7 @@ from pathlib import Path
 
 from crawldb.control import Control, Tally
 from crawldb.errors import SiteseekError
+from crawldb.retention import drop_unused_bodies
 from crawler.reading import ReadingRules
 from crawler.robots import product_token
 from crawler.urls import typed_url
@@ -97,7 +98,8 @@ class _Import:
             self._store(items)
         digestion.parse()
         digestion.index()
-        with job.db.read() as connection:
+        with job.db.write() as connection:
+            drop_unused_bodies(connection)
             unparsed = sum(self._reject(one) for one in storing.unparsed(connection))
             arrivals = storing.count_arrivals(connection, job.run_id)
         if repeats := self._stored - arrivals.urls:

@@ -1,4 +1,4 @@
-"""What a source of imports yields. Each item's `origin` names its file, line or record for the user."""
+"""What passes in and out. An imported item's `origin` names its file, line or record for the user."""
 
 from __future__ import annotations
 
@@ -32,6 +32,16 @@ class Document(NamedTuple):
 class Rejected(NamedTuple):
     origin: str
     reason: str
+
+
+class Stored(NamedTuple):
+    """A page's body, on its way out."""
+
+    url: str
+    content: bytes
+    content_type: str
+    headers: list[tuple[str, str]]
+    fetched_at: str
 
 
 class Limits(NamedTuple):

@@ -1,0 +1,136 @@
+"""`check`, `backup`, `forget` and `compact`."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from crawldb.connections import reading
+from siteseek.cli.options import FILE, command
+from siteseek.cli.output import print_json, say
+from siteseek.cli.watching import size, watching
+from siteseek.config import Project
+
+
+@command()
+@click.option("--repair", is_flag=True, help="If anything is wrong, rebuild pages and index from the stored bodies.")
+def check(project: Project, repair: bool, as_json: bool) -> None:
+    """Verify the file, and that the index agrees with the pages.
+
+    It exits with 1 if a problem remains.
+
+    \b
+      siteseek check
+      siteseek check --repair
+    """
+    from siteseek.upkeep import checking, repairing
+
+    problems, repaired, warnings = checking.find_problems(project.db), [], []
+    if problems and repair:
+        with watching(project.config.log, as_json=as_json) as (control, tally):
+            warnings = repairing.repair(project, control=control, tally=tally).warnings
+        found, problems = problems, checking.find_problems(project.db)
+        repaired = [problem for problem in found if problem not in problems]
+    if as_json:
+        print_json({"ok": not problems, "problems": problems, "repaired": repaired, "warnings": warnings})
+    else:
+        for label, lines in {"Repaired": repaired, "Warning": warnings, "Problem": problems}.items():
+            for line in lines:
+                say(f"{label}: {line}")
+        step = "Restore a backup." if repair else "`siteseek check --repair` rebuilds from the stored bodies."
+        say(step if problems else f"{project.db} is sound, and its index agrees with its pages.")
+    sys.exit(bool(problems))
+
+
+@command()
+@click.argument("target", type=FILE, required=False)
+@click.option("--force", is_flag=True, help="Replace TARGET if it exists.")
+def backup(project: Project, target: Path | None, force: bool, as_json: bool) -> None:
+    """Copy the database, safely even during a crawl.
+
+    With no TARGET, the copy goes beside it, with the time in its name.
+
+    \b
+      siteseek backup
+      siteseek backup /backups/crawl.db --force
+    """
+    from siteseek.upkeep import storage
+
+    target = target or project.db.with_stem(f"{project.db.stem}-{datetime.now():%Y%m%d-%H%M%S}")
+    copied = storage.backup(project.db, target, overwrite=force)
+    if as_json:
+        print_json({"path": str(target), "bytes": copied})
+    else:
+        say(f"Copied {project.db} to {target} ({size(copied)}).")
+
+
+@command()
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@click.option("--prefix", "prefixes", multiple=True, metavar="URL", help="Every known URL that starts so.")
+@click.option("--site", "sites", multiple=True, metavar="NAME", help="A whole site or host, and its seeds.")
+@click.option("--undo", is_flag=True, help="Let crawls and imports take these URLs again.")
+@click.option("--yes", is_flag=True, help="Do not ask on a terminal.")
+def forget(
+    project: Project,
+    urls: tuple[str, ...],
+    prefixes: tuple[str, ...],
+    sites: tuple[str, ...],
+    undo: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Remove a URL or a site for good: its text goes, and no run brings it back.
+
+    \b
+      siteseek forget https://example.com/private.html
+      siteseek forget --prefix https://example.com/drafts/
+      siteseek forget --site example.com
+      siteseek forget --undo https://example.com/private.html
+    """
+    from siteseek.upkeep import forgetting
+
+    if not (urls or prefixes or sites):
+        raise click.UsageError("Say what to forget: a URL, --prefix or --site.")
+    choice = forgetting.Choice(urls, prefixes, sites)
+    with reading(project.db) as connection:
+        pages = forgetting.preview(connection, choice).pages
+    if undo:
+        done = forgetting.undo(project, choice)
+        message = f"{_count(done.urls, 'URL')} may be fetched again; if one was a seed, give it to `siteseek run`."
+    else:
+        if pages > 1 and sys.stdin.isatty() and not yes:
+            click.confirm(f"Erase the text of {pages:,} pages?", abort=True, err=True)
+        with watching(project.config.log, as_json=as_json) as (control, tally):
+            done = forgetting.forget(project, choice, control=control, tally=tally)
+        message = f"Forgot {_count(done.urls, 'URL')}, and erased the text of {_count(done.pages, 'page')}."
+    if as_json:
+        print_json(dataclasses.asdict(done))
+    else:
+        say(message)
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+@command()
+def compact(project: Project, as_json: bool) -> None:
+    """Give unused space back to the disk.
+
+    While it works, it needs free space of up to twice the file's size.
+
+    \b
+      siteseek compact
+    """
+    from siteseek.upkeep import storage
+
+    with watching(project.config.log, as_json=as_json) as (control, tally):
+        before, after = storage.compact(project, control=control, tally=tally)
+    if as_json:
+        print_json({"bytes_before": before, "bytes": after})
+    else:
+        say(f"{project.db} went from {size(before)} to {size(after)}.")

@@ -1,0 +1,136 @@
+"""Pages and records out, in order of URL and from one snapshot, so a job may be running."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import html
+import json
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Literal
+
+from crawldb.bodies import unpack
+from crawldb.media import extensions_of
+from parser.store import PageRow
+from siteseek.files import replacing
+from siteseek.inspection.pages import Filter
+from siteseek.inspection.rows import Row
+from siteseek.transfer.cells import Sink, write_csv
+from siteseek.transfer.items import Stored
+from siteseek.transfer.json_lines import page_as_json
+from siteseek.transfer.trees import write_tree
+from siteseek.transfer.warc import write_warc
+
+Format = Literal["jsonl", "csv", "raw", "warc", "text", "mirror"]
+
+FOLDER_FORMATS = ("text", "mirror")
+CSV_COLUMNS = (
+    "url", "title", "published", "published_from", "breadcrumb",
+    "description", "author", "source", "language", "canonical", "text",
+)  # fmt: skip
+
+_RAW_SEPARATORS = re.compile(r"[\x03\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")  # all that may be read as a line's end
+_UNICODE_LINE_ENDS = re.compile(r"[\x85\u2028\u2029]")  # JSON allows them bare, but some readers split there
+
+
+def export_to(
+    target: Path, connection: sqlite3.Connection, database: Path, chosen: Filter, format: Format, *, of_records: bool
+) -> int:
+    """Returns the number of pages or records."""
+    if format in FOLDER_FORMATS:
+        return _export_folder(target, connection, chosen, format)
+    compress = target.suffix.lower() == ".gz"
+    with replacing(target, database) as partial, partial.open("wb") as file:
+        if format == "warc":  # its records are compressed one by one, so that readers can seek
+            return write_warc(file, _bodies(connection, chosen), compress=compress)
+        with gzip.GzipFile("", "wb", 6, file) if compress else nullcontext(file) as out:
+            if format == "csv":
+                out.write(codecs.BOM_UTF8)  # without it, Excel garbles Chinese
+            return export_stream(out, connection, chosen, format, of_records=of_records)
+
+
+def export_stream(
+    out: Sink, connection: sqlite3.Connection, chosen: Filter, format: Format, *, of_records: bool
+) -> int:
+    if of_records:
+        return _export_records(out, connection, chosen, format)
+    if format == "warc":
+        return write_warc(out, _bodies(connection, chosen), compress=False)
+    if format == "csv":
+        return write_csv(out, CSV_COLUMNS, pages(connection, chosen))
+    return _write_lines(out, map(_raw_line if format == "raw" else _json_line, pages(connection, chosen)))
+
+
+def _export_folder(folder: Path, connection: sqlite3.Connection, chosen: Filter, format: Format) -> int:
+    if format == "mirror":
+        bodies = _bodies(connection, chosen)
+        return write_tree(folder, ((one.url, extensions_of(one.content_type), one.content) for one in bodies))
+    texts = ((one["url"], "{title}\n{url}\n\n{text}\n".format_map(one)) for one in pages(connection, chosen))
+    return write_tree(folder, ((url, (".txt",), text.encode()) for url, text in texts))
+
+
+def _export_records(out: Sink, connection: sqlite3.Connection, chosen: Filter, format: Format) -> int:
+    """In CSV each field has a column, and a nested one is JSON."""
+    if format != "csv":
+        return _write_lines(out, map(_json_line, records(connection, chosen)))
+
+    def flat() -> Iterator[Row]:
+        for one in records(connection, chosen):
+            yield {"page_url": one["url"], "record": one["name"]} | one["data"]
+
+    names = dict.fromkeys(name for row in flat() for name in row)
+    return write_csv(out, list(names or ("page_url", "record")), flat())
+
+
+def pages(connection: sqlite3.Connection, chosen: Filter) -> Iterator[Row]:
+    columns = ", ".join(f"pages.{name}" for name in PageRow._fields)
+    return (page_as_json(PageRow(*row)) for row in _select(connection, chosen, columns, "pages USING (id)"))
+
+
+def records(connection: sqlite3.Connection, chosen: Filter) -> Iterator[Row]:
+    found = _select(connection, chosen, "url, name, data", "records ON url_id = id", ", position")
+    return ({"url": url, "name": name, "data": json.loads(data)} for url, name, data in found)
+
+
+def _bodies(connection: sqlite3.Connection, chosen: Filter) -> Iterator[Stored]:
+    for url, content, content_type, headers, fetched_at, title, text in _select(
+        connection,
+        chosen,
+        "urls.url, content, content_type, headers, fetched_at, title, iif(content IS NULL, text, '')",
+        "pages USING (id) LEFT JOIN bodies ON bodies.id = body_id",
+    ):
+        if content is None:  # it was imported as text
+            yield Stored(url, _as_html(title, text), "text/html; charset=utf-8", [], fetched_at)
+        else:
+            yield Stored(url, unpack(content), content_type, json.loads(headers or "[]"), fetched_at)
+
+
+def _select(connection: sqlite3.Connection, chosen: Filter, columns: str, join: str, then: str = "") -> sqlite3.Cursor:
+    condition, values = chosen.as_sql(connection)
+    sql = f"SELECT {columns} FROM urls CROSS JOIN {join} WHERE {condition} ORDER BY urls.url{then}"
+    return connection.execute(sql, values)
+
+
+def _as_html(title: str, text: str) -> bytes:
+    paragraphs = "".join(f"<p>{html.escape(line)}</p>\n" for line in text.splitlines())
+    return f'<!doctype html>\n<meta charset="utf-8">\n<title>{html.escape(title)}</title>\n{paragraphs}'.encode()
+
+
+def _json_line(row: Row) -> str:
+    return _UNICODE_LINE_ENDS.sub(lambda end: f"\\u{ord(end[0]):04x}", json.dumps(row, ensure_ascii=False))
+
+
+def _raw_line(page: Row) -> str:
+    return "\x03".join(_RAW_SEPARATORS.sub(" ", page[key]) for key in ("title", "text", "url"))
+
+
+def _write_lines(out: Sink, lines: Iterable[str]) -> int:
+    count = 0
+    for line in lines:
+        out.write(f"{line}\n".encode())
+        count += 1
+    return count

@@ -1,0 +1,91 @@
+"""WARC files (ISO 28500), through warcio."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import IO, Any
+
+from warcio.archiveiterator import ArchiveIterator
+from warcio.exceptions import ArchiveLoadFailed
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from crawldb.media import document_type, guess_content_type
+from crawldb.times import now, stamp
+from crawler.history import PRIVATE_HEADERS
+from crawler.urls import absolute, origin_of, without_tracking
+from siteseek.transfer.cells import Sink
+from siteseek.transfer.items import Document, Item, Limits, Rejected, Stored
+
+# A stored body is decoded and whole, so what these said of it no longer holds.
+_TRANSPORT_HEADERS = ("content-encoding", "transfer-encoding", "content-length", "content-type")
+_PERMANENT_REDIRECTS = (301, 308)
+
+
+def read_warc(stream: IO[bytes], name: str, limits: Limits) -> Iterator[Item]:
+    """Takes the pages and permanent redirects. Requests, metadata and revisits say nothing new."""
+    number = 0
+    try:
+        for number, record in enumerate(ArchiveIterator(stream), 1):
+            url = absolute("about:blank", record.rec_headers.get_header("WARC-Target-URI") or "")
+            if url and record.rec_type in ("response", "resource"):
+                yield _read_record(record, f"{name}, record {number} ({url})", url, limits)
+    except (ArchiveLoadFailed, AttributeError):  # warcio raises the second for a response with no URL
+        yield Rejected(f"{name}, record {number + 1}", "it is damaged, so the rest of the file cannot be read")
+
+
+def _read_record(record: Any, origin: str, url: str, limits: Limits) -> Item:
+    http = record.http_headers
+    pairs = http.headers if http else [("content-type", record.content_type or "")]
+    headers = [(name.lower(), value) for name, value in pairs if name.lower() not in PRIVATE_HEADERS]
+    header = dict(headers).get
+    status = int(code) if http and (code := http.get_statuscode()).isdecimal() else None
+    document = Document(origin, url, b"", "", headers, _date_of(record), status)
+    if status in _PERMANENT_REDIRECTS and (location := absolute(url, header("location", ""))):
+        return document._replace(location=location) if without_tracking(location) != without_tracking(url) else None
+    if status not in (None, 200, 203) or url == origin_of(url) + "/robots.txt":
+        return None
+    content = record.content_stream().read(limits.max_bytes + 1)
+    content_type = guess_content_type(url.partition("?")[0], content, header("content-type", ""))
+    if len(content) <= limits.max_bytes and _is_cut_off(record):
+        return Rejected(origin, "it is cut off")
+    if document_type(content_type) not in limits.content_types:
+        return None
+    if len(content) > limits.max_bytes:
+        return limits.too_large(origin)
+    return document._replace(content=content, content_type=content_type)
+
+
+def _is_cut_off(record: Any) -> bool:
+    while record.raw_stream.read(1 << 16):
+        pass
+    return bool(getattr(record.raw_stream, "limit", 0) or record.rec_headers.get_header("WARC-Truncated"))
+
+
+def _date_of(record: Any) -> str:
+    with suppress(ValueError, OverflowError):
+        return stamp(datetime.fromisoformat(record.rec_headers.get_header("WARC-Date") or ""))
+    return now()
+
+
+def write_warc(out: Sink, pages: Iterable[Stored], *, compress: bool) -> int:
+    """One response record for each page. Returns how many."""
+    writer, count = WARCWriter(out, gzip=compress), 0
+    writer.write_record(writer.create_warcinfo_record("", {"software": "siteseek", "format": "WARC File Format 1.0"}))
+    for page in pages:
+        headers = [(name, value) for name, value in page.headers if name not in _TRANSPORT_HEADERS]
+        headers += [("content-type", page.content_type), ("content-length", str(len(page.content)))]
+        record = writer.create_warc_record(
+            page.url,
+            "response",
+            payload=io.BytesIO(page.content),
+            length=len(page.content),
+            http_headers=StatusAndHeaders("200 OK", headers, protocol="HTTP/1.1"),
+            warc_headers_dict={"WARC-Date": page.fetched_at},
+        )
+        writer.write_record(record)
+        count += 1
+    return count

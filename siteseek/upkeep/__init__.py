@@ -1,0 +1,1 @@
+"""Looking after the file: `checking` and `repairing` it, `forgetting` pages, and its `storage`."""

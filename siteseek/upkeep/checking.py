@@ -1,0 +1,67 @@
+"""Verifying the file, from its B-trees up to its postings. One snapshot is read, so a job may be running."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from zstandard import ZstdError
+
+from crawldb.bodies import hash_of, unpack
+from crawldb.connections import reading
+from indexer.inspection import index_problems
+from siteseek.inspection.rows import column
+
+_SETTLED = "urls.id NOT IN (SELECT url_id FROM parse_queue) AND urls.id NOT IN (SELECT url_id FROM page_queue)"
+_IS_TEXT = "state = 'imported' AND urls.body_id IS NULL"
+_DISAGREEMENTS = {
+    "URLs whose body was never parsed": "urls.body_id IS NOT drafts.body_id",
+    "Parsed bodies with no page": "block_hashes IS NOT NULL AND pages.id IS NULL",
+    "Pages with no parsed body": f"pages.id IS NOT NULL AND block_hashes IS NULL AND NOT ({_IS_TEXT})",
+}
+
+
+def find_problems(path: Path) -> list[str]:
+    with reading(path) as connection:
+        return file_problems(connection) or [*_row_problems(connection), *index_problems(connection)]
+
+
+def file_problems(connection: sqlite3.Connection) -> list[str]:
+    """Damage that SQLite itself can see."""
+    try:
+        found = column(connection, "PRAGMA integrity_check(1)")
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_CORRUPT:
+            raise
+        found = [str(error)]
+    return [f"The file is damaged ({one.splitlines()[-1]})." for one in found if one != "ok"]
+
+
+def _row_problems(connection: sqlite3.Connection) -> Iterator[str]:
+    dangling = Counter((table, parent) for table, _, parent, _ in connection.execute("PRAGMA foreign_key_check"))
+    for (table, parent), count in dangling.items():
+        yield f"Rows of {table} that refer to no row of {parent}: {count:,}."
+    if damaged := damaged_bodies(connection):
+        yield f"Bodies that do not match their hash: {len(damaged):,}, the first with id {damaged[0]}."
+    for fault, condition in _DISAGREEMENTS.items():
+        count, url = connection.execute(
+            f"""SELECT count(*), min(urls.url) FROM urls
+                LEFT JOIN drafts ON url_id = urls.id LEFT JOIN pages ON pages.id = urls.id
+                WHERE {condition} AND {_SETTLED}"""
+        ).fetchone()
+        if count:
+            yield f"{fault}: {count:,}, such as {url}."
+
+
+def damaged_bodies(connection: sqlite3.Connection) -> list[int]:
+    bodies = connection.execute("SELECT id, hash, content_type, content FROM bodies WHERE content IS NOT NULL")
+    return [body_id for body_id, *body in bodies if not _is_whole(*body)]
+
+
+def _is_whole(digest: str, content_type: str, content: bytes) -> bool:
+    try:
+        return hash_of(unpack(content), content_type) == digest
+    except (ZstdError, TypeError, MemoryError):  # a damaged frame may claim any size
+        return False

@@ -1,0 +1,139 @@
+"""Removing URLs for good. Each keeps its row, in a state that no crawl or import overturns; its text goes."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crawldb.control import Control, Tally
+from crawldb.errors import SiteseekError
+from crawldb.retention import drop_unused_bodies
+from crawler.urls import typed_url
+from indexer.stage import purge_index
+from siteseek.config import Project
+from siteseek.digestion import Digestion
+from siteseek.inspection.pages import require_site
+from siteseek.inspection.rows import stored_spelling
+from siteseek.job import open_job
+
+_CHOSEN = "(SELECT id FROM chosen)"
+
+
+@dataclass(frozen=True)
+class Choice:
+    urls: Sequence[str] = ()
+    prefixes: Sequence[str] = ()
+    sites: Sequence[str] = ()  # names of sites, or hosts
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    urls: int
+    pages: int
+
+
+def forget(
+    project: Project, choice: Choice, *, control: Control | None = None, tally: Tally | None = None
+) -> Forgotten:
+    with open_job(project, "forget", control=control, tally=tally) as job:
+        with job.db.write() as connection:
+            connection.execute("PRAGMA secure_delete = ON")
+            forgotten = _choose(connection, choice, "state != 'forgotten'")
+            _erase(connection, job.run_id)
+            _drop_seeds(connection, choice.sites)
+        digestion = Digestion(job)
+        digestion.parse()  # the host's template may hold some of the text
+        digestion.index()
+        purge_index(job.db, job.workers)
+    return forgotten
+
+
+def undo(project: Project, choice: Choice) -> Forgotten:
+    """Let crawls and imports take the URLs again. Their text does not come back by itself."""
+    with open_job(project, "forget") as job, job.db.write() as connection:
+        allowed = _choose(connection, choice, "state = 'forgotten'")
+        connection.execute(f"UPDATE urls SET state = 'unreached' WHERE id IN {_CHOSEN}")
+    return allowed
+
+
+def preview(connection: sqlite3.Connection, choice: Choice) -> Forgotten:
+    """What `forget` would take. Raises for a choice that names nothing known."""
+    condition, values = _condition(connection, choice)
+    counts = connection.execute(
+        f"""SELECT count(*), count(*) FILTER (WHERE id IN (SELECT id FROM pages))
+            FROM urls WHERE state != 'forgotten' AND ({condition})""",
+        values,
+    )
+    return Forgotten(*counts.fetchone())
+
+
+def _condition(connection: sqlite3.Connection, choice: Choice) -> tuple[str, list[str]]:
+    """On `urls`. A site does not own the URLs that it merely links to."""
+    urls = [stored_spelling(connection, url) for url in choice.urls]
+    prefixes = [typed_url(prefix) for prefix in choice.prefixes]
+    for name in choice.sites:
+        require_site(connection, name)
+    for url in urls:
+        if not connection.execute("SELECT 1 FROM urls WHERE url = ?", (url,)).fetchone():
+            raise SiteseekError(f"{url} was never seen, so nothing of it is stored; to keep it out, use exclude.")
+    for prefix in prefixes:
+        if not connection.execute("SELECT 1 FROM urls WHERE url BETWEEN ?1 AND ?1 || char(127)", (prefix,)).fetchone():
+            raise SiteseekError(f"No URL starts with {prefix}; `siteseek pages --url TEXT` helps to find them.")
+    terms = [
+        *["url = ?"] * len(urls),
+        *["instr(url, ?) = 1"] * len(prefixes),
+        *[
+            """? IN (host, (SELECT name FROM sites WHERE id = site_id AND reason IS NOT 'out_of_scope'))
+               AND role != 'robots'"""
+        ]
+        * len(choice.sites),
+    ]
+    return " OR ".join(terms), [*urls, *prefixes, *choice.sites]
+
+
+def _choose(connection: sqlite3.Connection, choice: Choice, state: str) -> Forgotten:
+    connection.execute("CREATE TEMP TABLE chosen (id INTEGER PRIMARY KEY)")
+    condition, values = _condition(connection, choice)
+    connection.execute(f"INSERT INTO chosen SELECT id FROM urls WHERE {state} AND ({condition})", values)
+    return Forgotten(
+        *connection.execute("SELECT count(*), count(url) FROM chosen LEFT JOIN pages USING (id)").fetchone()
+    )
+
+
+def _erase(connection: sqlite3.Connection, run_id: int) -> None:
+    for table, key in [
+        ("changes", "url_id"),
+        ("drafts", "url_id"),
+        ("records", "url_id"),
+        ("frontier", "url_id"),
+        ("links", "from_id"),
+    ]:
+        connection.execute(f"DELETE FROM {table} WHERE {key} IN {_CHOSEN}")
+    connection.execute(
+        f"INSERT INTO changes (run_id, url_id, change) SELECT ?, id, 'removed' FROM pages WHERE id IN {_CHOSEN}",
+        (run_id,),
+    )
+    connection.execute(f"DELETE FROM pages WHERE id IN {_CHOSEN}")
+    connection.execute(f"UPDATE fetches SET body_id = NULL WHERE url_id IN {_CHOSEN}")
+    connection.execute(
+        f"""UPDATE urls SET state = 'forgotten', body_id = NULL, latest_body_id = NULL, reason = NULL, error = NULL,
+                detail = NULL, failing_since_run_id = NULL, reached_run_id = NULL, visited_run_id = NULL,
+                headers = NULL, etag = NULL, last_modified = NULL, revisit_at = NULL
+            WHERE id IN {_CHOSEN}"""
+    )
+    drop_unused_bodies(connection)
+
+
+def _drop_seeds(connection: sqlite3.Connection, names: Sequence[str]) -> None:
+    """A forgotten seed leads nowhere. A site left with none has nothing to resume, or to hold."""
+    connection.execute(
+        """UPDATE sites SET seeds = (
+               SELECT json_group_object(key, json(value)) FROM json_each(seeds)
+               WHERE NOT EXISTS (SELECT 1 FROM urls WHERE url = key AND state = 'forgotten'))"""
+    )
+    for name in names:
+        connection.execute("DELETE FROM frontier WHERE site_id = (SELECT id FROM sites WHERE name = ?)", (name,))
+        connection.execute(
+            "UPDATE sites SET seeds = '{}', landings = '[]', pass_open = 0, held = 0 WHERE name = ?", (name,)
+        )

@@ -1,0 +1,118 @@
+"""Making drafts, pages and postings again from the stored bodies."""
+
+from __future__ import annotations
+
+import json
+import logging
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from crawldb.connections import Database, reading
+from crawldb.control import Control, Tally
+from crawldb.errors import SiteseekError
+from crawldb.lock import job_lock
+from indexer.stage import rebuild_index
+from siteseek.config import Project
+from siteseek.digestion import Digestion
+from siteseek.inspection.rows import column
+from siteseek.job import Summary, open_job
+from siteseek.upkeep.checking import damaged_bodies, file_problems
+
+log = logging.getLogger("siteseek")
+
+# Tables that a rebuild fills, or that it can do without.
+_DERIVED = ("segments", "deletions", "postings", "marks", "template_blocks")
+_EXPENDABLE = ("log", "fetches", "changes", "frontier", "robots", "drafts")
+
+
+def repair(project: Project, *, control: Control | None = None, tally: Tally | None = None) -> Summary:
+    with job_lock(project.db):
+        with reading(project.db) as connection:
+            is_damaged = bool(file_problems(connection))
+        if is_damaged:
+            _salvage(project.db)
+    with open_job(project, "repair", control=control, tally=tally) as job:
+        with job.db.write() as connection:
+            _drop_dangling_rows(connection)
+            if lost := _drop_damaged_bodies(connection):
+                log.warning("Bodies that are lost, and that the next run or import will bring again: %s.", lost)
+            connection.execute(
+                """INSERT OR IGNORE INTO parse_queue (url_id)
+                   SELECT id FROM urls WHERE body_id IS NOT NULL OR id IN (SELECT id FROM pages)
+                                          OR id IN (SELECT url_id FROM drafts)"""
+            )
+            connection.execute("DELETE FROM template_blocks")
+        rebuild_index(job.db)
+        digestion = Digestion(job)
+        digestion.parse()
+        digestion.index()
+    return job.summary
+
+
+def _drop_dangling_rows(connection: sqlite3.Connection) -> None:
+    """What deleting rows by hand leaves behind. A reference that may be NULL is cleared, and its row stays."""
+    while keys := connection.execute(
+        """SELECT DISTINCT bad."table", "from", parent, "to", "notnull" OR pk
+           FROM pragma_foreign_key_check AS bad
+           JOIN pragma_foreign_key_list(bad."table") AS key ON key.id = fkid
+           JOIN pragma_table_info(bad."table") ON name = "from" """
+    ).fetchall():
+        for table, key, parent, parent_key, is_required in keys:
+            action = f'DELETE FROM "{table}"' if is_required else f'UPDATE "{table}" SET "{key}" = NULL'
+            connection.execute(f'{action} WHERE "{key}" NOT IN (SELECT "{parent_key or "rowid"}" FROM "{parent}")')
+
+
+def _drop_damaged_bodies(connection: sqlite3.Connection) -> int:
+    """Their pages stay as they are. A URL that lacks its body forgets its validators, so no 304 can stand for it."""
+    lost = damaged_bodies(connection)
+    values = {"lost": json.dumps(lost)}
+    connection.execute("UPDATE bodies SET content = NULL WHERE id IN (SELECT value FROM json_each(:lost))", values)
+    connection.execute(
+        """UPDATE urls SET etag = NULL, last_modified = NULL, revisit_at = NULL
+           WHERE state = 'fetched'
+             AND (latest_body_id IS NULL OR latest_body_id IN (SELECT value FROM json_each(:lost)))""",
+        values,
+    )
+    return len(lost)
+
+
+def _salvage(path: Path) -> None:
+    """Copy what cannot be rebuilt to a new file, and that over the old one. If any of it is lost, change nothing."""
+    with tempfile.TemporaryDirectory(dir=path.absolute().parent) as folder:
+        fresh = Path(folder, "salvage.db")
+        with closing(Database(fresh, create=True)) as db, reading(path) as old, db.write() as new:
+            _copy_tables(old, new, path)
+        # SQLite's own copy takes the locks, so a reader sees the old file or the new.
+        with closing(sqlite3.connect(fresh)) as new, closing(sqlite3.connect(path)) as damaged:
+            new.backup(damaged)
+
+
+def _copy_tables(old: sqlite3.Connection, new: sqlite3.Connection, path: Path) -> None:
+    for table in column(
+        new, r"SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE '%sqlite\_%' ESCAPE '\'"
+    ):
+        if table in _DERIVED or table.endswith("_queue"):
+            continue
+        try:
+            rows = old.execute(f"SELECT * FROM {table} NOT INDEXED")
+            new.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows)
+        except sqlite3.DatabaseError as error:
+            is_damage = getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+            if not is_damage:
+                raise
+            if table not in _EXPENDABLE and not (table == "pages" and _all_have_bodies(new)):
+                raise SiteseekError(
+                    f"Cannot repair {path}: its table {table} is damaged, and cannot be rebuilt; "
+                    "restore a backup, or crawl into a new file."
+                ) from error
+
+
+def _all_have_bodies(connection: sqlite3.Connection) -> bool:
+    """The text of a page that was imported as text is nowhere else."""
+    return not column(
+        connection,
+        """SELECT 1 FROM urls WHERE state = 'imported' AND body_id IS NULL
+           AND id NOT IN (SELECT from_id FROM links) LIMIT 1""",
+    )
