@@ -22,7 +22,7 @@ import Stemmer
 
 from indexer.folding import UNSPACED, fold
 
-ANALYSIS_VERSION = 1  # raise it when any text would give other terms; indexes then rebuild themselves
+ANALYSIS_VERSION = 2  # raise it when any text would give other terms; indexes then rebuild themselves
 SPELLING = "="
 MAX_WORD_CHARACTERS = 64
 MAX_PARTS = 10  # a word with more is a hash or base64

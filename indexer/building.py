@@ -65,13 +65,12 @@ def _read_texts(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Ar
         (UNDATED, url_ids),
     ).fetchall()
     texts = (
-        (title, "\n".join([section[2] for section in json.loads(sections)]), text)
-        for *_, title, sections, text in rows
+        (title, "\n".join([section[2] for section in json.loads(sections)]), text) for *_, title, sections, text in rows
     )
     words = read_words(texts, len(TEXT_FIELDS))
     facts = np.zeros(len(rows), FACTS["text"])
-    facts["lengths"], facts["fingerprint"] = words.lengths, fingerprints(words)
     page_ids, facts["text_hash"], facts["published"], facts["stated"] = _columns([row[:4] for row in rows], 4)
+    facts["lengths"], facts["fingerprint"] = words.lengths, fingerprints(words, facts["text_hash"])
     return page_ids, facts, words
 
 

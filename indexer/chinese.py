@@ -69,9 +69,7 @@ class Cutter:
 
         def first_line_from(key: bytes) -> int:
             offsets = range(len(self._file))
-            return bisect_left(
-                offsets, key, self._sorted_from, key=lambda at: self._file[line_start(at) : at + 5]
-            )
+            return bisect_left(offsets, key, self._sorted_from, key=lambda at: self._file[line_start(at) : at + 5])
 
         start, end = first_line_from(character.encode()), first_line_from(character.encode() + b"\xff")
         fields = self._file[line_start(start) : line_start(end)].decode().split()

@@ -104,9 +104,7 @@ def decode(terms: str, frequencies: bytes, positions: bytes | None) -> Postings:
     pages = gaps.cumsum(dtype=np.intp)
     firsts = starts[0, :-1]
     pages -= (pages[firsts] - gaps[firsts]).repeat(sizes)
-    return Postings(
-        terms.split(" "), sizes, spans, pages, counts, read_positions(positions or b"", starts[1, -1])
-    )
+    return Postings(terms.split(" "), sizes, spans, pages, counts, read_positions(positions or b"", starts[1, -1]))
 
 
 class Extent(NamedTuple):

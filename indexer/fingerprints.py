@@ -16,8 +16,8 @@ MIN_WORDS = 100  # a shorter text leaves too many bins empty to judge
 NEAR_BITS = 6
 
 
-def fingerprints(words: Words) -> Array:
-    """Two uint64 for each page, from its last field. Both are 0 if that is too short."""
+def fingerprints(words: Words, text_hashes: Array) -> Array:
+    """Two uint64 for each page, from its last field. A short one gets noise, which is near to nothing."""
     lengths = words.lengths[:, -1]
     sizes = np.where(lengths >= MIN_WORDS, lengths - 2, 0)
     hashes = (words.hashes * MIX ^ words.hashes * MIX >> 32)[words.numbers]
@@ -27,4 +27,13 @@ def fingerprints(words: Words) -> Array:
     least = np.full(len(sizes) * BINS, 1 << 32, np.uint64)
     np.minimum.at(least, bins, runs >> 26 & 0xFFFFFFFF)
     kept = (least & 3).reshape(-1, 2, BINS // 2) << np.arange(0, BINS, 2, np.uint64)
-    return np.asarray(np.bitwise_or.reduce(kept, axis=2))
+    noise = text_hashes.astype(np.uint64)[:, None] * MIX * np.array([1, MIX], np.uint64)
+    return np.where(sizes[:, None] > 0, np.bitwise_or.reduce(kept, axis=2), (noise ^ noise >> 32) * MIX)
+
+
+def are_near(fingerprints: Array, others: Array) -> Array:
+    """A matrix of bool, with a row for each fingerprint and a column for each of the others."""
+    bits = np.bitwise_count(fingerprints[:, 0, None] ^ others[:, 0])
+    bits += np.bitwise_count(fingerprints[:, 1, None] ^ others[:, 1])
+    near: Array = bits <= NEAR_BITS
+    return near

@@ -74,11 +74,7 @@ def fold(text: str) -> str:
         return text.translate(_FOLDED)
     codes = code_points(text)
     resized = "".join(map(chr, sorted(_fold_codes(codes))))
-    return (
-        fold_in_place(re.sub(f"[{resized}]", lambda one: _FOLDED[ord(one[0])], text))
-        if resized
-        else text_of(codes)
-    )
+    return fold_in_place(re.sub(f"[{resized}]", lambda one: _FOLDED[ord(one[0])], text)) if resized else text_of(codes)
 
 
 def fold_in_place(text: str) -> str:

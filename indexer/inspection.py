@@ -13,7 +13,7 @@ from indexer import segments
 from indexer.analysis import ANALYSIS_VERSION, analyser
 from indexer.arrays import Array, starts_of
 from indexer.building import read_pages
-from indexer.fingerprints import NEAR_BITS
+from indexer.fingerprints import are_near
 from indexer.inversion import terms_of_words
 from indexer.segments import AFTER_ALL_TERMS, ANALYSIS_MARK, Kind, Segment
 from indexer.stage import QUEUES
@@ -43,9 +43,7 @@ def _problems(connection: sqlite3.Connection, kind: Kind, stemmer: str) -> list[
         segment = segments.read_segment(connection, summary.id)
         indexed.append(segment.page_ids[segment.live])
         numbers = (segment.live & np.isin(segment.page_ids, pages)).nonzero()[0]
-        differing += _differing(
-            connection, kind, segment, numbers[segment.page_ids[numbers].argsort()], stemmer
-        )
+        differing += _differing(connection, kind, segment, numbers[segment.page_ids[numbers].argsort()], stemmer)
     ids, copies = np.unique(np.concatenate(indexed), return_counts=True)
     faults = {
         "lacks": np.setdiff1d(pages, ids),
@@ -60,9 +58,7 @@ def _problems(connection: sqlite3.Connection, kind: Kind, stemmer: str) -> list[
     ]
 
 
-def _differing(
-    connection: sqlite3.Connection, kind: Kind, segment: Segment, numbers: Array, stemmer: str
-) -> list[int]:
+def _differing(connection: sqlite3.Connection, kind: Kind, segment: Segment, numbers: Array, stemmer: str) -> list[int]:
     """Compares each page's facts, and a sum over its terms, with what indexing it now would give."""
     stored = np.zeros(len(segment.page_ids), np.int64)
     for row in segments.scan(connection, segment.id, "", AFTER_ALL_TERMS, with_positions=True):
@@ -75,9 +71,7 @@ def _differing(
         some = numbers[start : start + PAGES_AT_ONCE]
         page_ids, facts, words = read_pages(connection, kind, segment.page_ids[some].tolist())
         terms, sizes, term_numbers = terms_of_words(words, analyser(stemmer))
-        hashes = np.diff(
-            starts_of(np.array([hash(term) for term in terms], np.int64)[term_numbers])[starts_of(sizes)]
-        )
+        hashes = np.diff(starts_of(np.array([hash(term) for term in terms], np.int64)[term_numbers])[starts_of(sizes)])
         expected = np.zeros(len(some), np.int64)
         np.add.at(
             expected,
@@ -102,11 +96,9 @@ def duplicates_of(connection: sqlite3.Connection, page_id: int) -> list[tuple[st
     held = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]
     own = [facts for one in held for facts in one.facts[one.live & (one.page_ids == page_id)]]
     near = []
-    for segment in held if own and own[0]["fingerprint"].any() else []:
-        distances = np.bitwise_count(segment.facts["fingerprint"] ^ own[0]["fingerprint"]).sum(axis=1)
-        is_near = (
-            segment.live & (distances <= NEAR_BITS) & (segment.facts["text_hash"] != own[0]["text_hash"])
-        )
+    for segment in held if own else []:
+        is_near = are_near(own[0]["fingerprint"][None], segment.facts["fingerprint"])[0]
+        is_near &= segment.live & (segment.facts["text_hash"] != own[0]["text_hash"])
         for other_id in segment.page_ids[is_near].tolist():
             near += connection.execute("SELECT url, 'near' FROM pages WHERE id = ?", (other_id,))
     return exact + sorted(near)

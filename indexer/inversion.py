@@ -32,9 +32,7 @@ def invert(words: Words, analyser: Analyser) -> Postings:
 
     counts = np.zeros((words.lengths.shape[1], len(posting_keys)), np.uint32)
     postings = np.arange(len(posting_keys)).repeat(np.diff(posting_starts, append=len(field_keys)))
-    counts[(field_keys & (1 << FIELD_BITS) - 1).view(np.intp), postings] = np.diff(
-        field_starts, append=len(keys)
-    )
+    counts[(field_keys & (1 << FIELD_BITS) - 1).view(np.intp), postings] = np.diff(field_starts, append=len(keys))
 
     spans = np.diff(field_starts[posting_starts[term_starts]], append=len(keys))
     placed = np.ones(len(terms), bool)
@@ -49,9 +47,7 @@ def terms_of_words(words: Words, analyser: Analyser) -> tuple[list[str], Array, 
     by_word = list(map(analyser.terms_at, words.spaced))
     spaced_terms = list(chain.from_iterable(by_word))
     terms = sorted(set(spaced_terms))
-    numbers = np.fromiter(
-        map(dict(zip(terms, count())).__getitem__, spaced_terms), np.intp, len(spaced_terms)
-    )
+    numbers = np.fromiter(map(dict(zip(terms, count())).__getitem__, spaced_terms), np.intp, len(spaced_terms))
     sizes = np.fromiter(map(len, by_word), np.intp, len(by_word))
     if not len(words.pairs):
         return terms, sizes, numbers

@@ -39,17 +39,12 @@ class Lexicon(NamedTuple):
 
 
 def read_lexicon(settings: IndexSettings) -> Lexicon:
-    stop_words = (
-        " ".join(line for _, line in _lines(settings.stop_words)) if settings.stop_words else STOP_WORDS
-    )
+    stop_words = " ".join(line for _, line in _lines(settings.stop_words)) if settings.stop_words else STOP_WORDS
     return Lexicon(
         settings.stemmer,
         dict(_dictionary_entry(line) for _, line in _lines(settings.dictionary)),
         sorted(set(fold(stop_words).casefold().replace(",", " ").split())),
-        [
-            _synonyms(line, f"{settings.synonyms}, line {number}")
-            for number, line in _lines(settings.synonyms)
-        ],
+        [_synonyms(line, f"{settings.synonyms}, line {number}") for number, line in _lines(settings.synonyms)],
     )
 
 

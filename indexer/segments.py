@@ -30,9 +30,7 @@ FACTS: dict[Kind, np.dtype[np.void]] = {
             ("stated", "?"),  # whether the page itself gives that date
         ]
     ),
-    "links": np.dtype(
-        [("lengths", "<u4", (len(LINK_FIELDS),)), ("inbound", "<u4"), ("depth", "<u4"), ("site", "<i8")]
-    ),
+    "links": np.dtype([("lengths", "<u4", (len(LINK_FIELDS),)), ("inbound", "<u4"), ("depth", "<u4"), ("site", "<i8")]),
 }
 AFTER_ALL_TERMS = "\U0010ffff"
 
@@ -60,9 +58,7 @@ def announce(connection: sqlite3.Connection) -> None:
     write_mark(connection, GENERATION_MARK, os.urandom(8).hex())
 
 
-def add_segment(
-    connection: sqlite3.Connection, kind: Kind, page_ids: Array, facts: Array, *, ready: bool
-) -> int:
+def add_segment(connection: sqlite3.Connection, kind: Kind, page_ids: Array, facts: Array, *, ready: bool) -> int:
     sizes = len(page_ids), int(facts["lengths"].sum()), int(page_ids.min()), int(page_ids.max())
     cursor = connection.execute(
         "INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -73,9 +69,7 @@ def add_segment(
 
 
 def add_rows(connection: sqlite3.Connection, segment_id: int, rows: Iterable[Row]) -> None:
-    connection.executemany(
-        "INSERT INTO postings VALUES (NULL, ?, ?, ?, ?, ?)", [(segment_id, *row) for row in rows]
-    )
+    connection.executemany("INSERT INTO postings VALUES (NULL, ?, ?, ?, ?, ?)", [(segment_id, *row) for row in rows])
 
 
 def mark_deleted(connection: sqlite3.Connection, kind: Kind, page_ids: list[int]) -> int:

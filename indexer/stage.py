@@ -97,9 +97,7 @@ def _adopt(db: Database, lexicon: Lexicon) -> None:
             segments.announce(connection)
 
 
-def _serve_queue(
-    db: Database, kind: Kind, stemmer: str, workers: Workers, keep_going: Callable[[], bool]
-) -> None:
+def _serve_queue(db: Database, kind: Kind, stemmer: str, workers: Workers, keep_going: Callable[[], bool]) -> None:
     portions = _portions(db, kind)
     first = list(islice(portions, 1))
     is_small = all(size < INLINE_BYTES and len(tickets) < MAX_PAGES for tickets, size in first)

@@ -27,9 +27,7 @@ _END, _UNSPACED = 0, 1
 _WORD_AT = re.compile(rb"[^\0\1 ]+").match
 _SEPARATORS = bytes(code if code <= _UNSPACED or is_word_byte(code) else 32 for code in range(256))
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
-_UNSPACED_EDGES = np.array(
-    [(ord(first), ord(last) + 1) for first, last in UNSPACED_RANGES], np.uint32
-).ravel()
+_UNSPACED_EDGES = np.array([(ord(first), ord(last) + 1) for first, last in UNSPACED_RANGES], np.uint32).ravel()
 
 
 class Words(NamedTuple):

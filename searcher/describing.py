@@ -10,7 +10,7 @@ import numpy as np
 from indexer.arrays import Array, ranges
 from searcher.highlights import Highlighter
 from searcher.language import Language
-from searcher.matching import Some, evaluate
+from searcher.matching import Some, evaluate, gather_impacts
 from searcher.protocol import MAX_LISTED_COPIES, Copy, Described, DescribeRequest, Search
 from searcher.reader import View
 from searcher.results import Hit
@@ -43,7 +43,7 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
 
 
 def _hit(row: tuple[Any, ...], missing: list[str], highlighter: Highlighter | None) -> Hit:
-    hit = Hit(row[0], row[0], row[1], "", 0.0, row[2], row[3], missing, row[4])
+    hit = Hit(row[0], row[0], row[1], "", 0.0, row[2], row[3], missing, row[4], "", [], [], [])
     if highlighter:
         add_snippet(hit, row[5], list(map(Section._make, json.loads(row[6]))), highlighter)
     return hit
@@ -67,8 +67,8 @@ def _pages_to_show(view: View, search: Search, text_hashes: list[int], copies: d
     hashes = np.array(text_hashes, np.int64)
     starts = snapshot.sorted_hashes.searchsorted(hashes)
     pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
-    deciding = {term: weight for term, weight in search.weights.items() if term in search.plan.any_of}
-    pages = pages[evaluate(view, search.plan, deciding, view.scorer(search.ranking), Some(pages))[1]]
+    deciding, _ = gather_impacts(view, search, view.scorer(search.ranking))
+    pages = pages[evaluate(view, search.plan, deciding, [], Some(pages))[1]]
     pages = pages[np.lexsort((view.url_order(pages), snapshot.depths[pages]))]
     groups: dict[int, list[int]] = {}
     for page, text_hash in zip(pages.tolist(), snapshot.hashes[pages].tolist(), strict=True):

@@ -14,12 +14,14 @@ import numpy as np
 from indexer.arrays import Array, distinct, locate
 from indexer.segments import UNDATED
 from searcher.postings import intersect
-from searcher.query import Condition, Filter, Group, Plan, Term
+from searcher.protocol import Search
+from searcher.query import Condition, Filter, Group, Plan
 from searcher.reader import View
 from searcher.scoring import Impacts, Scorer
 from searcher.snapshot import Snapshot
 
 SPARSE_SHARE = 100  # a binary search for one page costs about as much as adding this many to an array
+_ZERO = np.float32(0)
 
 
 class Everything:
@@ -34,20 +36,24 @@ class Everything:
     def matching_copies(self, snapshot: Snapshot, mask: Array) -> Array:
         return snapshot.copies[mask[snapshot.copies]]
 
+    def count_repeats(self, snapshot: Snapshot, mask: Array) -> int:
+        """How many matches have the text of an earlier one."""
+        if not len(snapshot.copies):
+            return 0
+        matching = mask[snapshot.copies]
+        texts = np.logical_or.reduceat(matching, snapshot.copy_starts)
+        return int(np.count_nonzero(matching) - np.count_nonzero(texts))
+
     def among(self, pages: Array) -> Array:
         mask = np.zeros(self.size, bool)
         mask[pages] = True
         return mask
 
-    def add(self, scores: Array, mask: Array | None, impacts: Impacts) -> None:
-        if impacts.present is not None:
+    def add(self, scores: Array, impacts: Impacts) -> None:
+        if impacts.pages is None:
             scores += impacts.values
-            if mask is not None:
-                mask |= impacts.present
         else:
             np.add.at(scores, impacts.pages, impacts.values)
-            if mask is not None:
-                mask[impacts.pages] = True
 
 
 class Some:
@@ -60,47 +66,59 @@ class Some:
     def matching_copies(self, snapshot: Snapshot, mask: Array) -> Array:
         return (mask & (snapshot.sole_numbers[self.pages] < 0)).nonzero()[0]
 
+    def count_repeats(self, snapshot: Snapshot, mask: Array) -> int:
+        hashes = snapshot.hashes[self.pages[self.matching_copies(snapshot, mask)]].tolist()
+        return len(hashes) - len(set(hashes))
+
     def among(self, pages: Array) -> Array:
         return locate(pages, self.pages)[1] if len(pages) else np.zeros(self.size, bool)
 
-    def add(self, scores: Array, mask: Array | None, impacts: Impacts) -> None:
-        if impacts.present is not None:
-            values, present = impacts.values[self.pages], impacts.present[self.pages]
+    def add(self, scores: Array, impacts: Impacts) -> None:
+        if impacts.pages is None:
+            scores += impacts.values[self.pages]
         elif impacts.pages is self.pages:
-            values, present = impacts.values, True
+            scores += impacts.values
         elif len(impacts.pages):
             index, present = locate(impacts.pages, self.pages)
-            values = impacts.values[index] * present
-        else:
-            return
-        scores += values
-        if mask is not None:
-            mask |= present
+            scores += impacts.values[index] * present
 
 
 InPlay = Everything | Some
 
 
-def pages_in_play(view: View, plan: Plan, weights: dict[Term, float], scorer: Scorer) -> InPlay:
+def gather_impacts(view: View, search: Search, scorer: Scorer) -> tuple[list[Impacts], list[Impacts]]:
+    """Those of the terms that make a page match, and those of the terms that only add to a score."""
+    deciding, others = [], []
+    for term, weight in search.weights.items():
+        (deciding if term in search.plan.any_of else others).append(view.impacts(term, weight, scorer))
+    return deciding, others
+
+
+def pages_in_play(view: View, plan: Plan, deciding: list[Impacts]) -> InPlay:
     size = view.snapshot.size
     if plan.condition is not None:
         pages = _cover(view, plan.condition)
         if pages is not None and len(pages) * SPARSE_SHARE < size:
             return Some(pages)
-    lists = [view.impacts(term, weights[term], scorer).pages for term in plan.any_of if term in weights]
-    if len(lists) == 1 and len(lists[0]) * 8 < size:
-        return Some(lists[0])
-    if lists and sum(map(len, lists)) * SPARSE_SHARE < size:
-        return Some(_unite(lists))
+    lists = [impacts.pages for impacts in deciding if impacts.pages is not None]
+    if lists and len(lists) == len(deciding):
+        if len(lists) == 1:
+            return Some(lists[0])
+        if sum(map(len, lists)) * SPARSE_SHARE < size:
+            return Some(_unite(lists))
     return Everything(size)
 
 
-def evaluate(view: View, plan: Plan, weights: dict[Term, float], scorer: Scorer, play: InPlay) -> tuple[Array, Array]:
-    """Each page's score from the terms in `weights`, and whether it matches."""
+def evaluate(
+    view: View, plan: Plan, deciding: list[Impacts], others: list[Impacts], play: InPlay
+) -> tuple[Array, Array]:
+    """Each page's score from the terms, and whether it matches. The deciding impacts are all above 0."""
     scores = np.zeros(play.size, np.float32)
-    mask = np.zeros(play.size, bool) if plan.any_of else view.snapshot.live[play.pages].copy()
-    for term, weight in weights.items():
-        play.add(scores, mask if term in plan.any_of else None, view.impacts(term, weight, scorer))
+    for impacts in deciding:
+        play.add(scores, impacts)
+    mask = scores > _ZERO if plan.any_of else view.snapshot.live[play.pages].copy()
+    for impacts in others:
+        play.add(scores, impacts)
     if plan.condition is not None:
         mask &= _meets(view, plan.condition, play)
     return scores, mask

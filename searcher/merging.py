@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import compress
 from operator import add
+from typing import Any
 
 import numpy as np
 
-from indexer.arrays import distinct
-from indexer.fingerprints import NEAR_BITS
+from indexer.arrays import Array, distinct
+from indexer.fingerprints import are_near
 from searcher.protocol import WINDOW, Candidates, Described, Ranked
 
 MAX_COMPARED = 200  # a page is checked for being a near duplicate of this many of the best
@@ -19,11 +21,12 @@ def merge(answers: list[Ranked], limit: int) -> Candidates:
         return answers[0].candidates
     rows = [row for answer in answers for row in zip(*answer.candidates, strict=True)]
     rows.sort(key=lambda row: (-row[0], row[1]))
-    best = {}
+    best: dict[int, tuple[Any, ...]] = {}
     for row in rows:
         best.setdefault(row[Candidates._fields.index("text_hashes")], row)
     kept = list(best.values())[:limit]
-    return Candidates._make([row[column] for row in kept] for column in range(len(Candidates._fields)))
+    merged = Candidates._make([row[column] for row in kept] for column in range(len(Candidates._fields)))
+    return merged._replace(fingerprints=np.array(merged.fingerprints, np.uint64).reshape(-1, 2))
 
 
 def count_texts(answers: list[Ranked]) -> int:
@@ -44,21 +47,21 @@ def final_scores(candidates: Candidates, lifts: Mapping[str, float], click_weigh
     return scores + candidates.scores[WINDOW:]
 
 
-def fold_near_duplicates(order: list[int], fingerprints: list[bytes]) -> tuple[list[int], dict[int, list[int]]]:
+def fold_near_duplicates(order: list[int], fingerprints: Array) -> tuple[list[int], dict[int, list[int]]]:
     """Those of `order` that stay, and for some of them the later ones that fold into it."""
-    winners: list[int] = []
-    folded: dict[int, list[int]] = {}
-    judged: dict[int, int] = {}
-    for at in order:
-        if fingerprint := int.from_bytes(fingerprints[at]):
-            if judged and min(map(int.bit_count, map(fingerprint.__xor__, judged))) <= NEAR_BITS:
-                best = next(one for other, one in judged.items() if (fingerprint ^ other).bit_count() <= NEAR_BITS)
-                folded.setdefault(best, []).append(at)
-                continue
-            if len(judged) < MAX_COMPARED:
-                judged[fingerprint] = at
-        winners.append(at)
-    return winners, folded
+    judges = fingerprints[order[:MAX_COMPARED]] if len(order) > MAX_COMPARED else fingerprints
+    near = are_near(judges, fingerprints)
+    if np.count_nonzero(near) == len(judges):  # each is near to itself alone
+        return order, {}
+    near = (near if len(order) > MAX_COMPARED else near[order])[:, order]
+    is_free = np.ones(len(order), bool)
+    folded = {}
+    for place in (np.add.reduce(near, 1) > 1).nonzero()[0].tolist():
+        if is_free[place]:
+            later = (near[place, place + 1 :] & is_free[place + 1 :]).nonzero()[0] + (place + 1)
+            is_free[later] = False
+            folded[order[place]] = [order[one] for one in later.tolist()]
+    return list(compress(order, is_free.tolist())), folded
 
 
 def merge_descriptions(answers: list[Described]) -> Described:

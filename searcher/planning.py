@@ -42,7 +42,7 @@ def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
         scoring = kept.union(*(word.pieces for word in words))
         boosts = {term: boost for term, boost in plan.boosts.items() if term in scoring}
         plan = Plan(words, list(kept) if plan.any_of else [], plan.condition, boosts, words)
-    if plan.any_of:
+    if plan.any_of and any(word.pieces for word in plan.words):
         is_thin = sum([pages_with[word.term] for word in plan.words]) < FEW_PAGES
         stand_ins = [one for word in plan.words if word.pieces for one in _stand_ins(word, pages_with, pages, is_thin)]
         plan = plan._replace(any_of=[*plan.any_of, *stand_ins]) if stand_ins else plan

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 A = TypeVar("A")
 R = TypeVar("R")
 
-MAX_LISTED_COPIES = 50
+MAX_LISTED_COPIES = 30
 WINDOW = 16  # the best pages by their terms alone, among which proximity and clicks then decide
 
 
@@ -80,7 +80,7 @@ class Candidates(NamedTuple):
     scores: list[float]
     bonuses: list[float]  # for proximity; one applies if its page is within the window of all shards together
     text_hashes: list[int]
-    fingerprints: list[bytes]
+    fingerprints: Array
     pages: list[int]  # the number in its shard's snapshot, or -1 if the page has copies there
     explanations: list[dict[str, float] | None]
 

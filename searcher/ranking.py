@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from indexer.arrays import Array
-from searcher.matching import InPlay, Some, evaluate, pages_in_play
+from searcher.matching import InPlay, Some, evaluate, gather_impacts, pages_in_play
 from searcher.protocol import WINDOW, Candidates, Ranked, RankRequest, Search
 from searcher.proximity import closeness
 from searcher.query import describe_term
@@ -23,17 +23,21 @@ _BEFORE_ALL_DATES = -(1 << 40)
 def rank(view: View, request: RankRequest) -> Ranked:
     search, snapshot = request.search, view.snapshot
     scorer = view.scorer(search.ranking)
-    play = pages_in_play(view, search.plan, search.weights, scorer)
-    scores, mask = evaluate(view, search.plan, search.weights, scorer, play)
+    deciding, others = gather_impacts(view, search, scorer)
+    play = pages_in_play(view, search.plan, deciding)
+    scores, mask = evaluate(view, search.plan, deciding, others, play)
     scorer.finish(scores, play.pages)
     keys = scores
     if request.by_date:
         keys = (snapshot.published[play.pages].clip(_BEFORE_ALL_DATES) - _BEFORE_ALL_DATES).astype(np.float64)
-    if len(snapshot.copies):
-        _drop_copies(view, play, keys, mask)
-    total = int(np.count_nonzero(mask))
-
     slots = _best(view, play, keys, mask, request.limit)
+    sole_numbers = snapshot.sole_numbers[play.numbers(slots)].tolist()
+    copies_matter = -1 in sole_numbers or request.with_hashes or request.with_sites
+    if copies_matter and _drop_copies(view, play, keys, mask):
+        slots = _best(view, play, keys, mask, request.limit)
+        sole_numbers = snapshot.sole_numbers[play.numbers(slots)].tolist()
+    total = int(np.count_nonzero(mask)) - play.count_repeats(snapshot, mask)
+
     pages = play.numbers(slots)
     count = len(pages)
     bonuses = [0.0] * count
@@ -47,8 +51,8 @@ def rank(view: View, request: RankRequest) -> Ranked:
         best_scores,
         bonuses,
         snapshot.hashes[pages].tolist(),
-        snapshot.fingerprints[pages].tolist(),
-        snapshot.sole_numbers[pages].tolist(),
+        snapshot.fingerprints.take(pages, 0),
+        sole_numbers,
         list(_explain(view, search, scorer, pages)) if request.explain else [None] * count,
     )
     return Ranked(
@@ -59,21 +63,24 @@ def rank(view: View, request: RankRequest) -> Ranked:
     )
 
 
-def _drop_copies(view: View, play: InPlay, keys: Array, mask: Array) -> None:
-    """Of the matching pages that share a text, leave the best in the mask."""
+def _drop_copies(view: View, play: InPlay, keys: Array, mask: Array) -> bool:
+    """Of the matching pages that share a text, leave the best in the mask. Tells whether any was dropped."""
     slots = play.matching_copies(view.snapshot, mask)
-    if len(slots) > 1:
-        pages = play.numbers(slots)
-        hashes = view.snapshot.hashes[pages]
-        order = np.lexsort((view.url_order(pages), -keys[slots], hashes))
-        hashes = hashes[order]
-        mask[slots[order[1:][hashes[1:] == hashes[:-1]]]] = False
+    pages = play.numbers(slots)
+    hashes = view.snapshot.hashes[pages]
+    order = np.lexsort((view.url_order(pages), -keys[slots], hashes))
+    hashes = hashes[order]
+    dropped = slots[order[1:][hashes[1:] == hashes[:-1]]]
+    mask[dropped] = False
+    return len(dropped) > 0
 
 
 def _best(view: View, play: InPlay, keys: Array, mask: Array, limit: int) -> Array:
     """The slots of the matches with the highest keys, best first and then by URL."""
     slots = _contenders(keys, mask, limit)
-    if len(slots) < limit:  # pages that do not match have set the floor too high
+    if len(slots) < limit and len(slots) < np.count_nonzero(
+        mask
+    ):  # pages that do not match have set the floor too high
         slots = _contenders(keys * mask, mask, limit)
     return slots[np.lexsort((view.url_order(play.numbers(slots)), -keys[slots]))[:limit]]
 
@@ -109,6 +116,6 @@ def _explain(view: View, search: Search, scorer: Scorer, pages: Array) -> list[d
     for term, weight in search.weights.items():
         name = f"word {names[term]}" if term in names else f"piece {describe_term(term)}"
         part = parts.setdefault(name, np.zeros(len(pages), np.float32))
-        Some(pages).add(part, None, view.impacts(term, weight, scorer))
+        Some(pages).add(part, view.impacts(term, weight, scorer))
     parts |= scorer.standing(sum(parts.values(), np.zeros(len(pages))), pages)
     return [{name: float(part[at]) for name, part in parts.items() if part[at]} for at in range(len(pages))]

@@ -25,7 +25,7 @@ from searcher.snapshot import Snapshot
 MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
 ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
 URL_LOOKUP_SHARE = 10  # looking up 1 URL in this many costs as much as putting them all in order
-DENSE_SHARE = 8  # a term on over 1 page in this many is quicker to add as an array with an item for every page
+DENSE_SHARE = 12  # a term on over 1 page in this many is quicker to add as an array with an item for every page
 
 
 class Reader:
@@ -123,10 +123,11 @@ class View:
         if impacts is None:
             impacts = self._cache.get(key)
             if impacts is None:
-                impacts = scorer.impacts(self.occurrences(term), weight)
-                if len(impacts.pages) * DENSE_SHARE > self.snapshot.size:
-                    impacts = impacts.spread(self.snapshot.size)
-                size = sum([array.nbytes for array in impacts if array is not None])
+                pages, values = impacts = scorer.impacts(self.occurrences(term), weight)
+                if len(values) * DENSE_SHARE > self.snapshot.size:
+                    impacts = Impacts(None, np.zeros(self.snapshot.size, np.float32))
+                    impacts.values[pages] = values
+                size = impacts.values.nbytes * (1 if impacts.pages is None else 3)
                 self._cache.put(key, impacts, ENTRY_BYTES + size)
             self._impacts[key] = impacts
         return impacts

@@ -50,14 +50,8 @@ class Ranking(NamedTuple):
 
 
 class Impacts(NamedTuple):
-    pages: Array  # intp, ascending
+    pages: Array | None  # intp, ascending; None if there is a value for every page
     values: Array  # float32
-    present: Array | None = None  # bool. With it, both this and `values` have an item for every page
-
-    def spread(self, size: int) -> Impacts:
-        values, present = np.zeros(size, np.float32), np.zeros(size, bool)
-        values[self.pages], present[self.pages] = self.values, True
-        return Impacts(self.pages, values, present)
 
 
 class Bm25f:

@@ -21,7 +21,7 @@ from searcher.protocol import (
     Session,
 )
 from searcher.proximity import MAX_TERMS, Neighbour
-from searcher.query import Phrase, Plan
+from searcher.query import Group, Phrase, Plan
 from searcher.results import Hit, Results
 from searcher.scoring import Ranking
 from searcher.shard import Shard
@@ -78,16 +78,19 @@ def _weigh(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
     pages_with, occurrences = counts.known_by, counts.occurrences
     if ranking.formula == "classic":
         by_word = {word.term: ranking.weight_of(pages_with[word.term], 0) for word in plan.words}
-        return Search(plan, ranking, dict.fromkeys(plan.any_of, 0.0) | by_word, [])
+        if plan.any_of:  # its idf can be 0 or less, so a score cannot tell whether a page matches
+            conditions = [Group("or", tuple(plan.any_of)), plan.condition]
+            plan = plan._replace(any_of=[], condition=Group("and", tuple(filter(None, conditions))))
+        return Search(plan, ranking, by_word, [])
     weights = {
         term: boost * ranking.weight_of(pages_with[term], occurrences[term])
         for term, boost in plan.boosts.items()
-        if pages_with[term]
+        if pages_with[term] and boost
     }
     proximity = ranking.weights.proximity
     neighbours = {
         word.term: Neighbour(word.term, word.width, proximity * weights[word.term])
-        for word in plan.sequence
+        for word in (plan.words if len(plan.words) > 1 else plan.sequence)  # as in "with statement"
         if isinstance(word.term, str | Phrase) and weights.get(word.term)
     }
     is_worthwhile = proximity and len(neighbours) > 1
@@ -111,7 +114,7 @@ def _find(session: Session, search: Search, options: Options, lifts: Mapping[str
         winners, folded = fold_near_duplicates(order, candidates.fingerprints)
         if len(winners) >= wanted or len(order) < limit:
             break
-        limit *= 6
+        limit *= 12
     results.total = count_texts(answers) - (len(order) - len(winners))
     if options.count_sites:
         sites = sum((Counter(answer.sites) for answer in answers), Counter[str]())

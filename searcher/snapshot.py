@@ -15,7 +15,7 @@ from crawldb.errors import SiteseekError
 from crawldb.marks import digest_of, read_mark
 from indexer import segments
 from indexer.analysis import ANALYSIS_VERSION
-from indexer.arrays import Array, distinct, locate
+from indexer.arrays import Array, distinct, locate, run_starts
 from indexer.lexicon import read_lexicon
 from indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID, Kind
 from indexer.settings import IndexSettings
@@ -56,7 +56,7 @@ class Snapshot:
         links = self._read_link_segments(connection)
 
         self.lengths: Array = np.concatenate([text["lengths"].T, links["lengths"].T]).copy("C")  # [field, page]
-        self.hashes, self.fingerprints = text["text_hash"].copy(), text["fingerprint"].copy().view("V16").ravel()
+        self.hashes, self.fingerprints = text["text_hash"].copy(), text["fingerprint"].copy()
         self.published, self.is_stated = text["published"].copy(), text["stated"].copy()
         self.inbound, self.depths, self.sites = (links[name].copy() for name in ("inbound", "depth", "site"))
 
@@ -68,7 +68,9 @@ class Snapshot:
         self.by_hash = self._live_in_order(self.hashes)
         self.sorted_hashes = self.hashes[self.by_hash]
         repeats = (self.sorted_hashes[1:] == self.sorted_hashes[:-1]).nonzero()[0]
-        self.copies = distinct(self.by_hash[np.concatenate([repeats, repeats + 1])])  # pages that share a text
+        shared = distinct(np.concatenate([repeats, repeats + 1]))
+        self.copies = self.by_hash[shared]  # the pages that share a text, in a run for each text
+        self.copy_starts = run_starts(self.sorted_hashes[shared])
         self.sole_numbers = np.arange(self.size, dtype=np.int32)
         self.sole_numbers[self.copies] = -1
         self.url_ranks: Array | None = None
