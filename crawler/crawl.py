@@ -17,13 +17,14 @@ import trio
 from crawldb.connections import Database
 from crawldb.control import Control, Tally
 from crawldb.workers import Workers
-from crawler import passes
+from crawler import passes, post
 from crawler.addresses import VettedResolver
 from crawler.backlog import Backlog
 from crawler.client import Access
 from crawler.frontier import Frontier
 from crawler.host import Guest, Host
 from crawler.lane import Lane
+from crawler.post import Letter, Share
 from crawler.reading import Reading, ReadingRules, TopicTest, read
 from crawler.recorder import Recorder
 from crawler.robots import product_token
@@ -43,12 +44,7 @@ class Plan:
     names: Collection[str]  # those to walk
     topic_test: Callable[[Site], TopicTest | None] = lambda site: None
     other_rules: Callable[[Site], object] = lambda site: None  # when this changes, bodies are fetched again
-
-
-@dataclass
-class Ending:
-    capped: list[str] = field(default_factory=list)  # names of sites
-    held: dict[str, int] = field(default_factory=dict)
+    share: Share = field(default_factory=Share)
 
 
 class Crawl:
@@ -59,6 +55,7 @@ class Crawl:
         walked = [site for site in plan.sites if site.name in plan.names]
         self._access = {site.name: Access(site) for site in walked}
         self._rules = {site.name: _reading_rules(site, plan.topic_test(site)) for site in walked}
+        self._share, self._is_idle = plan.share, False
         self._started = time.monotonic()
         self._hosts: dict[str, Host] = {}
         self._guests: dict[LaneKey, Guest] = {}
@@ -67,7 +64,7 @@ class Crawl:
             self._begin(connection, run_id, plan)
 
     def _begin(self, connection: sqlite3.Connection, run_id: int, plan: Plan) -> None:
-        scope = Scope(plan.sites)
+        scope = self._scope = Scope(plan.sites)
         self._sites: dict[int, Site] = {}
         self.passes: dict[str, passes.Pass] = {}
         for site in plan.sites:
@@ -80,33 +77,52 @@ class Crawl:
             for url in landings:
                 scope.land(site, url)
         self._frontier = Frontier(connection, self.passes)
-        self._walker = Walker(run_id, scope, self._sites, self.passes, self._frontier)
+        self._walker = Walker(run_id, scope, self._sites, self.passes, self._frontier, plan.share)
         self._recorder = Recorder(run_id, scope, self.passes, self._frontier, self._walker)
         self._walker.start(connection)
 
-    def drain(self) -> None:
-        """Visit until the frontier is empty, the budgets are spent, or the job is told to stop."""
+    def drain(self, may_end: Callable[[], bool] = lambda: True) -> None:
+        """Visit until the frontier is empty, the budgets are spent, or the job is told to stop.
+
+        A shard waits for letters instead, until `may_end` says that no more will come.
+        """
         _allow_many_connections()
         with closing(Workers(1)) as reader:
             reader.warm_up(read.__module__)
             try:
-                trio.run(self._drain, reader)
+                trio.run(self._drain, reader, may_end)
             except BaseExceptionGroup as group:
                 raise _first_in(group) from None
 
-    def finish(self, *, force: bool) -> Ending:
-        ending = Ending()
+    def unfinished(self) -> set[str]:
+        """The sites with URLs still waiting. After `drain`, and unless it was stopped, these are capped."""
+        with self._db.read() as connection:
+            return {name for name, walk in self.passes.items() if passes.has_frontier(connection, walk.site_id)}
+
+    def finish(self, capped: Collection[str], *, force: bool) -> dict[str, int]:
+        """Returns how many pages each site has held back."""
+        held = {}
         with self._db.write() as connection:
             for name, walk in self.passes.items():
                 if not self._control.stopping:
-                    if is_capped := passes.has_frontier(connection, walk.site_id):
-                        ending.capped.append(name)
-                    passes.close_pass(connection, walk, is_whole=not is_capped)
-                if held := passes.settle(connection, walk, force=force):
-                    ending.held[name] = held
-        return ending
+                    passes.close_pass(connection, walk, is_whole=name not in capped)
+                held[name] = passes.settle(connection, walk, force=force)
+        return held
 
-    async def _drain(self, reader: Workers) -> None:
+    # A shard's post. Another thread calls these while `drain` runs.
+
+    def collect(self) -> tuple[list[Letter], bool]:
+        """Some letters for other shards, and whether there is nothing left to do here."""
+        with self._db.read() as connection:
+            letters = post.collect(connection, self._share, self._scope, self._sites)
+            return letters, self._is_idle and not letters
+
+    def deliver(self, letters: list[Letter]) -> None:
+        with self._db.write() as connection:
+            self._is_idle = False
+            self._recorder.receive(connection, letters, {site.name: id_ for id_, site in self._sites.items()})
+
+    async def _drain(self, reader: Workers, may_end: Callable[[], bool]) -> None:
         trio.socket.set_custom_hostname_resolver(VettedResolver())
         backlog = Backlog()
         threads = trio.CapacityLimiter(2)  # of their own, so that slow DNS lookups cannot crowd them out
@@ -125,7 +141,7 @@ class Crawl:
                 taken = await trio.to_thread.run_sync(self._store, batch, limiter=threads)
                 backlog.stored(batch)
                 self._staff_lanes(taken, backlog, nursery)
-                if not self._lanes and backlog.is_empty:
+                if not self._lanes and backlog.is_empty and (self._control.stopping or may_end()):
                     break
                 batch = await read_batches.receive()
             nursery.cancel_scope.cancel()
@@ -172,6 +188,7 @@ class Crawl:
             if not self._frontier.out:
                 self._walker.mop_up(connection, self._resting_site_ids(connection))
                 taken = self._frontier.take(connection)
+            self._is_idle = not self._frontier.out
         self._count(batch)
         return taken
 

@@ -88,12 +88,15 @@ def add_links(connection: sqlite3.Connection, links: Mapping[int, Links]) -> Non
     )
 
 
-def remove_links(connection: sqlite3.Connection, from_id: int, urls: list[str]) -> None:
-    connection.execute(
-        """DELETE FROM links WHERE from_id = ?
-           AND to_id IN (SELECT urls.id FROM json_each(?) CROSS JOIN urls ON url = value)""",
-        (from_id, json.dumps(urls)),
-    )
+def drop_stale_links(connection: sqlite3.Connection, from_id: int, old: Links, new: Links) -> Links:
+    """Returns the links that are left to add. Those that stay are not touched, so nothing is indexed again."""
+    if stale := [url for url, link in old.items() if new.get(url) != link]:
+        connection.execute(
+            """DELETE FROM links WHERE from_id = ?
+               AND to_id IN (SELECT urls.id FROM json_each(?) CROSS JOIN urls ON url = value)""",
+            (from_id, json.dumps(stale)),
+        )
+    return {url: link for url, link in new.items() if old.get(url) != link} if old else new
 
 
 def redirects_lead(connection: sqlite3.Connection, from_url: str, to_id: int, since_run_id: int) -> bool:

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from crawldb.marks import digest_of
@@ -77,6 +78,15 @@ def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: 
         (first_run_id, run_id, scope_rules, content_rules, site_id),
     )
     return Pass(site, site_id, first_run_id, is_resumed, s.max_pages or float("inf"))
+
+
+def open_passes(connection: sqlite3.Connection) -> set[tuple[str, str, str]]:
+    """Each one's site, and the rules that it runs under."""
+    return set(connection.execute("SELECT name, scope_rules, content_rules FROM sites WHERE pass_open"))
+
+
+def abandon_passes(connection: sqlite3.Connection, site_names: Iterable[str]) -> None:
+    connection.executemany("UPDATE sites SET pass_open = 0 WHERE name = ?", [(name,) for name in site_names])
 
 
 def has_frontier(connection: sqlite3.Connection, site_id: int) -> bool:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import logging
 import sqlite3
 from collections.abc import Mapping
+from dataclasses import replace
 
 from crawler import graph
 from crawler.frontier import Frontier
 from crawler.graph import Node
 from crawler.history import apply_visit, load_histories, save_fetches, save_histories
 from crawler.passes import Pass
+from crawler.post import Letter
 from crawler.scope import Scope
 from crawler.states import Failure, LinkKind, Role, Skip, State
 from crawler.visits import Findings, Links, Visit
@@ -38,9 +40,7 @@ class Recorder:
             findings = visit.findings = self._in_context(connection, visit, node, walk, loops)
             apply_visit(connection, self._run_id, walk.site.settings, visit, findings, node, histories[node.id])
             links = _links_after(findings, old_links)
-            if stale := [url for url, link in old_links.items() if links.get(url) != link]:
-                graph.remove_links(connection, node.id, stale)
-            added[node.id] = {url: link for url, link in links.items() if old_links.get(url) != link}
+            added[node.id] = graph.drop_stale_links(connection, node.id, old_links, links)
             sources.append((node, links, visit.target.redirects))
             self._account(visit, findings, node, walk)
         graph.save_paths(connection, nodes.values())
@@ -54,6 +54,25 @@ class Recorder:
         for url, walk, redirects in loops:
             self._frontier.add(graph.load_nodes(connection, [url])[url], walk, redirects)
             self._frontier.flush(connection)
+
+    def receive(self, connection: sqlite3.Connection, letters: list[Letter], site_ids: Mapping[str, int]) -> None:
+        """A stand-in that no letter renews in a whole pass is unreached, and loses its links, like any URL."""
+        nodes = graph.load_nodes(connection, [url for one in letters for url in (one.source.url, *one.links)])
+        sources, added = [], {}
+        for letter in letters:
+            stand_in = nodes[letter.source.url]
+            stand_in.state, stand_in.reason = State.SKIPPED, Skip.OTHER_SHARD
+            stand_in.site_id, stand_in.depth = site_ids[letter.site], letter.source.depth
+            stand_in.reached_run_id = stand_in.visited_run_id = self._run_id
+            old_links = graph.links_from(connection, stand_in.id)
+            added[stand_in.id] = graph.drop_stale_links(connection, stand_in.id, old_links, letter.links)
+            if letter.is_entrance:
+                self._scope.admit(letter.site, stand_in.url)
+            source = replace(letter.source, id=stand_in.id, site_id=stand_in.site_id)
+            sources.append((source, letter.links, letter.redirects))
+        graph.save_paths(connection, [nodes[letter.source.url] for letter in letters])
+        graph.add_links(connection, added)
+        self._walker.follow(connection, sources)
 
     def _in_context(
         self,

@@ -60,6 +60,10 @@ class Scope:
         """Whether the URL is a seed whose folder is the scope, or one that such a seed redirects to."""
         return (site.name, url) in self._entrances
 
+    def admit(self, site_name: str, url: str) -> None:
+        """Take another shard's word that the URL is an entrance."""
+        self._entrances.add((site_name, url))
+
     def land(self, site: Site, url: str) -> None:
         """Widen the scope to where an entrance redirects."""
         if self.is_entrance(site, unslashed := url.removesuffix("/")):

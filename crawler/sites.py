@@ -6,7 +6,7 @@ import dataclasses
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +44,12 @@ def remembered_seeds(connection: sqlite3.Connection) -> dict[str, Seeds]:
         name: {seed: tuple(prefixes) for seed, prefixes in json.loads(seeds).items()}
         for name, seeds in connection.execute("SELECT name, seeds FROM sites WHERE seeds != '{}' ORDER BY id")
     }
+
+
+def forget_seeds(connection: sqlite3.Connection, urls: Collection[str]) -> None:
+    for name, seeds in remembered_seeds(connection).items() if urls else ():
+        kept = {url: prefixes for url, prefixes in seeds.items() if url not in urls}
+        connection.execute("UPDATE sites SET seeds = ? WHERE name = ?", (json.dumps(kept), name))
 
 
 def plan_sites(

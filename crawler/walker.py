@@ -15,6 +15,7 @@ from crawler import graph
 from crawler.frontier import Frontier
 from crawler.graph import Node
 from crawler.passes import Pass
+from crawler.post import Share, post
 from crawler.scope import Scope, Variants, Verdict, reason_to_skip
 from crawler.sites import Site
 from crawler.states import LinkKind, Role, Skip, State
@@ -43,7 +44,9 @@ class Walker:
         sites: Mapping[int, Site],
         passes: Mapping[str, Pass],
         frontier: Frontier,
+        share: Share,
     ) -> None:
+        self._share = share
         self._run_id, self._scope, self._frontier = run_id, scope, frontier
         self._sites, self._passes = sites, passes
         self._site_ids = {site.name: site_id for site_id, site in sites.items()}
@@ -85,6 +88,8 @@ class Walker:
 
     def _steps(self, connection: sqlite3.Connection, node: Node, links: Links, redirects: int) -> list[Step]:
         site = self._sites[node.site_id or 0]
+        if self._share.of > 1 and self._share.owns(node.host):
+            post(connection, self._share, node, links, redirects, is_entrance=self._scope.is_entrance(site, node.url))
         is_neutral = node.state in (State.REDIRECT, State.LISTING)
         hops = node.off_topic_hops + 1 if node.state == State.OFF_TOPIC else node.off_topic_hops * is_neutral
         depth, known, steps = node.depth + 1, self._known, []
@@ -129,8 +134,9 @@ class Walker:
             self._known.clear()
 
     def _is_visited(self, node: Node) -> bool:
-        walk = self._passes.get(self._sites[node.site_id or 0].name)
-        return walk is not None and walk.covers(node.visited_run_id)
+        site = self._sites.get(node.site_id or 0)
+        walk = self._passes.get(site.name) if site else None
+        return walk is not None and self._share.owns(node.host) and walk.covers(node.visited_run_id)
 
     def _take(self, step: Step, node: Node) -> bool:
         """Apply the step to the node, and say whether that changed it."""
@@ -140,6 +146,9 @@ class Walker:
         walk = self._passes.get(site.name)
         if node.state == State.FORGOTTEN or node.role == Role.ROBOTS:
             return False
+        if not self._share.owns(node.host):
+            was_unjudged, node.reason = node.reason == Skip.NOFOLLOW, Skip.OTHER_SHARD
+            return was_unjudged
         if walk is None:
             return owner is not None and self._hand_over(node, owner)
         if not (owner or is_exempt) and node.site_id not in (None, walk.site_id):

@@ -5,20 +5,17 @@ from __future__ import annotations
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from crawldb.bodies import unpack
 from crawler.passes import Pass
 from crawler.states import Failure, Skip
 from crawler.urls import folder_of, host_of
 
-if TYPE_CHECKING:
-    from crawler.crawl import Ending
-
 FEW_PAGES = 10
 SHELL_CHARACTERS = 100
 SHELL_SAMPLE = 50
 
+_IN_PASS = "site_id = ? AND visited_run_id >= ? AND role != 'robots' AND reason IS NOT 'other_shard'"
 _NEXT_STEPS: dict[str | None, str] = {
     Failure.DNS: "check its spelling and your network",
     Failure.CONNECTION: "check the address, and that the server is up",
@@ -54,17 +51,21 @@ def is_typo(connection: sqlite3.Connection, seed: str) -> bool:
     return bool(connection.execute(sql, (seed,)).fetchone())
 
 
-def silence(connection: sqlite3.Connection, walk: Pass) -> str | None:
-    """Why nothing of the site answered well, if nothing did."""
-    in_pass = "site_id = ? AND visited_run_id >= ? AND role != 'robots'"
-    values = (walk.site_id, walk.first_run_id)
-    well = "error IS NULL AND reason IS NULL AND coalesce(status, 0) NOT IN (301, 302, 303, 307, 308)"
-    if connection.execute(f"SELECT 1 FROM urls WHERE {in_pass} AND {well} LIMIT 1", values).fetchone():
-        return None
+def has_answered(connection: sqlite3.Connection, walk: Pass) -> bool:
+    """Whether anything of the site answered well. A page that is not kept counts, if it led to others."""
+    found = connection.execute(
+        f"""SELECT 1 FROM urls WHERE {_IN_PASS} AND error IS NULL AND status NOT IN (301, 302, 303, 307, 308)
+            AND (reason IS NULL OR EXISTS (SELECT 1 FROM links WHERE from_id = id)) LIMIT 1""",
+        (walk.site_id, walk.first_run_id),
+    )
+    return bool(found.fetchone())
+
+
+def cause_of_silence(connection: sqlite3.Connection, walk: Pass) -> str | None:
     row = connection.execute(
         f"""SELECT url, reason, error, detail, status FROM urls
-            WHERE {in_pass} AND coalesce(reason, error) IS NOT NULL ORDER BY depth, id LIMIT 1""",
-        values,
+            WHERE {_IN_PASS} AND coalesce(reason, error) IS NOT NULL ORDER BY depth, id LIMIT 1""",
+        (walk.site_id, walk.first_run_id),
     ).fetchone()
     if row is None:
         return None
@@ -72,8 +73,6 @@ def silence(connection: sqlite3.Connection, walk: Pass) -> str | None:
     if reason == Skip.ROBOTS:
         return f"The site's robots.txt forbids {url}; `siteseek why` with that URL shows the line."
     if reason == Skip.FILE_TYPE:
-        if connection.execute(f"SELECT count(*) > 1 FROM urls WHERE {in_pass}", values).fetchone()[0]:
-            return None
         return f"{url} is {detail or 'a file of no known type'}, which is not kept; start from a web page."
     if reason:
         return f"{url} was not fetched, since {detail}; {_LIMITS[reason]}."
@@ -87,9 +86,9 @@ def silence(connection: sqlite3.Connection, walk: Pass) -> str | None:
     return f"Cannot fetch {url}: {detail.rstrip('.')}; {_NEXT_STEPS.get(error, 'check the address')}."
 
 
-def warnings(connection: sqlite3.Connection, walk: Pass, ending: Ending) -> Iterator[str]:
+def warnings(connection: sqlite3.Connection, walk: Pass, held: int, *, is_capped: bool) -> Iterator[str]:
     name, settings = walk.site.name, walk.site.settings
-    if held := ending.held.get(name):
+    if held:
         yield (
             f"{held:,} pages of {name} vanished, or turned into one same page. That may be a fault of the site, "
             "so they stay searchable; if it is meant, run again with --force."
@@ -104,7 +103,7 @@ def warnings(connection: sqlite3.Connection, walk: Pass, ending: Ending) -> Iter
         if skips.get(reason) and not (reason == Skip.TOO_DEEP and settings.depth < type(settings).depth):
             yield f"{skips[reason]:,} URLs of {name} were skipped as {reason}; {step}."
     (pages,) = connection.execute("SELECT count(body_id) FROM urls WHERE site_id = ?", (walk.site_id,)).fetchone()
-    if pages < FEW_PAGES and name not in ending.capped and (cause := _why_so_few(connection, walk, skips, pages)):
+    if pages < FEW_PAGES and not is_capped and (cause := _why_so_few(connection, walk, skips, pages)):
         yield f"{name} gave only {pages} page{'s' * (pages != 1)}: {cause}."
     if _is_made_by_scripts(connection, walk):
         yield (

@@ -31,8 +31,8 @@ def read_config(path: Path) -> Config:
         raise UsageError(f"{path} is not valid TOML: {error}; note that {hint}.") from None
     try:
         # [crawl] is checked alone first, so that its mistakes are not blamed on a site that inherits them.
-        _convert({**table, "sites": {}}, Config, "", path.parent)
-        return typing.cast(Config, _convert(_with_inheritance(table), Config, "", path.parent))
+        _convert({**table, "sites": {}}, Config, "", path.absolute().parent)
+        return typing.cast(Config, _convert(_with_inheritance(table), Config, "", path.absolute().parent))
     except ValueError as error:
         raise UsageError(f"{path}: {str(error).rstrip('.')}.".replace("?.", "?")) from None
 

@@ -17,6 +17,7 @@ from crawldb.connections import Database, NoDatabase
 from crawldb.control import Control, Tally
 from crawldb.errors import SiteseekError, UsageError
 from crawldb.lock import job_lock, pending_request
+from crawldb.marks import read_mark
 from crawldb.retention import drop_old_history
 from crawldb.times import now
 from crawldb.workers import Workers
@@ -28,6 +29,7 @@ LISTEN_SECONDS = 0.1
 REPORT_SECONDS = 1.0
 MAX_LOG_ROWS = 1000  # of each level, in one run; `fetches` has the rest
 MAX_WARNINGS = 50
+SHARD_MARK = "shard"  # such as "0 of 3"
 
 
 @dataclass
@@ -71,6 +73,7 @@ def open_job(
     *,
     name: str = "",
     create: bool = False,
+    is_shard: bool = False,
     control: Control | None = None,
     tally: Tally | None = None,
 ) -> Iterator[Job]:
@@ -83,7 +86,7 @@ def open_job(
         stack.enter_context(job_lock(project.db))
         db = stack.enter_context(closing(Database(project.db, create=create)))
         if command in ("run", "crawl", "import"):
-            _refuse_demo(db)
+            _refuse_misfit(db, is_shard)
         workers = stack.enter_context(closing(Workers(project.config.workers)))
         summary = Summary(_begin_run(db, name or command, command), name or command)
         job = Job(project, db, workers, control or Control(), tally or Tally(), summary)
@@ -106,8 +109,11 @@ def holds_demo(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("SELECT 1 FROM runs WHERE id = 1 AND command = 'demo'").fetchone())
 
 
-def _refuse_demo(db: Database) -> None:
+def _refuse_misfit(db: Database, is_shard: bool) -> None:
+    """New pages do not belong in every file."""
     with db.read() as connection:
+        if not is_shard and (share := read_mark(connection, SHARD_MARK)):
+            raise UsageError(f"{db.path} is shard {share}; crawl them together, with --shards and the plain name.")
         if holds_demo(connection):
             raise UsageError(f"{db.path} holds the demo; give real pages a file of their own, with --db or none.")
 
@@ -193,8 +199,8 @@ class _Watcher(logging.Handler):
         job, tally = self._job, self._job.tally
         state = "paused" if job.control.paused else "running"
         connection.execute(
-            """UPDATE runs SET state = ?, updated_at = ?, fetches = ?, bytes = ?, queued = ?, failed = ?, memory_bytes = ?
-               WHERE id = ?""",
+            """UPDATE runs SET state = ?, updated_at = ?, fetches = ?, bytes = ?, queued = ?, failed = ?,
+                   memory_bytes = ? WHERE id = ?""",
             (state, now(), tally.fetches, tally.bytes, tally.queued, tally.failed, _peak_bytes(), job.run_id),
         )
         lines = [self._lines.popleft() for _ in range(len(self._lines))]

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import logging
 from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from crawldb.connections import NoDatabase, reading
 from crawldb.control import Control, Tally
-from crawldb.errors import SiteseekError, UsageError
-from crawler.reading import TopicTest
-from crawler.sites import Seeds, Site, Wish, plan_sites, remembered_seeds
+from crawldb.errors import UsageError
+from crawler.sites import Seeds, Site, Wish, forget_seeds, plan_sites, remembered_seeds
 from crawler.urls import typed_login
-from siteseek import advice
 from siteseek.config import Project
 from siteseek.digestion import Digestion
-from siteseek.job import Job, Summary, open_job
+from siteseek.job import Summary, open_job
+from siteseek.stages import Course, Stages
 
 log = logging.getLogger("siteseek")
 
@@ -34,12 +33,15 @@ class Order:
     only: tuple[str, ...] = ()  # the sites that are due, among those wished for
 
 
+def remembered_in(db: Path) -> dict[str, Seeds]:
+    with suppress(NoDatabase), reading(db) as connection:
+        return remembered_seeds(connection)
+    return {}
+
+
 def known_sites(project: Project, order: Order | None = None) -> list[Site]:
     """Every site in the config or the database. Nothing is written."""
-    remembered: dict[str, Seeds] = {}
-    with suppress(NoDatabase), reading(project.db) as connection:
-        remembered = remembered_seeds(connection)
-    return _sites(project, remembered, order or Order())
+    return _sites(project, remembered_in(project.db), order or Order())
 
 
 def _sites(project: Project, remembered: Mapping[str, Seeds], order: Order) -> list[Site]:
@@ -47,16 +49,27 @@ def _sites(project: Project, remembered: Mapping[str, Seeds], order: Order) -> l
     return [replace(site, settings=replace(site.settings, **order.overrides)) for site in sites]
 
 
-def chosen_sites(project: Project, order: Order) -> list[Site]:
-    sites = {site.name: site for site in known_sites(project, order)}
+def plan_course(project: Project, order: Order, remembered: Mapping[str, Seeds] | None = None) -> Course:
+    """Raises if there is nothing to crawl. `remembered` defaults to what the database holds."""
+    remembered = remembered_in(project.db) if remembered is None else remembered
+    sites = _sites(project, remembered, order)
+    known = [site.name for site in sites]
     if not sites and not project.db.exists():
         raise NoDatabase(project.db)
     if not sites:
         raise UsageError("There is nothing to crawl; give a seed, as in `siteseek run https://example.com/docs/`.")
     for name in order.wish.names:
-        if name not in sites:
-            raise UsageError(f'There is no site "{name}" with a seed; the sites are {", ".join(sites)}.')
-    return [site for name, site in sites.items() if name in (order.only or order.wish.names or sites)]
+        if name not in known:
+            raise UsageError(f'There is no site "{name}" with a seed; the sites are {", ".join(known)}.')
+    names = list(order.only or order.wish.names or known)
+    title = order.name or (", ".join(names) if len(names) <= 3 else f"{len(names)} sites")
+    new_seeds = {url: site.name for site in sites for url in site.typed if url not in remembered.get(site.name, {})}
+    return Course(title, sites, names, new_seeds, order.force)
+
+
+def chosen_sites(project: Project, order: Order) -> list[Site]:
+    course = plan_course(project, order)
+    return [site for site in course.sites if site.name in course.names]
 
 
 def run(
@@ -67,70 +80,19 @@ def run(
     control: Control | None = None,
     tally: Tally | None = None,
 ) -> Summary:
-    names = [site.name for site in chosen_sites(project, order)]
-    name = order.name or (", ".join(names) if len(names) <= 3 else f"{len(names)} sites")
-    with open_job(project, command, name=name, create=True, control=control, tally=tally) as job:
-        _run(job, order, crawl_only=command == "crawl")
+    title = plan_course(project, order).title
+    with open_job(project, command, name=title, create=True, control=control, tally=tally) as job:
+        course = plan_course(project, order)  # again, now that no other job can add seeds
+        if any(map(typed_login, order.wish.seeds)):
+            log.warning("The password in the seed is not remembered; for later runs, set basic_auth in the config.")
+        stages = Stages(job, course, crawl_only=command == "crawl")
+        stages.fetch()
+        outcome = stages.conclude(stages.crawl.unfinished())
+        with job.db.write() as connection:
+            forget_seeds(connection, outcome.typos)
+        for silence in outcome.silences_or_error(course):
+            log.warning("%s", silence)
     return job.summary
-
-
-def _run(job: Job, order: Order, *, crawl_only: bool) -> None:
-    if not crawl_only:
-        job.workers.warm_up("parser.drafts", "parser.document")
-    from crawler.crawl import Crawl, Plan  # httpx and trio load while the workers start
-
-    with job.db.read() as connection:
-        remembered = remembered_seeds(connection)
-    sites = _sites(job.project, remembered, order)
-    names = order.only or order.wish.names or [site.name for site in sites]
-    parse = job.project.config.parse
-
-    def parse_rules(site: Site) -> object:
-        return (site.settings.records_only, parse) if site.settings.records_only or site.settings.topic else None
-
-    plan = Plan(sites, set(names), lambda site: _topic_test(site, job.project), parse_rules)
-    crawl = Crawl(job.db, job.run_id, plan, job.control, job.tally)
-    log.info("Crawling %s.", job.summary.name)
-    if any(map(typed_login, order.wish.seeds)):
-        log.warning("The password in the seed is not remembered; for later runs, set basic_auth in the config.")
-    job.tally.stage = "crawling"
-    digestion = Digestion(job)
-    with nullcontext() if crawl_only else digestion.trailing():
-        crawl.drain()
-        ending = crawl.finish(force=order.force)
-    if not crawl_only:
-        digestion.parse()
-        digestion.index()
-
-    job.summary.state = "capped" if ending.capped else "done"
-    job.summary.held = sum(ending.held.values())
-    with job.db.write() as connection:
-        job.summary.unchanged, job.summary.failed = advice.count_visits(connection, job.run_id)
-        if job.control.stopping:
-            return
-        walks = list(crawl.passes.values())
-        silences = {walk.site.name: why for walk in walks if (why := advice.silence(connection, walk))}
-        for walk in walks:
-            if walk.site.name not in silences:
-                for warning in advice.warnings(connection, walk, ending):
-                    log.warning("%s", warning)
-            # A mistyped seed would otherwise be tried again on every run.
-            typed, old = walk.site.typed, remembered.get(walk.site.name, {})
-            kept = {url: scope for url, scope in typed.items() if url in old or not advice.is_typo(connection, url)}
-            connection.execute("UPDATE sites SET seeds = ? WHERE id = ?", (json.dumps(kept), walk.site_id))
-    newly_asked = [walk.site.name for walk in walks if walk.site.typed.keys() - remembered.get(walk.site.name, {})]
-    if silences and silences.keys() >= set(newly_asked or names):
-        raise SiteseekError(silences[(newly_asked or names)[0]])
-    for silence in silences.values():
-        log.warning("%s", silence)
-
-
-def _topic_test(site: Site, project: Project) -> TopicTest | None:
-    if not site.settings.topic:
-        return None
-    from siteseek.topic import Topic
-
-    return Topic(site.settings.topic, site.settings.topic_threshold, project.config.parse)
 
 
 def parse(project: Project, *, control: Control | None = None, tally: Tally | None = None) -> Summary:

@@ -126,6 +126,8 @@ CREATE TABLE robots (
 CREATE TABLE outbox (
     shard INTEGER NOT NULL,
     from_id INTEGER NOT NULL REFERENCES urls (id),
+    redirects INTEGER NOT NULL,
+    ticket INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (shard, from_id)
 ) WITHOUT ROWID;
 

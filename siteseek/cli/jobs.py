@@ -14,6 +14,7 @@ import click
 from crawldb.errors import UsageError
 from siteseek.cli.options import FILE, command
 from siteseek.cli.output import print_json, say
+from siteseek.cli.sharding import Cluster, cluster_options
 from siteseek.cli.watching import print_summary, watching
 from siteseek.config import Project
 
@@ -95,11 +96,22 @@ def _crawl(project: Project, order: Order, as_json: bool, verbose: int, name: Li
     print_summary(summary, as_json=as_json)
 
 
+def _run_shards(project: Project, order: Order, cluster: Cluster, as_json: bool, verbose: int) -> None:
+    from siteseek.cluster.connection import connected
+
+    with connected(cluster.address), watching(project.config.log, as_json=as_json, verbose=verbose) as watched:
+        from siteseek.cluster import crawling
+
+        summary = crawling.run(project, order, cluster.shards, *watched)
+    print_summary(summary, as_json=as_json)
+
+
 @command()
 @order_options
 @click.option("--due", is_flag=True, help="Crawl only the sites whose schedule says so. For cron and timers.")
+@cluster_options
 @log_options
-def run(project: Project, order: Order, due: bool, verbose: int, as_json: bool) -> None:
+def run(project: Project, order: Order, due: bool, cluster: Cluster | None, verbose: int, as_json: bool) -> None:
     """Crawl, parse and index. With no seed, crawl again what is known.
 
     \b
@@ -107,6 +119,11 @@ def run(project: Project, order: Order, due: bool, verbose: int, as_json: bool) 
       siteseek run example.com/blog/ --scope example.com/ --max-pages 500
       siteseek run
     """
+    if cluster:
+        if due:
+            raise UsageError("--due does not work with --shards; let cron or a timer say when to run.")
+        _run_shards(project, order, cluster, as_json, verbose)
+        return
     if due:
         from siteseek.schedule import due_order
 

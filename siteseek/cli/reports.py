@@ -12,6 +12,7 @@ from crawldb.connections import reading
 from siteseek.cli.filters import NUMBER
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, printable, say
+from siteseek.cli.sharding import Cluster, cluster_options, readers_of
 from siteseek.cli.tables import Form, Row, print_facts, print_rows, print_table, row_options, say_wrapped
 from siteseek.cli.watching import size
 from siteseek.config import Project
@@ -24,7 +25,8 @@ TEXT_SHOWN = 600
 @click.option("--check", is_flag=True, help="Print only the problems, and exit with 1 if there are any.")
 @click.option("--max-age", type=click.FloatRange(min=0), metavar="HOURS", help="An older crawl is a problem.")
 @row_options
-def status(project: Project, check: bool, max_age: float | None, form: Form) -> None:
+@cluster_options
+def status(project: Project, cluster: Cluster | None, check: bool, max_age: float | None, form: Form) -> None:
     """Show each site's pages, errors and runs, and what needs attention.
 
     \b
@@ -33,7 +35,8 @@ def status(project: Project, check: bool, max_age: float | None, form: Form) -> 
     """
     from siteseek.inspection.status import status as ask
 
-    report = ask(project, max_age)
+    with readers_of(project, cluster) as shards:
+        report = shards.status(max_age) if shards else ask(project, max_age)
     if form == "json":
         print_json(report)
     elif form == "csv":
@@ -82,7 +85,8 @@ def print_status(report: Row) -> None:
 @command()
 @click.argument("url")
 @row_options
-def why(project: Project, url: str, form: Form) -> None:
+@cluster_options
+def why(project: Project, cluster: Cluster | None, url: str, form: Form) -> None:
     """Explain why a URL can be found or cannot, even one never seen.
 
     \b
@@ -90,7 +94,8 @@ def why(project: Project, url: str, form: Form) -> None:
     """
     from siteseek.inspection.why import why as ask
 
-    print_why(ask(project, url), form)
+    with readers_of(project, cluster) as shards:
+        print_why(shards.why(url) if shards else ask(project, url), form)
 
 
 def print_why(answer: Row, form: Form) -> None:

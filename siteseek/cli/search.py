@@ -8,6 +8,7 @@ import click
 
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, printable, say
+from siteseek.cli.sharding import Cluster, cluster_options, readers_of
 from siteseek.config import Project
 
 if TYPE_CHECKING:
@@ -23,8 +24,10 @@ if TYPE_CHECKING:
 @click.option("--sort", type=click.Choice(["relevance", "date"]), default="relevance", show_default=True)
 @click.option("--count-sites", is_flag=True, help="Count the matching pages of each site.")
 @click.option("--explain", is_flag=True, help="Show the parts of each score.")
+@cluster_options
 def search(
     project: Project,
+    cluster: Cluster | None,
     as_json: bool,
     query: tuple[str, ...],
     limit: int,
@@ -44,10 +47,8 @@ def search(
     from siteseek.api import Index
 
     if len(query) > 1 and (flags := [word for word in query if word.startswith("--")]):
-        raise click.UsageError(
-            f"No such option: {flags[0]}. To search for it, put the whole query in quotes."
-        )
-    with Index(project.db, project.config) as index:
+        raise click.UsageError(f"No such option: {flags[0]}. To search for it, put the whole query in quotes.")
+    with readers_of(project, cluster) as shards, Index(project.db, project.config, shards) as index:
         results = index.search(
             " ".join(query),
             limit,
@@ -115,9 +116,7 @@ def _marked(text: str, spans: list[Span], bold: bool = False) -> str:
 
 @command()
 @click.argument("text")
-@click.option(
-    "--limit", type=click.IntRange(0), default=10, show_default=True, help="Pages to list for each term."
-)
+@click.option("--limit", type=click.IntRange(0), default=10, show_default=True, help="Pages to list for each term.")
 def terms(project: Project, as_json: bool, text: str, limit: int) -> None:
     """Show how a text is analysed, and its postings, decoded.
 
@@ -135,12 +134,8 @@ def terms(project: Project, as_json: bool, text: str, limit: int) -> None:
         say("There are no words in that text.")
     for word in words:
         pieces = f"; pieces {' '.join(word['pieces'])}" if word["pieces"] else ""
-        say(
-            f"{word['word']} -> {word['term']}{' (a stop word)' * word['stop_word']}{pieces}; pages: {word['pages']:,}"
-        )
+        say(f"{word['word']} -> {word['term']}{' (a stop word)' * word['stop_word']}{pieces}; pages: {word['pages']:,}")
         for posting in word["postings"]:
             counts = ", ".join(f"{field} {count}" for field, count in posting["counts"].items() if count)
-            positions = " ".join(map(str, posting["positions"][:12])) + " …" * (
-                len(posting["positions"]) > 12
-            )
+            positions = " ".join(map(str, posting["positions"][:12])) + " …" * (len(posting["positions"]) > 12)
             say(f"  {posting['url']}\n      {counts}" + (f"; at {positions}" if positions else ""))

@@ -115,10 +115,9 @@ def print_summary(summary: Summary, *, as_json: bool) -> None:
     if as_json:
         print_json(dataclasses.asdict(summary))
         return
-    fetched = f", after {summary.fetches:,} fetches ({size(summary.bytes)})" * bool(summary.fetches)
-    say(
-        f"{summary.name}: {summary.indexed:,} page{'s' * (summary.indexed != 1)} in {duration(summary.seconds)}{fetched}"
-    )
+    fetched = f" and {summary.fetches:,} fetches ({size(summary.bytes)})" * bool(summary.fetches)
+    pages = f"{summary.indexed:,} page{'s' * (summary.indexed != 1)} to search"
+    say(f"{summary.name}: {pages}, after {duration(summary.seconds)}{fetched}")
     say(
         "  "
         + ", ".join(f"{getattr(summary, key):,} {key}" for key in ("new", "changed", "unchanged", "removed", "failed"))

@@ -20,6 +20,7 @@ IMPORTED = "(imported)"  # stands for the URLs of no site
 OVERDUE = timedelta(hours=1)
 FAILING_SHARE = 0.5
 MAX_WARNINGS = 20
+NO_PAGES = "There are no searchable pages"
 
 
 def status(project: Project, max_age_hours: float | None = None) -> Row:
@@ -139,7 +140,7 @@ def _file_problems(report: Row) -> Iterator[str]:
         yield f"The last {run['command']} ended as {run['state']}: {run['error'] or 'run it again.'}"
     elif not (report["pages"] or report["records"] or report["running"]):
         step = "`siteseek parse` and `siteseek index`" if report["to_parse"] else "`siteseek why` with a seed"
-        yield f"There are no searchable pages; run {step}."
+        yield f"{NO_PAGES}; run {step}."
 
 
 def _warnings(connection: sqlite3.Connection, report: Row) -> Iterator[str]:

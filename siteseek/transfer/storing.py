@@ -90,11 +90,7 @@ def _claim(connection: sqlite3.Connection, urls: list[str]) -> dict[str, int]:
 
 
 def _replace_links(connection: sqlite3.Connection, url_id: int, findings: Findings) -> None:
-    """Links that stay as they were are not touched, so that their targets are not indexed again."""
-    old, new = graph.links_from(connection, url_id), findings.links
-    if stale := [url for url, link in old.items() if new.get(url) != link]:
-        graph.remove_links(connection, url_id, stale)
-    if added := {url: link for url, link in new.items() if old.get(url) != link}:
+    if added := graph.drop_stale_links(connection, url_id, graph.links_from(connection, url_id), findings.links):
         graph.load_nodes(connection, added)
         graph.add_links(connection, {url_id: added})
 

@@ -1,0 +1,91 @@
+"""The actor that writes one shard.
+
+Ray restarts a killed actor with the same arguments and repeats the call that it was in. So each method
+works on a fresh instance too: what matters is in the file, and the rest is made on first use.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from crawldb.control import Control, Tally
+from crawler import passes, post
+from crawler.post import Letter, Receipt, Share
+from crawler.sites import forget_seeds
+from siteseek.config import Project
+from siteseek.job import Job, Summary, open_job
+from siteseek.stages import Course, Outcome, Stages
+
+
+class News(NamedTuple):
+    letters: list[Letter]
+    is_idle: bool
+    is_stopping: bool
+    tally: Tally
+
+
+class Owner:
+    def __init__(self, project: Project, share: Share, course: Course) -> None:
+        self._project, self._share, self._course = project, share, course
+        self._control, self._stack = Control(), ExitStack()
+        self._is_over = threading.Event()
+        self._fetching: Future[None] | None = None
+
+    @cached_property
+    def _job(self) -> Job:
+        job = open_job(self._project, "run", name=self._course.title, is_shard=True, control=self._control)
+        return self._stack.enter_context(job)
+
+    @cached_property
+    def _stages(self) -> Stages:
+        return Stages(self._job, self._course, share=self._share)
+
+    def open_passes(self) -> set[tuple[str, str, str]]:
+        with self._job.db.read() as connection:
+            return passes.open_passes(connection)
+
+    def abandon_passes(self, site_names: Collection[str]) -> None:
+        with self._job.db.write() as connection:
+            passes.abandon_passes(connection, site_names)
+
+    def exchange(self, delivered: list[Receipt]) -> News:
+        """Clear the letters that have arrived, and hand over the next."""
+        if self._fetching is None:
+            self._fetching = ThreadPoolExecutor(1).submit(self._stages.fetch, self._is_over.is_set)
+        if self._fetching.done():
+            self._fetching.result()  # it raises if the crawl failed
+        with self._job.db.write() as connection:
+            post.acknowledge(connection, delivered)
+        return News(*self._stages.crawl.collect(), self._control.stopping, self._job.tally)
+
+    def deliver(self, letters: list[Letter]) -> None:
+        self._stages.crawl.deliver(letters)
+
+    def interrupt(self) -> None:
+        self._control.interrupted = True
+
+    def stop_fetching(self, is_stopping: bool) -> set[str]:
+        """Returns the sites that are unfinished here."""
+        self._control.stopped |= is_stopping
+        self._is_over.set()
+        if self._fetching:
+            self._fetching.result()
+        return self._stages.crawl.unfinished()
+
+    def conclude(self, capped: set[str], is_stopping: bool) -> Outcome:
+        self._control.stopped |= is_stopping
+        if "_stages" not in vars(self):  # restarted: a pass that is closed already must not be opened anew
+            still_open = {name for name, _, _ in self.open_passes()}
+            self._course = replace(self._course, names=[name for name in self._course.names if name in still_open])
+        return self._stages.conclude(capped)
+
+    def close(self, typos: set[str]) -> Summary:
+        with self._stack, self._job.db.write() as connection:
+            forget_seeds(connection, typos)
+        return self._job.summary

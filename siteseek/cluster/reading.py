@@ -1,0 +1,114 @@
+"""Questions put to every shard, each answered by an actor on its node. A shard that is down is left out."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import ray
+
+from crawldb.errors import SiteseekError
+from searcher.shard import OneFile, Shard
+from siteseek.cluster.placement import locate, on_node, result_of, shard_path
+from siteseek.config import Project
+
+A = TypeVar("A")
+R = TypeVar("R")
+
+START_SECONDS = 60
+SEARCH_SECONDS = 10
+LOOK_SECONDS = 5  # between looks for shards that are down
+
+
+class Reader:
+    """The actor. `project` is its shard's."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    @cached_property
+    def _file(self) -> OneFile:
+        return OneFile(self._project.db, self._project.config.search)
+
+    def answer(self, question: Callable[[Shard, A], R], argument: A) -> R:
+        return self._file.answer(question, argument)
+
+    def apply(self, function: Callable[..., R], *arguments: object) -> R:
+        return function(self._project, *arguments)
+
+
+class Readers:
+    """The `Shards` of a cluster."""
+
+    def __init__(self, project: Project, count: int) -> None:
+        self.project, self.count = project, count
+        self._actors: dict[int, Any] = {}
+        self._closed = threading.Event()
+        if not self._enlist():
+            raise SiteseekError(f"No node has {shard_path(project.db, 0)}; make it with `siteseek run --shards`.")
+        threading.Thread(target=self._keep_looking, daemon=True).start()
+
+    def _enlist(self) -> bool:
+        """Start a reader for each shard that has none. It serves only once it has answered."""
+        homes = locate(self.project.db, self.count)
+        started = {
+            n: ray.remote(Reader)
+            .options(**on_node(node))
+            .remote(replace(self.project, db=shard_path(self.project.db, n)))
+            for n, node in homes.items()
+            if n not in self._actors
+        }
+        for number, actor in started.items():
+            with suppress(ray.exceptions.RayError, SiteseekError):
+                result_of(actor.answer.remote(Shard.state, None), START_SECONDS)
+                self._actors[number] = actor
+        return bool(homes)
+
+    def _keep_looking(self) -> None:
+        while not self._closed.wait(LOOK_SECONDS):
+            if len(self._actors) < self.count:
+                with suppress(ray.exceptions.RayError, SiteseekError):
+                    self._enlist()
+
+    def ask(self, numbers: Collection[int], seconds: float, method: str, *arguments: object) -> dict[int, Any]:
+        """The answers of those that answer in time."""
+        actors, deadline = self._actors.copy(), time.monotonic() + seconds
+        calls = {n: getattr(actors[n], method).remote(*arguments) for n in numbers if n in actors}
+        answers = {}
+        for number, call in calls.items():
+            try:
+                answers[number] = result_of(call, max(deadline - time.monotonic(), 0.01))
+            except ray.exceptions.RayTaskError:
+                raise
+            except ray.exceptions.RayError:
+                self._actors.pop(number, None)
+        return answers
+
+    @contextmanager
+    def session(self) -> Iterator[_Session]:
+        yield _Session(self)
+
+    def close(self) -> None:
+        self._closed.set()
+
+
+class _Session:
+    is_one_snapshot = False
+
+    def __init__(self, readers: Readers) -> None:
+        self._readers = readers
+        self._answering = list(range(readers.count))
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self._answering) < self._readers.count
+
+    def ask(self, question: Callable[[Shard, A], R], argument: A) -> list[R]:
+        answers = self._readers.ask(self._answering, SEARCH_SECONDS, "answer", question, argument)
+        self._answering = list(answers)
+        return list(answers.values())
