@@ -47,7 +47,7 @@ def count_visits(connection: sqlite3.Connection, run_id: int) -> tuple[int, int]
 
 
 def is_typo(connection: sqlite3.Connection, seed: str) -> bool:
-    sql = "SELECT 1 FROM urls WHERE url = ? AND (error = 'dns' OR state = 'gone')"
+    sql = "SELECT 1 FROM urls WHERE url = ? AND (error = 'dns' OR state IN ('gone', 'forgotten'))"
     return bool(connection.execute(sql, (seed,)).fetchone())
 
 
@@ -68,7 +68,9 @@ def cause_of_silence(connection: sqlite3.Connection, walk: Pass) -> str | None:
         (walk.site_id, walk.first_run_id),
     ).fetchone()
     if row is None:
-        return None
+        forgotten = "SELECT 1 FROM urls WHERE url = ? AND state = 'forgotten'"
+        seed = next((url for url in walk.site.seeds if connection.execute(forgotten, (url,)).fetchone()), None)
+        return seed and f"The seed {seed} was forgotten; drop it, or let it back in with `siteseek forget --undo`."
     url, reason, error, detail, status = row
     if reason == Skip.ROBOTS:
         return f"The site's robots.txt forbids {url}; `siteseek why` with that URL shows the line."
