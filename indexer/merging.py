@@ -24,12 +24,13 @@ from indexer.codec import Postings, Row, encode
 from indexer.segments import AFTER_ALL_TERMS, Kind, Summary
 
 MERGE_WIDTH = 3  # fewer segments than this are not worth a merge
+BUSY_MERGE_WIDTH = 24  # while more pages are on their way, and a merge would soon be done again
 MAX_SEGMENT_WORDS = 48_000_000  # bounds a merge's memory, as one term's postings must fit in it
 MAX_DELETED_SHARE = 0.3
 RANGE_BYTES = 2 << 20
 
 
-def next_merge(summaries: list[Summary]) -> list[int]:
+def next_merge(summaries: list[Summary], final: bool) -> list[int]:
     """The ids of the segments to merge next, if any.
 
     A segment joins in once the smaller ones together are as large. It then at least doubles, so a page is
@@ -48,7 +49,7 @@ def next_merge(summaries: list[Summary]) -> list[int]:
         if size(summary) <= smaller:
             chosen = growing[: number + 1]
         smaller += size(summary)
-    if len(chosen) < MERGE_WIDTH:
+    if len(chosen) < (MERGE_WIDTH if final else BUSY_MERGE_WIDTH):
         chosen = [one for one in summaries if one.deleted_count > MAX_DELETED_SHARE * one.page_count][:1]
     return sorted(summary.id for summary in chosen)
 

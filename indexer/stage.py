@@ -22,7 +22,7 @@ from indexer.segments import ANALYSIS_MARK, LEXICON_MARK, Kind
 from indexer.settings import IndexSettings
 
 QUEUES: dict[Kind, Queue] = {"text": "index_queue", "links": "link_queue"}
-BATCH_BYTES = 8 << 20  # of text; inverting it takes some 25 times as much memory
+BATCH_BYTES = 12 << 20  # of text; inverting it takes some 25 times as much memory
 INLINE_BYTES = 200_000  # less work than this takes no longer than starting a worker
 
 _WORK_BYTES = {
@@ -51,7 +51,7 @@ def update_index(
     for kind in QUEUES:
         while keep_going():
             with db.read() as connection:
-                ids = next_merge(segments.summaries(connection, kind))
+                ids = next_merge(segments.summaries(connection, kind), final)
             if not ids:
                 break
             merge(db, kind, ids, workers, keep_going)
