@@ -56,18 +56,18 @@ def last_run(connection: sqlite3.Connection) -> list[int]:
 def _of_run(connection: sqlite3.Connection, run_id: int, site: str | None, diff: bool) -> Iterator[Row]:
     for row in rows(
         connection,
-        """SELECT url_id, urls.url, change, coalesce(title, old_title, '') AS title, run_id AS run, started_at AS at
+        """SELECT urls.url, change, coalesce(title, old_title, '') AS title, run_id AS run, started_at AS at
            FROM changes CROSS JOIN urls ON urls.id = url_id JOIN runs ON runs.id = run_id
            LEFT JOIN pages ON pages.id = url_id LEFT JOIN sites ON sites.id = site_id
            WHERE run_id = ?1 AND (?2 IS NULL OR ?2 IN (sites.name, urls.host)) ORDER BY urls.url""",
         (run_id, site),
     ):
-        url_id = row.pop("url_id")
-        yield row | {"diff": _diff(connection, url_id, run_id)} if diff else row
+        yield row | {"diff": diff_of(connection, row["url"], run_id)} if diff else row
 
 
-def _diff(connection: sqlite3.Connection, url_id: int, run_id: int) -> str:
+def diff_of(connection: sqlite3.Connection, url: str, run_id: int) -> str:
     """In the unified format, with no file names. The title is the first line, and each paragraph is one."""
+    (url_id,) = column(connection, "SELECT id FROM urls WHERE url = ?", (url,))
     replaced = "SELECT old_title, old_text FROM changes WHERE url_id = ? AND run_id = ?"
     old, new = (
         "\n".join(filter(None, connection.execute(sql, (url_id, run_id)).fetchone() or ())).splitlines()
