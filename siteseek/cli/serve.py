@@ -1,0 +1,94 @@
+"""`serve`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from crawldb.errors import UsageError
+from siteseek.cli.jobs import log_options
+from siteseek.cli.options import command
+from siteseek.cli.output import print_json, printable
+from siteseek.cli.watching import logging_to_user
+from siteseek.config import Project
+
+if TYPE_CHECKING:
+    from siteseek.web.access import Gate
+
+TOKEN_VARIABLE = "SITESEEK_TOKEN"
+
+
+@command()
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one.  [default: 8000]")
+@click.option("--host", metavar="ADDRESS", help="0.0.0.0 for every network.  [default: 127.0.0.1]")
+@click.option("--schedule", "on_schedule", is_flag=True, help="Also run each site whenever it is due.")
+@log_options
+def serve(project: Project, port: int | None, host: str | None, on_schedule: bool, verbose: int, as_json: bool) -> None:
+    """Serve the search page, the console and the JSON API.
+
+    \b
+      siteseek serve
+      SITESEEK_TOKEN=$(cat token) siteseek serve --host 0.0.0.0 --schedule
+
+    Beyond this machine only search is public, and the rest needs the token.
+    """
+    from siteseek.api import Index
+    from siteseek.web import server
+    from siteseek.web.inspector import Inspector
+    from siteseek.web.jobs import Jobs
+    from siteseek.web.service import Backend
+
+    project = _with_flags(project, host, port)
+    settings = project.config.serve
+    with logging_to_user(project.config.log, verbose), server.listen(settings.host, settings.port) as listener:
+        url = server.local_url(listener)
+        if on_schedule:
+            _prepare_schedule(project)
+        with Index(project.db, project.config) as index, closing(Jobs(project, verbose)) as jobs:
+            if on_schedule:
+                jobs.keep_schedule()
+            backend = Backend(index, Inspector(project), jobs)
+            server.serve(project, backend, listener, lambda gate: _announce(project, gate, url, as_json))
+
+
+def _with_flags(project: Project, host: str | None, port: int | None) -> Project:
+    settings = project.config.serve
+    try:
+        settings = replace(
+            settings,
+            host=host or settings.host,
+            port=settings.port if port is None else port,
+            token=os.environ.get(TOKEN_VARIABLE, "").strip() or settings.token,
+        )
+    except ValueError as error:
+        raise UsageError(f"{TOKEN_VARIABLE}{str(error).removeprefix('token:')}.") from None
+    return project.with_config(serve=settings)
+
+
+def _prepare_schedule(project: Project) -> None:
+    """A new service may start with a config alone: it serves an empty database until the first run fills it."""
+    from crawldb.connections import Database
+    from crawldb.lock import job_lock
+    from siteseek.pipeline import Order
+    from siteseek.schedule import due_order
+
+    due_order(project, Order())  # refuses if no site has a schedule
+    if not project.db.exists():
+        with job_lock(project.db):
+            Database(project.db, create=True).close()
+
+
+def _announce(project: Project, gate: Gate, url: str, as_json: bool) -> None:
+    settings = project.config.serve
+    if as_json:
+        print_json({"url": url})
+        return
+    home = f"{settings.public_url.rstrip('/')}/" if settings.public_url else url
+    console = f"The console is at {home}console"
+    if gate.is_exposed and not settings.token:
+        console = f"Search is public. The console is closed; to open it, set {TOKEN_VARIABLE}."
+    click.echo(printable(f"Serving {project.db} at {url} until Ctrl-C.\n{console}"), err=True)

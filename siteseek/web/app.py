@@ -1,0 +1,128 @@
+"""The ASGI application: each route's guard and thread, and what goes out with every answer."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Awaitable, Callable
+
+import trio
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from crawldb.errors import SiteseekError, UsageError
+from siteseek.config import Project
+from siteseek.inspection.show import NotStored
+from siteseek.web import api, console, rendering, search_page
+from siteseek.web.access import Gate
+from siteseek.web.routes import Endpoint, Kind
+from siteseek.web.service import Backend, Service
+
+log = logging.getLogger("siteseek")
+
+MAX_BODY_BYTES = 4096  # the sign-in form is the only body
+MAX_WAITING = 1000  # requests in one queue; more would only wait until their clients gave up
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = [
+    (b"content-security-policy", POLICY.encode()),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),  # a hit's site does not learn the query
+]
+
+
+def create_app(project: Project, backend: Backend, gate: Gate) -> Starlette:
+    service = Service(project, backend, gate)
+    # A queue for each kind of work, so that neither a flood of searches nor a slow report holds up the others.
+    queues = {kind: trio.CapacityLimiter(backend.search_threads if kind is Kind.SEARCH else 1) for kind in Kind}
+    origins = [origin.lower().rstrip("/") for origin in project.config.serve.cors_origins]
+
+    def route(endpoint: Endpoint) -> Route:
+        is_shared = bool(origins) and endpoint.kind.is_public and endpoint.path.startswith("/api/")
+        return Route(
+            endpoint.path,
+            _guarded(endpoint, service, queues[endpoint.kind]),
+            methods=[endpoint.method, *["OPTIONS"] * is_shared],
+            middleware=[Middleware(CORSMiddleware, allow_origins=origins)] if is_shared else None,
+        )
+
+    async def refuse(request: Request, error: Exception) -> Response:
+        refusal = (
+            error if isinstance(error, HTTPException) else HTTPException(500, "siteseek has a fault; see its log.")
+        )
+        path = request.scope["path"]
+        if path.startswith("/api/") or path in ("/metrics", "/healthz"):
+            response = api.json({"error": refusal.detail}, refusal.status_code)
+        else:
+            template = "sign_in.html" if refusal.status_code == 401 else "error.html"
+            response = rendering.page(service, request, template, refusal.status_code, message=refusal.detail)
+        response.headers.update(refusal.headers or {})
+        return response
+
+    app = Starlette(
+        routes=[route(one) for module in (api, search_page, console, rendering) for one in module.routes],
+        middleware=[Middleware(Envelope, gate.root)],
+        exception_handlers={HTTPException: refuse, 500: refuse},
+        max_body_size=MAX_BODY_BYTES,
+    )
+    app.router.redirect_slashes = False  # it would build a URL from the Host header
+    return app
+
+
+def _guarded(
+    endpoint: Endpoint, service: Service, queue: trio.CapacityLimiter
+) -> Callable[[Request], Awaitable[Response]]:
+    async def answer(request: Request) -> Response:
+        service.gate.admit(request, public=endpoint.kind.is_public)
+        if queue.statistics().tasks_waiting >= MAX_WAITING:
+            raise HTTPException(503, "The server is busy; try again in a moment.", {"Retry-After": "2"})
+        try:
+            if endpoint.method == "POST":
+                request.state.body = await request.body()
+            response = await trio.to_thread.run_sync(
+                endpoint.handler, service, request, limiter=queue, abandon_on_cancel=True
+            )
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except SiteseekError as error:
+            raise _refusal(error, endpoint.kind) from None
+        response.headers.setdefault("cache-control", "private, no-cache" if endpoint.kind.is_public else "no-store")
+        return response
+
+    return answer
+
+
+def _refusal(error: SiteseekError, kind: Kind) -> HTTPException:
+    if isinstance(error, UsageError):
+        return HTTPException(400, str(error))
+    if isinstance(error, NotStored):
+        return HTTPException(404, str(error))
+    if kind is Kind.CONTROL:
+        return HTTPException(409, str(error))
+    log.error("%s", error)  # it names files, which is not for the public
+    return HTTPException(503, "Search is not available just now." if kind.is_public else str(error))
+
+
+class Envelope:
+    """Takes a proxy's path prefix off a request, if the proxy left it on, and adds the security headers."""
+
+    def __init__(self, app: ASGIApp, root: str) -> None:
+        self._app, self._root = app, root
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        if self._root and f"{scope.get('path')}/".startswith(f"{self._root}/"):
+            scope["path"] = scope["path"].removeprefix(self._root) or "/"
+        await self._app(scope, receive, send_with_headers)

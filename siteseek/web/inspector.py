@@ -1,0 +1,69 @@
+"""Every question that the console, the API and the metrics ask of the database.
+
+Each answer is read whole in a snapshot of its own, so no slow client keeps the write-ahead log from starting over.
+"""
+
+from __future__ import annotations
+
+from datetime import datetime
+from itertools import islice
+
+from crawldb.connections import reading
+from crawldb.lock import job_is_running
+from siteseek.config import Project
+from siteseek.inspection import broken, changes, pages, show, status, why
+from siteseek.inspection.rows import Row
+from siteseek.web import progress
+
+
+class Inspector:
+    def __init__(self, project: Project) -> None:
+        self._project, self._db = project, project.db
+
+    def status(self) -> Row:
+        return status.status(self._project)
+
+    def why(self, url: str) -> Row:
+        return why.why(self._project, url)
+
+    def show(self, url: str) -> Row:
+        with reading(self._db) as connection:
+            return show.show(connection, url)
+
+    def body(self, url: str) -> bytes:
+        with reading(self._db) as connection:
+            return show.stored_body(connection, url)[0]
+
+    def pages(self, chosen: pages.Filter, window: slice) -> list[Row]:
+        with reading(self._db) as connection:
+            return list(pages.list_pages(connection, chosen, limit=window.stop - window.start, offset=window.start))
+
+    def changes(
+        self, window: slice, *, run: int, since: datetime | None, site: str, change: str, diff: bool
+    ) -> list[Row]:
+        with reading(self._db) as connection:
+            every = changes.list_changes(connection, run=run or None, since=since, site=site)
+            found = list(islice((one for one in every if change in ("", one["change"])), window.start, window.stop))
+            return [
+                one | {"diff": changes.diff_of(connection, one["url"], one["run"])} if diff else one for one in found
+            ]
+
+    def broken(self, window: slice, *, site: str, only_new: bool) -> list[Row]:
+        with reading(self._db) as connection:
+            return list(
+                islice(broken.broken_links(connection, site=site, only_new=only_new), window.start, window.stop)
+            )
+
+    def runs(self, window: slice) -> list[Row]:
+        is_running = job_is_running(self._db)
+        with reading(self._db) as connection:
+            return progress.list_runs(connection, window, is_running)
+
+    def progress(self, run: int) -> Row | None:
+        is_running = job_is_running(self._db)
+        with reading(self._db) as connection:
+            return progress.progress_of(connection, run, is_running)
+
+    def totals(self) -> Row:
+        with reading(self._db) as connection:
+            return progress.totals(connection)

@@ -1,0 +1,163 @@
+"""Runs that the server starts. Each is a process of its own, so searches never wait on it for the GIL.
+
+The child reads its task from a pipe and then watches that pipe. The pipe closes when the server ends, even by
+`kill -9`, and the child then stops as it would on SIGTERM.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from crawldb.control import Control
+from crawldb.errors import SiteseekError
+from crawldb.lock import Busy, Request, job_is_running, send_request
+from crawler.sites import Wish
+from siteseek import pipeline
+from siteseek.cli.watching import logging_to_user, stopping_on_signals
+from siteseek.config import Project
+from siteseek.schedule import keep_schedule
+
+log = logging.getLogger("siteseek")
+
+NICENESS = 10  # where cores are short, searches go first
+STOP_SECONDS = 20  # then it is killed, which loses nothing stored
+RESTART_SECONDS = 10
+
+
+class Task(NamedTuple):
+    project: Project
+    order: pipeline.Order
+    on_schedule: bool
+    verbose: int
+
+
+class Child:
+    def __init__(self, task: Task) -> None:
+        self.error = ""  # its last words, if it could not do the job
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for the server, which then ends its children in turn
+        )
+        assert self._process.stdin
+        self._lifeline = self._process.stdin
+        pickle.dump(task, self._lifeline)
+        self._lifeline.flush()
+        self._reaper = threading.Thread(target=self._reap, daemon=True)
+        self._reaper.start()
+
+    def _reap(self) -> None:
+        with self._process as process:
+            assert process.stdout
+            self.error = process.stdout.read().decode(errors="replace")
+
+    @property
+    def is_alive(self) -> bool:
+        return self._reaper.is_alive()
+
+    def ask_to_end(self) -> None:
+        self._lifeline.close()
+
+    def wait_or_kill(self) -> None:
+        self._reaper.join(STOP_SECONDS)
+        self._process.kill()
+
+
+class Jobs:
+    """Starts runs, keeps the schedule, and steers whichever job holds the database, whoever started it."""
+
+    def __init__(self, project: Project, verbose: int = 0) -> None:
+        self._project, self._verbose = project, verbose
+        self._run: Child | None = None
+        self._scheduler: Child | None = None
+        self._turn = threading.Lock()
+        self._is_closed = False
+
+    @property
+    def has_own_run(self) -> bool:
+        """It may be too young to have a row in `runs`."""
+        return self._run is not None and self._run.is_alive
+
+    @property
+    def error(self) -> str:
+        return self._run.error if self._run else ""
+
+    def act(self, action: Literal["start"] | Request, site: str = "") -> None:
+        if action == "start":
+            self._start(site)
+        else:
+            self._steer(action)
+
+    def _start(self, site: str) -> None:
+        order = pipeline.Order(Wish(names=(site,) if site else ()))
+        pipeline.chosen_sites(self._project, order)  # so that a wrong name is refused here and now
+        with self._turn:
+            if self._is_closed or self.has_own_run or job_is_running(self._project.db):
+                raise Busy("A job is already running; wait for it, or stop it.")
+            self._run = Child(Task(self._project, order, False, self._verbose))
+
+    def _steer(self, request: Request) -> None:
+        while self.has_own_run and not job_is_running(self._project.db):
+            time.sleep(0.05)  # it is still starting, or just ending
+        send_request(self._project.db, request)
+
+    def keep_schedule(self) -> None:
+        threading.Thread(target=self._keep_scheduler_alive, daemon=True).start()
+
+    def _keep_scheduler_alive(self) -> None:
+        while True:
+            with self._turn:
+                if self._is_closed:
+                    return
+                if not (self._scheduler and self._scheduler.is_alive):
+                    if self._scheduler:
+                        log.warning("The schedule's process ended, and is started again.")
+                    self._scheduler = Child(Task(self._project, pipeline.Order(), True, self._verbose))
+            time.sleep(RESTART_SECONDS)
+
+    def close(self) -> None:
+        with self._turn:
+            self._is_closed = True
+        children = [child for child in (self._run, self._scheduler) if child]
+        for child in children:
+            child.ask_to_end()
+        for child in children:
+            child.wait_or_kill()
+
+
+def _work() -> None:
+    """The child's life."""
+    os.nice(NICENESS)
+    task: Task = pickle.load(sys.stdin.buffer)
+    control = Control()
+
+    def watch_lifeline() -> None:
+        os.read(0, 1)
+        control.interrupted = True
+        time.sleep(STOP_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch_lifeline, daemon=True).start()
+    with logging_to_user(task.project.config.log, task.verbose), stopping_on_signals(control):
+        try:
+            if task.on_schedule:
+                keep_schedule(task.project, task.order, control)
+            else:
+                pipeline.run(task.project, task.order, control=control)
+        except (SiteseekError, OSError) as error:
+            log.error("%s", error)
+            with suppress(BrokenPipeError):
+                os.write(1, str(error).encode(errors="replace"))
+
+
+if __name__ == "__main__":
+    _work()

@@ -1,0 +1,122 @@
+"""Templates, their words in each language, and the static files."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import tomllib
+from datetime import datetime, tzinfo
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import jinja2
+from markupsafe import Markup, escape
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from searcher.results import Span
+from siteseek.cli.output import printable
+from siteseek.cli.watching import size
+from siteseek.web.routes import Kind, Routes
+from siteseek.web.service import Service
+
+FOLDER = Path(__file__).parent
+LANGUAGES = {"en": "en", "zh": "zh-Hans"}  # what a browser asks for, and what it gets
+
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {file.name: file.read_bytes() for file in (FOLDER / "static").iterdir() if file.suffix in _MEDIA_TYPES}
+
+routes = Routes()
+
+
+@routes.get("/static/{name}", Kind.PLAIN)
+def static_file(service: Service, request: Request) -> Response:
+    name = request.path_params["name"]
+    if name not in _FILES:
+        raise HTTPException(404)
+    headers = {"cache-control": "public, max-age=31536000, immutable"}  # its link changes when it does
+    return Response(_FILES[name], headers=headers, media_type=_MEDIA_TYPES[Path(name).suffix])
+
+
+def page(service: Service, request: Request, template: str, code: int = 200, /, **values: Any) -> Response:
+    language = preferred_language(request.headers.get("accept-language", ""))
+    html = (
+        _environment(language)
+        .get_template(template)
+        .render(
+            values,
+            root=service.gate.root,
+            path=request.scope["path"],
+            settings=service.project.config.serve,
+            is_owner=service.gate.is_owner(request),
+        )
+    )
+    return HTMLResponse(printable(html.replace("\r", "")), code, {"vary": "Accept-Language"})
+
+
+@lru_cache(256)
+def preferred_language(accepted: str) -> str:
+    offers = re.findall(r"(?:^|,)\s*([a-z]+)[\w-]*\s*(?:;\s*q=([01](?:\.[0-9]*)?))?", accepted.lower())
+    weights = [(float(weight or 1), LANGUAGES[name]) for name, weight in offers if name in LANGUAGES]
+    return max((one for one in weights if one[0]), key=lambda one: one[0], default=(0, "en"))[1]
+
+
+@cache
+def _environment(language: str) -> jinja2.Environment:
+    labels = {} if language == "en" else tomllib.loads((FOLDER / f"labels.{language}.toml").read_text("utf-8"))
+
+    def translate(label: str, *values: object) -> str:
+        text: str = labels.get(label, label)
+        return text.format(*values) if values else text
+
+    def duration(seconds: float) -> str:
+        hours, minutes = divmod(int(seconds) // 60, 60)
+        if hours:
+            return translate("{} h {} min", hours, minutes)
+        return translate("{} min {} s", minutes, int(seconds) % 60) if minutes else translate("{} s", int(seconds))
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(FOLDER / "templates"),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.globals |= {"_": translate, "language": language, "static": _static_link}
+    environment.filters |= {
+        "marked": marked,
+        "readable": readable,
+        "number": "{:,}".format,
+        "size": size,
+        "duration": duration,
+        "local": _local_time,
+    }
+    environment.tests["web_url"] = lambda url: url.startswith(("http://", "https://"))
+    return environment
+
+
+@cache
+def _static_link(name: str) -> str:
+    return f"/static/{name}?v={hashlib.sha256(_FILES[name]).hexdigest()[:10]}"
+
+
+def marked(text: str, spans: list[Span]) -> Markup:
+    pieces, at = [], 0
+    for begin, end in spans:
+        pieces.append(f"{escape(text[at:begin])}<mark>{escape(text[begin:end])}</mark>")
+        at = end
+    return Markup("".join(pieces)) + text[at:]
+
+
+def readable(url: str) -> str:
+    """With no scheme, and with its escapes undone unless they are not UTF-8."""
+    bare = url.split("://", 1)[-1]
+    return bare if "\ufffd" in (plain := unquote(bare)) else plain
+
+
+def _local_time(stamp: str, zone: tzinfo, layout: str = "%Y-%m-%d %H:%M") -> str:
+    return datetime.fromisoformat(stamp).astimezone(zone).strftime(layout)

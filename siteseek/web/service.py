@@ -1,0 +1,47 @@
+"""What the pages and the API draw on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+from searcher.results import Results
+from siteseek.api import Index
+from siteseek.config import Project
+from siteseek.schedule import time_zone
+from siteseek.web.access import Gate
+from siteseek.web.inspector import Inspector
+from siteseek.web.jobs import Jobs
+from siteseek.web.metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Where answers come from: one database, or stand-ins that ask many."""
+
+    index: Index
+    inspector: Inspector
+    jobs: Jobs
+    # Searches of one file take turns. Under the GIL four threads cost 30% more CPU for each search than one,
+    # and read snapshots that always overlap would never let the write-ahead log start over.
+    search_threads: int = 1
+
+
+class Service:
+    def __init__(self, project: Project, backend: Backend, gate: Gate) -> None:
+        self.project, self.gate, self.zone = project, gate, time_zone(project.config)
+        self.index, self.inspector, self.jobs = backend.index, backend.inspector, backend.jobs
+        self.metrics = Metrics(self.index, self.inspector)
+
+    def search(self, query: str, limit: int, **options: Any) -> Results:
+        started = perf_counter()
+        results = self.index.search(query, limit, **options)
+        self.metrics.note_search(perf_counter() - started, results)
+        return results
+
+
+def within_site(site: str, query: str) -> str:
+    """The filter goes first, where no stray quote or bracket of the query can swallow it."""
+    name = site.replace('"', "")
+    return f'site:"{name}" {query}' if name and query.strip() else query
