@@ -46,6 +46,10 @@ class Cutter:
         self._load(run)
         return list(self._tokenizer.cut(run, HMM=False))
 
+    def is_word(self, text: str) -> bool:
+        self._load(text[0])
+        return text in self._entries[text[0]]
+
     def words_starting(self, prefix: str) -> list[str]:
         """The dictionary's longer words, commonest first."""
         self._load(prefix[0])

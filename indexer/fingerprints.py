@@ -26,9 +26,10 @@ def fingerprints(words: Words, text_hashes: Array) -> Array:
     bins = (np.arange(len(sizes)) * BINS).repeat(sizes) + (runs >> 58).view(np.intp)
     least = np.full(len(sizes) * BINS, 1 << 32, np.uint64)
     np.minimum.at(least, bins, runs >> 26 & 0xFFFFFFFF)
-    kept = (least & 3).reshape(-1, 2, BINS // 2) << np.arange(0, BINS, 2, np.uint64)
+    kept = (least & 3).reshape(-1, 2, BINS // 2) << np.arange(0, BINS, 2, dtype=np.uint64)
     noise = text_hashes.astype(np.uint64)[:, None] * MIX * np.array([1, MIX], np.uint64)
-    return np.where(sizes[:, None] > 0, np.bitwise_or.reduce(kept, axis=2), (noise ^ noise >> 32) * MIX)
+    noise = (noise ^ noise >> 32) * MIX
+    return np.asarray(np.where(sizes[:, None] > 0, np.bitwise_or.reduce(kept, axis=2), noise))
 
 
 def are_near(fingerprints: Array, others: Array) -> Array:

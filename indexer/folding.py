@@ -36,7 +36,7 @@ _UNDECOMPOSED = dict(zip("øØłŁđĐıßẞæÆœŒς", "o O l L d D i ss SS a
 def _simplifier() -> Callable[[str], str]:
     from opencc import OpenCC
 
-    return OpenCC("t2s").convert  # type: ignore[no-any-return]
+    return OpenCC("t2s").convert
 
 
 def _fold_character(character: str) -> str:

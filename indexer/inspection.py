@@ -95,7 +95,7 @@ def duplicates_of(connection: sqlite3.Connection, page_id: int) -> list[tuple[st
     ).fetchall()
     held = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]
     own = [facts for one in held for facts in one.facts[one.live & (one.page_ids == page_id)]]
-    near = []
+    near: list[tuple[str, str]] = []
     for segment in held if own else []:
         is_near = are_near(own[0]["fingerprint"][None], segment.facts["fingerprint"])[0]
         is_near &= segment.live & (segment.facts["text_hash"] != own[0]["text_hash"])

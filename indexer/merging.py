@@ -88,7 +88,7 @@ def sweep(db: Database) -> None:
     with db.read() as connection:
         unused = connection.execute("SELECT id FROM segments WHERE NOT ready").fetchall()
     for segment in unused:
-        swept = True
+        swept = 1
         while swept:
             with db.write() as connection:
                 swept = connection.execute(

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import pickle
+from pathlib import Path
 from time import perf_counter, time
 
 from crawldb.errors import SiteseekError
 from searcher.cache import Cache
 from searcher.counting import add_totals
-from searcher.history import History, query_key
+from searcher.history import History, history_path, query_key
 from searcher.language import Language
 from searcher.protocol import Session, Shards
 from searcher.results import Results
 from searcher.scoring import DAY_SECONDS, Ranking
 from searcher.search import Options, search
 from searcher.settings import SearchSettings, Weights
-from searcher.shard import Shard, language_of
+from searcher.shard import OneFile, Shard, language_of
 from searcher.snapshot import State
 
 
@@ -86,3 +87,10 @@ class Engine:
                 language_of(session.ask(Shard.lexicon, None)[0]),
             )
         return known[1]
+
+
+def open_engine(
+    path: Path, settings: SearchSettings, site_weights: dict[str, float], shards: Shards | None = None
+) -> Engine:
+    """`shards` stand in for the file at `path`, beside which the history is kept all the same."""
+    return Engine(shards or OneFile(path, settings), History(history_path(path), settings), settings, site_weights)

@@ -14,6 +14,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from math import sqrt
 from pathlib import Path
 from time import monotonic, time
 from typing import Any, NamedTuple
@@ -57,7 +58,7 @@ def query_key(query: str) -> str:
 
 def click_worth(position: int) -> float:
     """People look less at lower results, so a click there tells more. The first position is 1."""
-    return min(float(position), MAX_CLICK_WORTH**2) ** 0.5  # type: ignore[no-any-return]
+    return min(sqrt(position), MAX_CLICK_WORTH)
 
 
 class History:

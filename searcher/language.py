@@ -69,11 +69,12 @@ class Language:
         return len(word) == 1 and word not in self._stop_words
 
     def _word(self, typed: str, folded: str) -> Word:
-        # In capitals, IT and WHO are names.
-        is_stop = folded.casefold() in self._stop_words and not (len(folded) > 1 and folded.isupper())
+        is_name = len(folded) > 1 and folded.isupper() and folded not in ("AND", "OR")  # like IT and WHO
+        is_stop = not is_name and folded.casefold() in self._stop_words
         if is_unspaced(folded):
-            characters = tuple(folded) if len(folded) > 1 else ()
-            return Word(typed, self._term([folded]), folded, len(folded), is_stop, characters)
+            inner = [pair for pair in pairs_of(folded) if len(folded) > 3 and self.cutter.is_word(pair)]
+            pieces = (*inner, *folded) if len(folded) > 1 else ()
+            return Word(typed, self._term([folded]), folded, len(folded), is_stop, pieces)
         return Word(typed, self.analyser.whole(folded), folded, 1, is_stop, tuple(self.analyser.parts(folded)))
 
     def phrase(self, text: str) -> Word | None:

@@ -88,7 +88,8 @@ InPlay = Everything | Some
 
 def gather_impacts(view: View, search: Search, scorer: Scorer) -> tuple[list[Impacts], list[Impacts]]:
     """Those of the terms that make a page match, and those of the terms that only add to a score."""
-    deciding, others = [], []
+    deciding: list[Impacts] = []
+    others: list[Impacts] = []
     for term, weight in search.weights.items():
         (deciding if term in search.plan.any_of else others).append(view.impacts(term, weight, scorer))
     return deciding, others

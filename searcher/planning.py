@@ -22,9 +22,10 @@ MAX_WORDS = 32  # a longer query keeps its rarest
 def plan_query(query: str, language: Language, weights: Weights, every_word: bool) -> Plan:
     nodes = parse(query[:MAX_QUERY_CHARACTERS])
     planner = _Planner(language, weights)
+    loose: list[Word] = []
     # Whoever writes AND or OR means each part of the query.
     if every_word or any(isinstance(node, Branch) and node.operator in ("and", "or") for node in nodes):
-        condition, loose = planner.all_of(nodes, in_title=False, is_wanted=True), []
+        condition = planner.all_of(nodes, in_title=False, is_wanted=True)
     else:
         condition, loose = planner.loosely(nodes)
     words = _telling(planner.sequence)
@@ -54,7 +55,7 @@ def _stand_ins(word: Word, pages_with: Mapping[Term, int], pages: int, is_thin: 
     rarest = [] if pages_with[word.term] else [min(word.pieces, key=pages_with.__getitem__)]
     if not (is_thin and word.width > 1):
         return rarest
-    return rarest + [piece for piece in word.pieces if pages_with[piece] < RARE_SHARE * pages]
+    return rarest + [piece for piece in word.pieces if len(piece) > 1 or pages_with[piece] < RARE_SHARE * pages]
 
 
 def _telling(words: list[Word]) -> list[Word]:
@@ -157,7 +158,7 @@ class _Planner:
     def add_word(self, word: Word) -> None:
         self._add(word.term, 1.0)
         for piece in word.pieces:
-            self._add(piece, self._weights.characters if word.width > 1 else self._weights.parts)
+            self._add(piece, self._weights.characters if word.width > len(piece) == 1 else self._weights.parts)
 
     def _add(self, term: Term, boost: float) -> None:
         self.boosts[term] = max(boost, self.boosts.get(term, 0.0))

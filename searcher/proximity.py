@@ -41,7 +41,8 @@ def closeness(view: View, words: list[Neighbour], pages: Array) -> Array:
     """The bonus of each page, as a float64. `words` are distinct, and in the query's order."""
     count = len(pages)
     bounds = np.concatenate([pages, pages + 1])
-    runs, sizes = [], []
+    runs = []
+    sizes: list[int] = []
     for word in words:
         found = view.occurrences(word.term)
         starts = found.starts[found.own.pages.searchsorted(bounds)].tolist()

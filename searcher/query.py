@@ -56,7 +56,7 @@ class Word(NamedTuple):
     folded: str
     width: int = 1  # in positions
     is_stop: bool = False
-    pieces: tuple[str, ...] = ()  # the parts of an identifier, or the characters of a Chinese word
+    pieces: tuple[str, ...] = ()  # the parts of an identifier, or the inner words and characters of Chinese
 
 
 class Plan(NamedTuple):

@@ -95,7 +95,7 @@ def _contenders(keys: Array, mask: Array, limit: int) -> Array:
             maxima = keys.copy()
         maxima.partition(-limit)
         if (floor := maxima[-limit]) > 0:
-            slots = (keys >= floor).nonzero()[0]
+            slots: Array = (keys >= floor).nonzero()[0]
             return slots[mask[slots]]
     return mask.nonzero()[0]
 

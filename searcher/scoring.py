@@ -96,7 +96,8 @@ class Bm25f:
 
     def _weighed(self, found: Counts, row: int, field: int) -> Array:
         values: Array = self._norms[field].take(found.pages)
-        return np.multiply(values, found.counts[row], out=values, dtype=np.float32)
+        np.multiply(values, found.counts[row], out=values, dtype=np.float32)
+        return values
 
     def finish(self, scores: Array, pages: Array | slice) -> None:
         scores *= self._factors[pages]
@@ -159,7 +160,8 @@ def make_scorer(snapshot: Snapshot, ranking: Ranking) -> Scorer:
 
 def _ages(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) -> Array:
     """In whole days, and at least one."""
-    return np.maximum(ranking.today - snapshot.published[pages] // DAY_SECONDS, 1)
+    ages: Array = ranking.today - snapshot.published[pages] // DAY_SECONDS
+    return ages.clip(1)
 
 
 def _site_weights(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) -> Array:

@@ -71,7 +71,8 @@ def _best_place(highlighter: Highlighter, title: str, text: str, sections: list[
         first = sections[0] if starts[:1] == [0] else None
         begin = len(first.heading) + 1 if first else 0
         end = min([OPENING_CHARACTERS, *starts[1 if first else 0 :][:1]])
-        return min([at for needle in present if (at := lower.find(needle, begin, end)) >= 0], default=0)
+        if found := [at for needle in present if (at := lower.find(needle, begin, end)) >= 0]:
+            return min(found)
 
     headings = {
         start: value / (1 + len(heading) / 200)

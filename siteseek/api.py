@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 from crawldb.errors import UsageError
-from searcher.engine import Engine
-from searcher.history import History, history_path
+from searcher.engine import open_engine
 from searcher.protocol import Shards
 from searcher.results import Results
 from searcher.search import Options
@@ -26,10 +25,7 @@ class Index:
     """A database, open for searching. Any number of threads may share it, and it sees each new commit."""
 
     def __init__(self, path: Path, config: Config, shards: Shards | None = None) -> None:
-        history = History(history_path(path), config.search)
-        self._engine = Engine(
-            shards or OneFile(path, config.search), history, config.search, config.site_weights
-        )
+        self._engine = open_engine(path, config.search, config.site_weights, shards)
 
     def search(
         self,
@@ -49,9 +45,7 @@ class Index:
             raise UsageError("limit and offset cannot be negative.")
         if sort not in ("relevance", "date"):
             raise UsageError(f'sort should be "relevance" or "date", not {sort!r}.')
-        return self._engine.search(
-            query, Options(limit, offset, all, sort, snippets, explain, count_sites), cache
-        )
+        return self._engine.search(query, Options(limit, offset, all, sort, snippets, explain, count_sites), cache)
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
         """Queries that start with `text`, its last word finished as the pages spell it."""

@@ -1,0 +1,104 @@
+"""How well an index answers queries whose answers are known."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from math import isfinite, log2
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote, urldefrag
+
+from crawldb.errors import UsageError
+from crawldb.text_files import read_text
+from searcher.results import Hit
+
+DEPTH = 10
+
+_FORMAT = "a query, a tab, and the URLs of its right pages with spaces between them"
+
+
+class Judgement(NamedTuple):
+    query: str
+    grades: dict[str, float]  # by URL, or by the end of one; above 0, and higher for a better page
+
+    @classmethod
+    def from_clicks(cls, query: str, worth: dict[str, float]) -> Judgement:
+        return cls(query, {unquote(url): grade for url, grade in worth.items()})
+
+
+class Outcome(NamedTuple):
+    query: str
+    ndcg: float
+    rank: int | None  # of the first right page
+    first_url: str | None
+
+    @property
+    def reciprocal_rank(self) -> float:
+        return 1 / self.rank if self.rank else 0.0
+
+
+def judge(judgement: Judgement, hits: list[Hit]) -> Outcome:
+    """A hit is as good as the best page folded into it. Each right page counts once."""
+    unseen, gains = dict(judgement.grades), []
+    for hit in hits[:DEPTH]:
+        urls = [unquote(url) for url in (hit.url, *hit.duplicates)]
+        found = [name for name in unseen if any(_is_named(url, name) for url in urls)]
+        gains.append(max(map(unseen.pop, found), default=0.0))
+    ideal = _discounted(sorted(judgement.grades.values(), reverse=True)[:DEPTH])
+    rank = next((rank for rank, gain in enumerate(gains, 1) if gain), None)
+    return Outcome(judgement.query, _discounted(gains) / ideal, rank, hits[0].url if hits else None)
+
+
+def _is_named(url: str, name: str) -> bool:
+    return url == name or url.endswith("/" + name.removeprefix("/"))
+
+
+def _discounted(gains: list[float]) -> float:
+    return sum(gain / log2(rank + 1) for rank, gain in enumerate(gains, 1))
+
+
+def read_judgements(path: Path) -> list[Judgement]:
+    """From tab-separated lines, or JSON Lines of {"query": ..., "relevant": {url: grade}}."""
+    by_query: dict[str, dict[str, float]] = {}
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        is_json = line.lstrip().startswith("{") and "\t" not in line.strip()
+        try:
+            query, grades = _from_json(line) if is_json else _from_columns(line)
+        except (ValueError, KeyError, TypeError):
+            wanted = '{"query": "...", "relevant": {"URL": 1}}' if is_json else _FORMAT
+            raise UsageError(f"{path}, line {number}: expected {wanted}.") from None
+        if by_query or query.casefold() != "query" or re.search("[./]", "".join(grades)):  # else, a header
+            named = {unquote(urldefrag(url).url): grade for url, grade in grades.items() if grade > 0}
+            by_query.setdefault(query, {}).update(named)
+    if judgements := [Judgement(query, grades) for query, grades in by_query.items() if grades]:
+        return judgements
+    raise UsageError(f"{path} has no judged queries; give each a line with {_FORMAT}.")
+
+
+def _from_json(line: str) -> tuple[str, dict[str, float]]:
+    row = json.loads(line)
+    query, relevant = row["query"], row["relevant"]
+    grades = dict.fromkeys(relevant, 1) if isinstance(relevant, list) else dict(relevant)
+    if not all(isinstance(one, str) for one in (query, *grades)) or not all(map(isfinite, grades.values())):
+        raise ValueError
+    return query, {url: float(grade) for url, grade in grades.items()}
+
+
+def _from_columns(line: str) -> tuple[str, dict[str, float]]:
+    query, *columns = (column.strip() for column in _unquoted(line.split("\t")))
+    urls = " ".join(columns).split()
+    if not (query and urls):
+        raise ValueError
+    return query, dict.fromkeys(urls, 1.0)
+
+
+def _unquoted(columns: list[str]) -> Iterator[str]:
+    """A spreadsheet doubles the quotes in a query, or quotes every cell. Otherwise they mark a phrase."""
+    for column in columns:
+        is_wrapped = column.startswith('"') and column.endswith('"')
+        is_cell = is_wrapped and ('""' in column or columns[-1].startswith('"'))
+        yield column[1:-1].replace('""', '"') if is_cell else column

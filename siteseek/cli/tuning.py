@@ -1,0 +1,94 @@
+"""`eval` and `train`."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+
+import click
+
+from crawldb.errors import UsageError
+from siteseek.cli.options import FILE, command
+from siteseek.cli.output import print_json, say
+from siteseek.config import Project
+
+
+@command("eval")
+@click.argument("file", type=FILE)
+def evaluate(project: Project, as_json: bool, file: Path) -> None:
+    """Score the ranking against your own judged queries.
+
+    Each line of FILE has a query, a tab, and the URLs of the right pages with spaces between them. The end of
+    a URL will do, from any slash. For graded answers use JSON Lines, as in the second line here.
+
+    \b
+      read a csv file<TAB>library/csv.html
+      {"query": "regex", "relevant": {"library/re.html": 2, "howto/regex.html": 1}}
+    """
+    from searcher.engine import open_engine
+    from searcher.evaluation import judge, read_judgements
+
+    judgements = read_judgements(file)
+    with closing(open_engine(project.db, project.config.search, project.config.site_weights)) as engine:
+        weights = engine.history.lessons().weights
+        outcomes = [judge(one, engine.trial(one.query, weights).hits) for one in judgements]
+    ndcg, mrr = fmean(one.ndcg for one in outcomes), fmean(one.reciprocal_rank for one in outcomes)
+    first = sum(one.rank == 1 for one in outcomes)
+    if as_json:
+        print_json({"ndcg": ndcg, "mrr": mrr, "first": first, "queries": [one._asdict() for one in outcomes]})
+        return
+    for one in sorted(outcomes, key=lambda one: one.reciprocal_rank):
+        if one.rank != 1:
+            place = f"at {one.rank}" if one.rank else "not in the top 10"
+            say(f"{one.query}: {place}; " + (f"first is {one.first_url}" if one.first_url else "no hits"))
+    say(f"nDCG@10 {ndcg:.3f}, MRR {mrr:.3f}; a right page came first for {first} of {len(outcomes)} queries.")
+
+
+@command()
+@click.argument("file", type=FILE, required=False)
+@click.option("--forget", is_flag=True, help="Go back to the configured weights.")
+def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> None:
+    """Learn the ranking weights from judged queries, or from clicks.
+
+    FILE is as for `siteseek eval`. Without it, the clicks recorded by `siteseek serve` are used. A third of
+    the queries is held aside, and the new weights are kept only if they do clearly better on those.
+
+    \b
+      siteseek train queries.tsv
+      siteseek train
+    """
+    from searcher import training
+    from searcher.engine import open_engine
+    from searcher.evaluation import Judgement, read_judgements
+
+    settings = project.config.search
+    with closing(open_engine(project.db, settings, project.config.site_weights)) as engine:
+        if forget:
+            engine.history.keep_weights(None)
+            print_json({"weights": asdict(settings.weights)}) if as_json else say("The configured weights apply.")
+            return
+        if settings.formula != "bm25f":
+            raise UsageError('The classic formula has no weights to learn; set search.formula to "bm25f".')
+        clicks = {} if file else engine.history.clicks()
+        judgements = read_judgements(file) if file else [Judgement.from_clicks(*one) for one in clicks.items()]
+        click.echo(f"Trying weights on {len(judgements):,} queries.", err=True)
+        start = engine.history.lessons().weights
+        result = training.train(engine.trial, judgements, start)
+        if result.kept:
+            engine.history.keep_weights(result.weights)
+    if as_json:
+        print_json(result._asdict() | {"weights": asdict(result.weights if result.kept else start)})
+        return
+    say(
+        f"nDCG@10 on {result.held_aside} queries held aside: "
+        f"{result.ndcg_before:.3f} before, {result.ndcg_after:.3f} after."
+    )
+    if not result.kept:
+        say("That is no clear gain, so the weights stay as they were.")
+        return
+    say(f"The new weights are kept in {engine.history.path.name}, and apply until you edit [search.weights]:")
+    for name, value in asdict(result.weights).items():
+        if value != getattr(settings.weights, name):
+            say(f"  {name} = {value}")
