@@ -13,6 +13,7 @@ import siteseek
 from crawldb.workers import Workers
 from crawler.sites import Wish
 from fake_site import FakeSite
+from library import Library
 from siteseek import pipeline
 from siteseek.config import Project, load_config
 
@@ -149,3 +150,21 @@ def eventually():
         return result
 
     return wait
+
+
+@pytest.fixture
+def new_library(tmp_path):
+    made = []
+
+    def make():
+        made.append(Library(tmp_path / f"library{len(made)}.db"))
+        return made[-1]
+
+    yield make
+    for library in made:
+        library.db.close()
+
+
+@pytest.fixture
+def library(new_library):
+    return new_library()

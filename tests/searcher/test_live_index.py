@@ -1,0 +1,92 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from searcher import cache
+from searcher.history import history_path
+
+
+def logged(library, table):
+    with closing(sqlite3.connect(history_path(library.path))) as connection:
+        return [query for (query,) in connection.execute(f"SELECT query FROM {table}")]
+
+
+def test_a_cached_result_never_outlives_its_index(library):
+    with library.open() as index:
+        assert index.search("tea").total == 0
+        library.put_all({"/a": "tea"})
+        index.search("tea").hits.clear()
+        assert len(index.search("tea").hits) == 1
+        assert index.cache_counters()["results"].hits == 1
+        library.remove("/a")
+        assert index.search("tea", cache=False).hits == []
+        library.update()
+        assert index.search("tea").total == 0
+
+
+def test_searches_run_side_by_side_while_the_index_changes(library):
+    def search_until_done():
+        totals = [0]
+        while totals[-1] < 8:
+            results = index.search("green tea", limit=50, cache=False)
+            assert len(results.hits) == results.total
+            totals.append(results.total)
+        return totals
+
+    with library.open() as index, ThreadPoolExecutor(3) as pool:
+        searches = [pool.submit(search_until_done) for _ in range(3)]
+        for number in range(8):
+            library.put_all({f"/{number}": f"green tea {number}", "/0": f"tea again {number}"})
+        assert all(search.result() == sorted(search.result()) for search in searches)
+
+
+def test_the_cache_is_bounded_in_bytes_and_in_time(monkeypatch):
+    monkeypatch.setattr(cache, "monotonic", lambda: 0)
+    kept = cache.Cache(max_bytes=100, seconds=10)
+    for key in "abc":
+        kept.put(key, key, 40)
+        kept.get("a")
+    kept.put("huge", "huge", 101)
+    assert [kept.get(key) for key in ("a", "b", "c", "huge")] == ["a", None, "c", None]
+    monkeypatch.setattr(cache, "monotonic", lambda: 11)
+    assert kept.get("a") is None
+    kept.put("d", "d", 1)
+    assert kept.bytes == 1
+
+
+def test_searching_works_with_no_cache(library):
+    with library.put_all({"/a": "tea"}).open(cache_megabytes=0) as index:
+        assert index.search("tea").total == 1
+        assert {counters.bytes for counters in index.cache_counters().values()} == {0}
+
+
+def test_queries_are_logged_beside_the_database_unless_turned_off(library):
+    with library.put_all({"/a": "tea"}).open(query_log=False, slow_query_ms=0) as index:
+        index.search("secret")
+        index.record_click("secret", "https://docs.example/a", 1)
+    assert not history_path(library.path).exists()
+    with library.open(slow_query_ms=1e-6) as index:
+        index.search("tea")
+    assert logged(library, "queries") == logged(library, "slow_queries") == ["tea"]
+
+
+def test_a_log_that_cannot_be_written_does_not_stop_a_search(library):
+    history_path(library.path).mkdir()
+    with library.put_all({"/a": "tea"}).open() as index:
+        index.record_click("tea", "https://docs.example/a", 1)
+        assert index.search("tea").total == 1
+
+
+def test_a_page_that_people_keep_choosing_gets_a_bounded_lift(library):
+    with library.put_all({"/a": "tea x", "/b": "tea y"}).open() as index:
+        first, second = index.search("tea").hits
+        index.record_click("tea", second.url, 2)
+        assert index.search("tea").hits[0].url == first.url
+        for _ in range(60):
+            index.record_click("Tea ", second.url, 2)
+        lifted = index.search("tea").hits[0]
+        assert lifted.url == second.url
+        assert second.score < lifted.score < 1.5 * second.score
+        assert index.search("teas").hits[0].score == pytest.approx(first.score)

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+from library import ORIGIN, Library
+
+TOPICS = [f"topic{letter}{other}" for letter in "bcdfg" for other in "kmpt"]
+
+
+@pytest.fixture
+def library(project):
+    made = Library(project.db)
+    yield made
+    made.db.close()
+
+
+@pytest.fixture
+def misleading_titles(library):
+    """For each topic, the right page has it in its text, and a stub has it in its title."""
+    for topic in TOPICS:
+        library.put(f"/right/{TOPICS.index(topic)}", f"{topic} explained, {topic} shown", "Guide")
+        library.put(f"/stub/{TOPICS.index(topic)}", f"stub {TOPICS.index(topic)}", topic)
+    return library.update()
+
+
+def test_search_prints_hits_and_keeps_escape_codes_off_the_terminal(project, library):
+    library.put("/a", "green tea \x1b[2J", "Tea \x1b]0;x\x07").put("/b", "black tea").update()
+    printed = project.cli("search", "gren", "tea", "-black", "--explain").stdout
+    assert "Showing results for: green tea -black" in printed
+    assert f"{ORIGIN}/a" in printed
+    assert "word tea" in printed
+    assert "\x1b" not in printed
+    hit = project.json("search", "green milk")["hits"][0]
+    assert (hit["section_url"], hit["published"], hit["missing"]) == (f"{ORIGIN}/a", None, ["milk"])
+
+
+def test_search_says_why_it_found_nothing(project, library):
+    assert "no searchable pages" in project.cli("search", "tea").stdout
+    library.put_all({"/a": "tea"})
+    assert "No page has: zebra" in project.cli("search", "tea zebra", "--all").stdout
+    assert "no database" in project.cli("search", "tea", "--db", "typo.db", status=1).stderr
+
+
+def test_terms_shows_the_analysis_and_the_postings(project, library):
+    library.put_all({"/a": "one shared_ptr, two shared_ptr"})
+    (word,) = project.json("terms", "Shared_Ptr")
+    assert (word["term"], word["pieces"], word["pages"]) == ("shared_ptr", ["share", "ptr"], 1)
+    assert (word["postings"][0]["counts"]["body"], word["postings"][0]["positions"]) == (2, [33, 35])
+
+
+def test_eval_reads_a_file_as_people_save_it(project, misleading_titles):
+    graded = json.dumps({"query": TOPICS[1], "relevant": {"stub/1": 2, f"{ORIGIN}/right/1#top": 1}})
+    lines = ["Query\tURLs", "", f"{TOPICS[0]}\t/right/0", graded, f'"""{TOPICS[2]} stub"""\tright/2']
+    (project.folder / "judged.tsv").write_text("\r\n".join(lines), encoding="utf-8-sig", newline="")
+    report = project.json("eval", "judged.tsv")
+    assert [query["rank"] for query in report["queries"]] == [2, 1, None]
+    assert (report["mrr"], report["ndcg"]) == (0.5, pytest.approx((0.6309 + 1) / 3, abs=1e-3))
+    (project.folder / "judged.tsv").write_text("tea,/a\n")
+    assert "line 1" in project.cli("eval", "judged.tsv", status=2).stderr
+
+
+def test_train_keeps_weights_that_win_until_told_to_forget(project, misleading_titles):
+    (project.folder / "judged.tsv").write_text("".join(f"{one}\tright/{at}\n" for at, one in enumerate(TOPICS)))
+    assert project.json("train", "judged.tsv")["kept"]
+    assert "/right/" in project.search(TOPICS[0]).hits[0].url
+    assert not project.json("train", "judged.tsv")["kept"]
+    project.cli("train", "--forget")
+    assert "/stub/" in project.search(TOPICS[0]).hits[0].url
+
+
+def test_train_learns_from_clicks_once_there_are_enough(project, misleading_titles):
+    assert "needs 15 queries" in project.cli("train", status=1).stderr
+    with misleading_titles.open() as index:
+        for number, topic in enumerate(TOPICS):
+            index.record_click(topic, f"{ORIGIN}/stub/{number}", 1)
+            index.record_click(topic, f"{ORIGIN}/right/{number}", 2)
+    assert project.json("train")["kept"]
