@@ -36,14 +36,17 @@ class Digestion:
         self._update_index(self._keep_going, final=True)
 
     @contextmanager
-    def trailing(self) -> Iterator[None]:
-        """Work on what the block stores, while it runs. Call `parse` and `index` afterwards for the rest."""
+    def trailing(self, *, at_once: bool = False) -> Iterator[None]:
+        """Work on what the block stores, while it runs. Call `parse` and `index` afterwards for the rest.
+
+        `at_once` is for pages that come with no template, and so can be indexed as they arrive.
+        """
         ended = threading.Event()
         errors: list[BaseException] = []
 
         def trail() -> None:
             try:
-                self._trail(ended)
+                self._trail(ended, time.monotonic() + (0 if at_once else PUBLISH_SECONDS))
             except BaseException as error:
                 errors.append(error)
                 self._job.control.stopped = True
@@ -61,9 +64,7 @@ class Digestion:
         if errors:
             raise errors[0]
 
-    def _trail(self, ended: threading.Event) -> None:
-        publish_at = time.monotonic() + PUBLISH_SECONDS
-
+    def _trail(self, ended: threading.Event, publish_at: float) -> None:
         def in_time() -> bool:
             return self._keep_going() and not (ended.is_set() and self._job.control.stopping)
 

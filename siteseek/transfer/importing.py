@@ -67,7 +67,7 @@ def import_paths(
     rest = items()
     first = next(rest, None)  # a path of the wrong kind is refused before a database is made
     with open_job(project, "import", name=name, create=True, control=control, tally=tally) as job:
-        report = _Import(job).run(chain([first] * (first is not None), rest))
+        report = _Import(job).run(chain([first] * (first is not None), rest), of_texts=isinstance(first, Text))
         if not report.imported and not job.control.stopping:
             raise SiteseekError(_why_nothing(paths[0], report))
     return report
@@ -88,13 +88,13 @@ class _Import:
         )
         self._stored = 0
 
-    def run(self, items: Iterable[Item]) -> Report:
+    def run(self, items: Iterable[Item], *, of_texts: bool) -> Report:
         job, report = self._job, self._report
         with job.db.write() as connection:
             storing.begin(connection)
         digestion = Digestion(job)
         job.tally.stage = "importing"
-        with digestion.trailing():
+        with digestion.trailing(at_once=of_texts):
             self._store(items)
         digestion.parse()
         digestion.index()
