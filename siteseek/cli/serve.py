@@ -13,6 +13,7 @@ from crawldb.errors import UsageError
 from siteseek.cli.jobs import log_options
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, printable
+from siteseek.cli.sharding import Cluster, cluster_options, readers_of
 from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
 
@@ -26,8 +27,17 @@ TOKEN_VARIABLE = "SITESEEK_TOKEN"
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one.  [default: 8000]")
 @click.option("--host", metavar="ADDRESS", help="0.0.0.0 for every network.  [default: 127.0.0.1]")
 @click.option("--schedule", "on_schedule", is_flag=True, help="Also run each site whenever it is due.")
+@cluster_options
 @log_options
-def serve(project: Project, port: int | None, host: str | None, on_schedule: bool, verbose: int, as_json: bool) -> None:
+def serve(
+    project: Project,
+    cluster: Cluster | None,
+    port: int | None,
+    host: str | None,
+    on_schedule: bool,
+    verbose: int,
+    as_json: bool,
+) -> None:
     """Serve the search page, the console and the JSON API.
 
     \b
@@ -42,16 +52,26 @@ def serve(project: Project, port: int | None, host: str | None, on_schedule: boo
     from siteseek.web.jobs import Jobs
     from siteseek.web.service import Backend
 
+    if cluster and on_schedule:
+        raise UsageError("--schedule does not work with --shards; let cron or a timer start `siteseek run`.")
     project = _with_flags(project, host, port)
     settings = project.config.serve
     with logging_to_user(project.config.log, verbose), server.listen(settings.host, settings.port) as listener:
         url = server.local_url(listener)
         if on_schedule:
             _prepare_schedule(project)
-        with Index(project.db, project.config) as index, closing(Jobs(project, verbose)) as jobs:
+        with (
+            readers_of(project, cluster) as shards,
+            Index(project.db, project.config, shards) as index,
+            closing(Jobs(project, verbose)) as jobs,
+        ):
             if on_schedule:
                 jobs.keep_schedule()
             backend = Backend(index, Inspector(project), jobs)
+            if shards:
+                from siteseek.cluster.serving import backend_of
+
+                backend = backend_of(shards, index)
             server.serve(project, backend, listener, lambda gate: _announce(project, gate, url, as_json))
 
 

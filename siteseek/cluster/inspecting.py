@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 
 from crawldb.errors import SiteseekError
 from crawler.post import shard_of
 from crawler.states import Skip, State
 from crawler.urls import host_of, typed_url
 from siteseek.cluster.placement import shard_path
-from siteseek.cluster.reading import Readers
+from siteseek.cluster.reading import R, Readers
 from siteseek.inspection.rows import Row
 from siteseek.inspection.status import NO_PAGES
 from siteseek.inspection.status import status as status_of_shard
@@ -23,10 +24,9 @@ _RUN_COUNTS = ("fetches", "bytes", "queued", "new", "changed", "unchanged", "rem
 
 class InspectedShards(Readers):
     def status(self, max_age_hours: float | None = None) -> Row:
-        by_shard = self.ask(range(self.count), ANSWER_SECONDS, "apply", status_of_shard, max_age_hours)
-        if not (reports := list(by_shard.values())):
-            raise SiteseekError("No shard answered; check that the cluster is running.")
-        whole = _summed(reports, _FILE_COUNTS)
+        by_shard = self.ask_all(status_of_shard, max_age_hours)
+        reports = list(by_shard.values())
+        whole = summed(reports, _FILE_COUNTS)
         names = dict.fromkeys(site["name"] for report in reports for site in report["sites"])
         # A shard that happens to own no host is no problem.
         problems = [one for report in reports for one in report["problems"] if not (whole["pages"] and NO_PAGES in one)]
@@ -46,32 +46,42 @@ class InspectedShards(Readers):
 
     def why(self, url: str) -> Row:
         """The host's owner answers. The path from the seed is followed back from shard to shard."""
-        answer = self._why_at_owner(url)
+        answer = self.ask_owner(url, why_in_shard, url)
         path = answer["found_via"]
-        while path and (earlier := self._why_at_owner(path[0])["found_via"]) and not set(earlier) & set(path):
+        while path:
+            earlier = self.ask_owner(path[0], why_in_shard, path[0])["found_via"]
+            if not earlier or set(earlier) & set(path):  # the steps of different passes may form a circle
+                break
             path[:0] = earlier
         return answer
 
-    def _why_at_owner(self, url: str) -> Row:
+    def ask_all(self, function: Callable[..., R], *arguments: object) -> dict[int, R]:
+        """Call `function(project, *arguments)` on each shard that is up."""
+        if answers := self.ask(range(self.count), ANSWER_SECONDS, "apply", function, *arguments):
+            return answers
+        raise SiteseekError("No shard answered; check that the cluster is running.")
+
+    def ask_owner(self, url: str, function: Callable[..., R], *arguments: object) -> R:
         number = shard_of(host_of(typed_url(url)), self.count)
-        for answer in self.ask([number], ANSWER_SECONDS, "apply", why_in_shard, url).values():
-            return dict(answer)
-        raise SiteseekError(self._down(number))
+        answers: dict[int, R] = self.ask([number], ANSWER_SECONDS, "apply", function, *arguments)
+        if number not in answers:
+            raise SiteseekError(self._down(number))
+        return answers[number]
 
     def _down(self, number: int) -> str:
         return f"The shard {shard_path(self.project.db, number)} does not answer; start its node."
 
 
-def _summed(parts: list[Row], keys: tuple[str, ...]) -> Row:
+def summed(parts: list[Row], keys: tuple[str, ...]) -> Row:
     return parts[0] | {key: sum(part[key] for part in parts) for key in keys}
 
 
 def _run(runs: list[Row | None]) -> Row | None:
-    return _summed(known, _RUN_COUNTS) if (known := [run for run in runs if run]) else None
+    return summed(known, _RUN_COUNTS) if (known := [run for run in runs if run]) else None
 
 
 def _site(parts: list[Row]) -> Row:
-    site = _summed(parts, ("pages", "answered", "held")) | {"last_run": _run([part["last_run"] for part in parts])}
+    site = summed(parts, ("pages", "answered", "held")) | {"last_run": _run([part["last_run"] for part in parts])}
     for key in ("states", "skipped", "errors"):
         site[key] = sum((Counter(part[key]) for part in parts), Counter())
     site["states"] -= Counter({State.SKIPPED.value: site["skipped"].pop(Skip.OTHER_SHARD, 0)})  # the stand-ins

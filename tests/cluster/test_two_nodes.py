@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import contextmanager, suppress
 from urllib.request import urlopen
 
@@ -24,7 +25,7 @@ from siteseek.cluster.connection import without_reporter
 with without_reporter():
     main()
 """
-ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+NODE_SECONDS = 500
 WORDS = ["heron", "otter", "marten", "badger", "walrus", "ibis", "龙井", "普洱", "乌龙"]
 
 
@@ -34,24 +35,16 @@ def free_port():
 
 
 @contextmanager
-def node(*arguments, **variables):
-    argv = [
-        sys.executable,
-        "-c",
-        RAY,
-        "start",
-        "--block",
-        "--object-store-memory=100000000",
-        "--num-cpus=1",
-        *arguments,
-    ]
-    with subprocess.Popen(
-        argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=os.environ | variables
-    ) as process:
+def node(*arguments):
+    argv = [sys.executable, "-u", "-c", RAY, "start", "--block", "--num-cpus=1", "--object-store-memory=100000000"]
+    with subprocess.Popen([*argv, *arguments], stdout=subprocess.PIPE, text=True) as process:
+        watchdog = threading.Timer(NODE_SECONDS, kill_tree, [process.pid])  # Ray would rather hang than fail
+        watchdog.start()
         try:
             assert any("Ray runtime started" in line for line in process.stdout)
             yield psutil.Process(process.pid)
         finally:
+            watchdog.cancel()
             kill_tree(process.pid)
 
 
@@ -73,17 +66,18 @@ def actors_on(*nodes, name):
 
 @pytest.fixture
 def cluster(monkeypatch):
-    for name, value in (ON_LOOPBACK | {"PYTHONUNBUFFERED": "1"}).items():
-        monkeypatch.setenv(name, value)
+    """Ray replaces 127.0.0.1 by the machine's outer address, and leaves the rest of loopback as it is."""
+    if sys.platform != "linux":
+        pytest.skip("Ray runs several nodes on Linux alone")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     port = free_port()
+    as_head = ["--head", f"--port={port}", "--include-dashboard=false", "--node-ip-address=127.0.0.2"]
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,  # pytest's is too long for a socket's path
-        node("--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}") as head,
-        node(
-            f"--address=127.0.0.1:{port}", "--node-ip-address=127.0.0.2", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1"
-        ) as worker,
+        node(*as_head, f"--temp-dir={folder}") as head,
+        node(f"--address=127.0.0.2:{port}", "--node-ip-address=127.0.0.3") as worker,
     ):
-        yield ["--ray", f"127.0.0.1:{port}", "--shards", "3"], head, worker
+        yield ["--ray", f"127.0.0.2:{port}", "--shards", "3"], head, worker
 
 
 def linked_hosts(new_site):
@@ -148,6 +142,9 @@ def test_shards_survive_a_kill_and_answer_as_one_file(cluster, new_site, new_pro
         assert ranking(whole) == ranking(one.search(whole["query"], limit=30).to_json())
         assert not whole["partial"]
     total = ask("marten")["total"]
+    for page in ("console", "console/pages", "console/broken", "metrics", f"api/show?url={sites[0].url()}"):
+        with urlopen(url + page) as reply:
+            assert reply.status == 200
 
     assert actors_on(head, name="Reader")
     assert actors_on(worker, name="Reader")

@@ -1,0 +1,74 @@
+"""What `serve` asks of a database, asked of shards."""
+
+from __future__ import annotations
+
+from itertools import chain
+from typing import Any
+
+from crawldb.errors import UsageError
+from siteseek.api import Index
+from siteseek.cluster.inspecting import InspectedShards, summed
+from siteseek.config import Project
+from siteseek.inspection.rows import Row
+from siteseek.web.inspector import Inspector
+from siteseek.web.jobs import Jobs
+from siteseek.web.service import Backend
+
+SEARCH_THREADS = 16  # a search mostly waits for the shards
+
+
+def backend_of(shards: InspectedShards, index: Index) -> Backend:
+    return Backend(index, _ShardsInspector(shards), _NoJobs(shards.project), SEARCH_THREADS)
+
+
+def _inspect(project: Project, method: str, arguments: tuple[object, ...], options: dict[str, object]) -> Any:
+    return getattr(Inspector(project), method)(*arguments, **options)
+
+
+class _ShardsInspector(Inspector):
+    """Lists run shard after shard. Runs and their charts are the first shard's."""
+
+    def __init__(self, shards: InspectedShards) -> None:
+        self._shards = shards
+
+    def _each(self, method: str, *arguments: object, **options: object) -> list[Any]:
+        return list(self._shards.ask_all(_inspect, method, arguments, options).values())
+
+    def _listed(self, method: str, window: slice, *before: object, **options: object) -> list[Row]:
+        return list(chain(*self._each(method, *before, slice(0, window.stop), **options)))[window]
+
+    def status(self) -> Row:
+        return self._shards.status()
+
+    def why(self, url: str) -> Row:
+        return self._shards.why(url)
+
+    def show(self, url: str) -> Row:
+        return dict(self._shards.ask_owner(url, _inspect, "show", (url,), {}))
+
+    def body(self, url: str) -> bytes:
+        return bytes(self._shards.ask_owner(url, _inspect, "body", (url,), {}))
+
+    def pages(self, chosen: Any, window: slice) -> list[Row]:
+        return self._listed("pages", window, chosen)
+
+    def changes(self, window: slice, **options: Any) -> list[Row]:
+        return self._listed("changes", window, **options)
+
+    def broken(self, window: slice, **options: Any) -> list[Row]:
+        return self._listed("broken", window, **options)
+
+    def runs(self, window: slice) -> list[Row]:
+        return list(self._each("runs", window)[0])
+
+    def progress(self, run: int) -> Row | None:
+        return self._each("progress", run)[0] or None
+
+    def totals(self) -> Row:
+        parts = self._each("totals")
+        return summed(parts, tuple(parts[0]))
+
+
+class _NoJobs(Jobs):
+    def act(self, action: str, site: str = "") -> None:
+        raise UsageError("Shards are crawled from the command line, with `siteseek run --shards`.")
