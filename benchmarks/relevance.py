@@ -59,7 +59,8 @@ def report_sites(queries: Path, databases: dict[str, str]) -> None:
         )
         for name, db in databases.items()
     }
-    for name, found in [*by_site.items(), ("all", [one for found in by_site.values() for one in found])]:
+    by_site["all"] = [one for found in by_site.values() for one in found]
+    for name, found in by_site.items():
         first, mrr = sum(one.rank == 1 for one in found), fmean(one.reciprocal_rank for one in found)
         print(f"{name:16} first {first:3} of {len(found):3}   MRR {mrr:.3f}")
 

@@ -87,14 +87,18 @@ def _weigh(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
         for term, boost in plan.boosts.items()
         if pages_with[term] and boost
     }
-    proximity = ranking.weights.proximity
+    return Search(plan, ranking, weights, _neighbours(plan, weights, ranking.weights.proximity))
+
+
+def _neighbours(plan: Plan, weights: dict[Term, float], proximity: float) -> list[Neighbour]:
+    # Beside a lone word, a stop word is often the point of the query, as in "with statement".
+    floor = weights.get(plan.words[0].term, 0.0) if len(plan.words) == 1 else 0.0
     neighbours = {
-        word.term: Neighbour(word.term, word.width, proximity * weights[word.term])
-        for word in (plan.words if len(plan.words) > 1 else plan.sequence)  # as in "with statement"
-        if isinstance(word.term, str | Phrase) and weights.get(word.term)
+        word.term: Neighbour(word.term, word.width, proximity * max(weights[word.term], floor))
+        for word in (plan.sequence if floor else plan.words)
+        if word.term in weights and isinstance(word.term, str | Phrase)
     }
-    is_worthwhile = proximity and len(neighbours) > 1
-    return Search(plan, ranking, weights, list(neighbours.values())[:MAX_TERMS] if is_worthwhile else [])
+    return list(neighbours.values())[:MAX_TERMS] if proximity and len(neighbours) > 1 else []
 
 
 def _find(session: Session, search: Search, options: Options, lifts: Mapping[str, float], results: Results) -> None:

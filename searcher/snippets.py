@@ -44,7 +44,7 @@ def add_snippet(hit: Hit, text: str, sections: list[Section], highlighter: Highl
     begin = 0
     if before := sections[: bisect_right(starts, at)]:
         begin, _, heading, _ = before[-1]
-        hit.section = heading if begin else ""
+        hit.section = heading if begin and heading != hit.title else ""
         if anchor := next((one.anchor for one in reversed(before) if one.anchor and one.start), ""):
             hit.section_url = f"{hit.url}#{quote(anchor, safe='/?:@!$&()*+,;=%')}"
         # The heading is shown anyway, so the snippet repeats it only if the match is nowhere else.
@@ -66,7 +66,13 @@ def _best_place(highlighter: Highlighter, title: str, text: str, sections: list[
     if not all(needle in lower for needle in needles):
         lower = _lower(text)
     present = [needle for needle in needles if needle in lower]
-    if all(needle in _lower(title) for needle in needles):
+    headings = {
+        start: value / (1 + len(heading) / 200)
+        for start, _, heading, _ in sections
+        if start and (value := worth(lower[start : start + len(heading)]))
+    }
+    title = _lower(title)
+    if all(needle in title for needle in needles) and worth(title) >= max(headings.values(), default=0):
         # The page as a whole is the answer, and its opening says best what it is.
         first = sections[0] if starts[:1] == [0] else None
         begin = len(first.heading) + 1 if first else 0
@@ -74,11 +80,6 @@ def _best_place(highlighter: Highlighter, title: str, text: str, sections: list[
         if found := [at for needle in present if (at := lower.find(needle, begin, end)) >= 0]:
             return min(found)
 
-    headings = {
-        start: value / (1 + len(heading) / 200)
-        for start, _, heading, _ in sections
-        if start and (value := worth(lower[start : start + len(heading)]))
-    }
     places = set(sorted(headings, key=headings.__getitem__, reverse=True)[:PLACES_TRIED])
     for needle in present[:2] + highlighter.joined:
         places.update(islice(word_starts(lower, needle), PLACES_TRIED))

@@ -47,21 +47,22 @@ def _nearest(session: Session, word: str) -> str | None:
 
 
 def complete(session: Session, language: Language, typed: str, limit: int) -> list[str]:
-    """The text with its last word finished: first as pages go on from the word before, then the commonest."""
+    """The text with its last word finished: as pages go on from the word before, or else the commonest way."""
     words = [word for text in typed.split()[-2:] for word in language.words(text)]
     if not words or not typed.endswith(words[-1].text) or words[-1].text.endswith("*"):
         return []
-    last = words[-1]
+    *before, last = words
     if is_unspaced(last.folded):
-        pages_with = _count_phrases(
-            session, language, language.cutter.words_starting(last.folded)[: 4 * COMPLETIONS_TRIED], ""
-        )
+        known = language.cutter.words_starting(last.folded)[: 4 * COMPLETIONS_TRIED]
+        pages_with = _count_phrases(session, language, known, "")
     else:
         pages_with = sum(map(Counter, session.ask(Shard.starting, last.folded.casefold())), Counter[str]())
-    endings = sorted(+pages_with, key=lambda ending: (-pages_with[ending], ending))[: max(limit, COMPLETIONS_TRIED)]
-    if len(words) > 1:
-        following = _count_phrases(session, language, endings, f"{words[-2].folded} ")
-        endings.sort(key=lambda ending: -following[ending])
+    by_stem: dict[str, str] = {}  # "files" would find nothing that "file" does not
+    for ending in sorted(+pages_with, key=lambda ending: (-pages_with[ending], ending))[: limit + COMPLETIONS_TRIED]:
+        by_stem.setdefault(language.analyser.whole(ending), ending)
+    endings = list(by_stem.values())
+    if before and (following := +_count_phrases(session, language, endings, f"{before[-1].folded} ")):
+        endings = [ending for ending, _ in following.most_common()]
     return [typed.removesuffix(last.text) + ending for ending in endings[:limit]]
 
 

@@ -132,7 +132,7 @@ def test_completions_are_the_sites_words_in_their_context(library):
     library.put_all({"/1": "green libraries 数据库", "/2": "lizard 数据库 x", "/3": "lizard 数据源"})
     with library.open() as index:
         assert index.complete("Li") == ["lizard", "libraries"]
-        assert index.complete("green li") == ["green libraries", "green lizard"]
+        assert index.complete("green li") == ["green libraries"]
         assert index.complete("打开數據") == ["打开数据库", "打开数据源"]
         assert index.complete("green ") == index.complete("") == []
 
