@@ -144,18 +144,19 @@ def _add(kind: Kind, lists: list[Counts]) -> Counts:
 def _phrase(snapshot: Snapshot, members: list[tuple[int, Occurrences]]) -> Occurrences:
     members.sort(key=lambda member: len(member[1].positions))
     pages = intersect(found.own.pages for _, found in members)
-    places = None
+    last_offset = max(offset for offset, _ in members)
+    places = None  # of the phrase's last term
     for offset, found in members:
         if not len(pages):
             break
-        here = found.places(found.own.pages.searchsorted(pages)) - offset
+        here = found.places(found.own.pages.searchsorted(pages)) + (last_offset - offset)
         places = here if places is None else places[locate(here, places)[1]]
         pages = places >> POSITION_BITS
-        pages = pages[run_starts(pages)].clip(0)
+        pages = pages[run_starts(pages)]
     if places is None or not len(places):
         return Occurrences(_NONE["text"])
 
-    owners, positions = places >> POSITION_BITS, places & (1 << POSITION_BITS) - 1
+    owners, positions = places >> POSITION_BITS, (places & (1 << POSITION_BITS) - 1) - last_offset
     headings_at = snapshot.lengths[0, owners] + FIELD_GAP
     body_at = headings_at + snapshot.lengths[1, owners] + FIELD_GAP
     fields = (positions >= headings_at).astype(np.intp) + (positions >= body_at)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from zstandard import ZstdError
 
 from crawldb.connections import explained, open_reader
 from crawldb.errors import SiteseekError
@@ -72,6 +73,8 @@ class Reader:
         if isinstance(error, sqlite3.Error):
             with explained(self.path):
                 raise error
+        if isinstance(error, ZstdError):
+            raise SiteseekError(f"The index in {self.path} is damaged; run `siteseek check --repair`.") from error
 
     def _load(self, connection: sqlite3.Connection, generation: str) -> Snapshot:
         with self._loading:

@@ -21,7 +21,7 @@ from searcher.protocol import (
     Session,
 )
 from searcher.proximity import MAX_TERMS, Neighbour
-from searcher.query import Group, Phrase, Plan
+from searcher.query import Group, Phrase, Plan, Term
 from searcher.results import Hit, Results
 from searcher.scoring import Ranking
 from searcher.shard import Shard

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from crawldb.errors import SiteseekError
 from searcher import cache
 from searcher.history import history_path
 
@@ -90,3 +91,9 @@ def test_a_page_that_people_keep_choosing_gets_a_bounded_lift(library):
         assert lifted.url == second.url
         assert second.score < lifted.score < 1.5 * second.score
         assert index.search("teas").hits[0].score == pytest.approx(first.score)
+
+
+def test_a_damaged_index_is_reported_with_its_cure(library):
+    library.put_all({"/a": "tea"}).sql("UPDATE postings SET frequencies = x'00'")
+    with pytest.raises(SiteseekError, match="check --repair"):
+        library.search("tea")
