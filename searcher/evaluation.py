@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urldefrag
 
+from crawldb.connections import reading
 from crawldb.errors import UsageError
 from crawldb.text_files import read_text
 from searcher.results import Hit
@@ -77,6 +78,17 @@ def read_judgements(path: Path) -> list[Judgement]:
     if judgements := [Judgement(query, grades) for query, grades in by_query.items() if grades]:
         return judgements
     raise UsageError(f"{path} has no judged queries; give each a line with {_FORMAT}.")
+
+
+def unknown_pages(database: Path, judgements: list[Judgement]) -> list[str]:
+    """The right pages that the database does not have: a typo, perhaps, or a column that is not URLs."""
+    unknown = {name.removeprefix("/"): name for one in judgements for name in one.grades}
+    with reading(database) as connection:
+        for (url,) in connection.execute("SELECT url FROM urls WHERE id IN (SELECT id FROM pages)"):
+            steps = unquote(url).split("/")
+            for start in range(len(steps)):
+                unknown.pop("/".join(steps[start:]), None)
+    return list(unknown.values())
 
 
 def _from_json(line: str) -> tuple[str, dict[str, float]]:

@@ -6,13 +6,29 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 import click
 
 from crawldb.errors import UsageError
 from siteseek.cli.options import FILE, command
-from siteseek.cli.output import print_json, say
+from siteseek.cli.output import print_json, printable, say
 from siteseek.config import Project
+
+if TYPE_CHECKING:
+    from searcher.evaluation import Judgement
+
+
+def _read_judgements(project: Project, file: Path) -> list[Judgement]:
+    from searcher.evaluation import read_judgements, unknown_pages
+
+    judgements = read_judgements(file)
+    if unknown := unknown_pages(project.db, judgements):
+        lacking = f"{project.db} lacks {len(unknown)} of the pages named in {file}, such as {unknown[0]}"
+        if all(name in unknown for one in judgements for name in one.grades):
+            raise UsageError(f"{lacking}, and has none; put the query first on each line, and then the URLs.")
+        click.echo(printable(f"{lacking}; they count as not found."), err=True)
+    return judgements
 
 
 @command("eval")
@@ -28,9 +44,9 @@ def evaluate(project: Project, as_json: bool, file: Path) -> None:
       {"query": "regex", "relevant": {"library/re.html": 2, "howto/regex.html": 1}}
     """
     from searcher.engine import open_engine
-    from searcher.evaluation import judge, read_judgements
+    from searcher.evaluation import judge
 
-    judgements = read_judgements(file)
+    judgements = _read_judgements(project, file)
     with closing(open_engine(project.db, project.config.search, project.config.site_weights)) as engine:
         weights = engine.history.lessons().weights
         outcomes = [judge(one, engine.trial(one.query, weights).hits) for one in judgements]
@@ -61,7 +77,7 @@ def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> N
     """
     from searcher import training
     from searcher.engine import open_engine
-    from searcher.evaluation import Judgement, read_judgements
+    from searcher.evaluation import Judgement
 
     settings = project.config.search
     with closing(open_engine(project.db, settings, project.config.site_weights)) as engine:
@@ -72,7 +88,9 @@ def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> N
         if settings.formula != "bm25f":
             raise UsageError('The classic formula has no weights to learn; set search.formula to "bm25f".')
         clicks = {} if file else engine.history.clicks()
-        judgements = read_judgements(file) if file else [Judgement.from_clicks(*one) for one in clicks.items()]
+        judgements = (
+            _read_judgements(project, file) if file else [Judgement.from_clicks(*one) for one in clicks.items()]
+        )
         click.echo(f"Trying weights on {len(judgements):,} queries.", err=True)
         start = engine.history.lessons().weights
         result = training.train(engine.trial, judgements, start)

@@ -55,8 +55,9 @@ def test_eval_reads_a_file_as_people_save_it(project, misleading_titles):
     report = project.json("eval", "judged.tsv")
     assert [query["rank"] for query in report["queries"]] == [2, 1, None]
     assert (report["mrr"], report["ndcg"]) == (0.5, pytest.approx((0.6309 + 1) / 3, abs=1e-3))
-    (project.folder / "judged.tsv").write_text("tea,/a\n")
-    assert "line 1" in project.cli("eval", "judged.tsv", status=2).stderr
+    for mistake, cause in {"tea,/a": "line 1", "right/0\ttea": "query first"}.items():
+        (project.folder / "judged.tsv").write_text(mistake)
+        assert cause in project.cli("eval", "judged.tsv", status=2).stderr
 
 
 def test_train_keeps_weights_that_win_until_told_to_forget(project, misleading_titles):
