@@ -20,7 +20,12 @@ _DOCUMENTS = {
 }
 _BY_EXTENSION = {extension: media for media, (_, names) in _DOCUMENTS.items() for extension in names.split()}
 _VAGUE = re.compile(r"|[^/]*|.*/(?:octet-stream|unknown|(?:x-|force-)?download|zip|\*)")
-_HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body|title|!--)", re.I)
+# The tags by which the WHATWG MIME Sniffing standard knows HTML, and what may stand before them.
+_HTML_START = re.compile(
+    rb"""(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?
+    <(?:!doctype\ html|html|head|script|iframe|h1|div|font|table|a|style|title|b|body|br|p)[\s>]""",
+    re.I | re.X,
+)
 
 
 def media_type(content_type: str) -> str:
@@ -48,7 +53,13 @@ def guess_content_type(name: str, content: bytes, declared: str = "") -> str:
     by_name = _BY_EXTENSION.get("." + name.rpartition(".")[2].lower())
     if is_vague(declared):
         by_content = "application/pdf" if content.startswith(b"%PDF-") else None
-        guess = by_content or by_name or ("text/html" if _HTML_START.match(content) else None)
+        guess = by_content or by_name or ("text/html" if _is_html(content) else None)
+    elif media_type(declared) in ("application/xml", "text/xml"):
+        guess = "application/xhtml+xml" if _is_html(content) else None
     else:
         guess = by_name if (media_type(declared), by_name) == ("text/plain", "text/markdown") else None
     return guess + "".join(declared.partition(";")[1:]) if guess else declared
+
+
+def _is_html(content: bytes) -> bool:
+    return bool(_HTML_START.match(re.sub(rb"(?s)<!--.*?-->", b"", content[:4096])))

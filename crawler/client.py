@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import httpx
@@ -144,9 +145,10 @@ class Client:
         return httpx.AsyncHTTPTransport(verify=context, limits=limits, proxy=proxy)
 
     async def aclose(self) -> None:
-        for transports in self._idle.values():
-            for transport in transports:
-                await transport.aclose()
+        """The client can be used again, even while this runs."""
+        idle, self._idle = self._idle, defaultdict(list)
+        for transport in chain(*idle.values()):
+            await transport.aclose()
 
 
 async def _read_body(reply: Reply, response: httpx.Response, appetite: Appetite) -> None:

@@ -13,6 +13,8 @@ from urllib.parse import urlsplit
 
 from crawldb.errors import SiteseekError, UsageError
 
+log = logging.getLogger("siteseek")
+
 LOCAL = "local"
 OBJECT_STORE_BYTES = 200 << 20  # only letters and hits pass through it
 PROBE_SECONDS = 10
@@ -35,10 +37,16 @@ def connected(address: str) -> Iterator[None]:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, object_store_memory=store_bytes)
     except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise SiteseekError(f"Cannot join Ray at {address}: {str(error).splitlines()[0].rstrip('.')}.") from None
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    # Ray announces a dead actor on standard output, where our JSON must stand alone.
+    with patch("ray._private.worker.print_to_stdstream", _log_notice):
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _log_notice(notice: dict[str, list[str]], ignore_prefix: bool) -> None:
+    log.info("Ray says: %s", " ".join(notice["lines"]))
 
 
 def without_reporter() -> AbstractContextManager[object]:
