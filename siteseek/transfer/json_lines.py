@@ -6,6 +6,7 @@ import codecs
 import io
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -57,7 +58,7 @@ def read_json_lines(stream: io.BufferedReader, name: str, base_url: str, limits:
             while line and not line.endswith("\n"):
                 line = lines.readline(limits.max_bytes)
             yield limits.too_large(origin)
-        elif line := line.lstrip("\ufeff").strip():  # files joined by `cat` have a BOM each
+        elif line := line.lstrip("\ufeff").strip().removesuffix(","):  # files joined by `cat` have a BOM each
             try:
                 yield Text(origin, _read_line(line, base_url, imported_at))
             except Unreadable as error:
@@ -119,12 +120,15 @@ def _url(written: str, base_url: str) -> str:
 
 
 def _time(written: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(written.strip()) if written.strip() else None
-    except ValueError:
-        raise Unreadable(
-            f'"published" is "{written:.50}"; write it like 2024-03-05 or 2024-03-05T09:30:00+08:00'
-        ) from None
+    if not written.strip():
+        return None
+    with suppress(ValueError):
+        return datetime.fromisoformat(written.strip())
+    from parser.dates import parse_date  # it takes 2024年3月5日 and 5 Mar 2024, but does not guess at 3/5/2024
+
+    if moment := parse_date(written):
+        return moment
+    raise Unreadable(f'"published" is "{written:.50}"; write it like 2024-03-05 or 2024-03-05T09:30:00+08:00')
 
 
 def _sections(sections: object, text_length: int) -> str:

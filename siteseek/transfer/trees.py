@@ -45,7 +45,7 @@ def _create(path: Path, content: bytes) -> None:
 def _names(url: str, extensions: tuple[str, ...]) -> list[str]:
     """As wget would name them: the host, the folders, and the file with its query."""
     address, mark, query = url.partition("://")[2].partition("?")
-    *folders, name = map(_readable, address.split("/"))
+    *folders, name = map(_readable, re.split("/+", address))
     name = (name or "index") + mark + query
     return [_safe(one) for one in (*folders, name + extensions[0] * (not name.lower().endswith(extensions)))]
 

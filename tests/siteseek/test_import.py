@@ -67,7 +67,7 @@ def test_each_bad_line_is_named_and_the_rest_is_searchable(project):
     "saved",
     [
         lambda clean: b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n\r\n"),
-        lambda clean: clean.replace(b"\n", b"\r").replace(b'"url"', b'"URL"'),
+        lambda clean: clean.replace(b"\n", b"\r").replace(b'"url"', b'"URL"').replace(b"}", b"},"),
         gzip.compress,
         lzma.compress,
     ],
@@ -90,6 +90,12 @@ def test_the_wrong_kind_of_file_is_refused_before_a_database_is_made(project, co
     with pytest.raises(UsageError, match=cause):
         take(project, content)
     assert not project.db.exists()
+
+
+def test_a_date_is_read_as_people_write_it(project):
+    dates = ["2024-03-05", "2024/03/05", "5 Mar 2024", "2024年3月5日", "2024-03-05T08:00:00+08:00"]
+    take(project, lines(*({**TEA, "url": f"{TEA['url']}/{n}", "published": date} for n, date in enumerate(dates))))
+    assert project.sql("SELECT published FROM pages") == [("2024-03-05T00:00:00Z",)] * len(dates)
 
 
 def test_an_import_of_nothing_fails(project):
