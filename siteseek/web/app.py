@@ -93,22 +93,22 @@ def _guarded(
         except ClientDisconnect:
             return Response(status_code=400)
         except SiteseekError as error:
-            raise _refusal(error, endpoint.kind) from None
+            raise _refusal(error, endpoint.kind, service.gate.is_owner(request)) from None
         response.headers.setdefault("cache-control", "private, no-cache" if endpoint.kind.is_public else "no-store")
         return response
 
     return answer
 
 
-def _refusal(error: SiteseekError, kind: Kind) -> HTTPException:
+def _refusal(error: SiteseekError, kind: Kind, is_owner: bool) -> HTTPException:
     if isinstance(error, UsageError):
         return HTTPException(400, str(error))
     if isinstance(error, NotStored):
         return HTTPException(404, str(error))
     if kind is Kind.CONTROL:
         return HTTPException(409, str(error))
-    log.error("%s", error)  # it names files, which is not for the public
-    return HTTPException(503, "Search is not available just now." if kind.is_public else str(error))
+    log.error("%s", error)
+    return HTTPException(503, str(error) if is_owner else "Search is not available just now.")  # it names files
 
 
 class Envelope:

@@ -18,7 +18,9 @@ class Column(NamedTuple):
 def ceiling(values: Sequence[float]) -> float:
     """A round number that no value passes."""
     highest = max(values, default=0) or 1
-    return next(top for power in range(-6, 16) for one in (1, 2, 3, 4, 6, 8) if (top := one * 10.0**power) >= highest)
+    return next(
+        top for power in range(-6, 16) for one in (1, 1.2, 1.6, 2, 3, 4, 6, 8) if (top := one * 10.0**power) >= highest
+    )
 
 
 def share(value: float, whole: float) -> float:

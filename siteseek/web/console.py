@@ -38,7 +38,7 @@ def overview(service: Service, request: Request) -> Response:
         "overview",
         status=service.inspector.status(),
         job=state if state in ("running", "paused") else "starting" if has_own_run else "",
-        job_error=service.jobs.error,
+        job_error=service.jobs.error_after(runs[0]["started_at"] if runs else ""),
         run=run,
         runs=runs,
         charts=charts,

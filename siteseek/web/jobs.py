@@ -19,6 +19,7 @@ from typing import Literal, NamedTuple
 from crawldb.control import Control
 from crawldb.errors import SiteseekError
 from crawldb.lock import Busy, Request, job_is_running, send_request
+from crawldb.times import now
 from crawler.sites import Wish
 from siteseek import pipeline
 from siteseek.cli.watching import logging_to_user, stopping_on_signals
@@ -41,12 +42,13 @@ class Task(NamedTuple):
 
 class Child:
     def __init__(self, task: Task) -> None:
+        self.started_at = now()
         self.error = ""  # its last words, if it could not do the job
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the server, which then ends its children in turn
+            process_group=0,  # Ctrl-C is for the server, which then ends its children in turn
         )
         assert self._process.stdin
         self._lifeline = self._process.stdin
@@ -87,9 +89,9 @@ class Jobs:
         """It may be too young to have a row in `runs`."""
         return self._run is not None and self._run.is_alive
 
-    @property
-    def error(self) -> str:
-        return self._run.error if self._run else ""
+    def error_after(self, moment: str) -> str:
+        """Why the run that was asked for after `moment` came to nothing, if it did."""
+        return self._run.error if self._run and self._run.started_at > moment else ""
 
     def act(self, action: Literal["start"] | Request, site: str = "") -> None:
         if action == "start":

@@ -1,0 +1,36 @@
+import random
+
+from siteseek.web import diffs
+
+
+def test_the_inspector_explains_a_url_that_is_missing(server, shop):
+    assert "Disallow: /staff" in server.html("/console/page", url=shop.url("/staff")).css_first(".alert").text()
+    assert server.html("/console/page", url=shop.url("/never")).css_first("h1 .badge").text() == "unknown"
+
+
+def test_a_change_marks_the_words_that_differ(server):
+    page = server.html("/console/changes")
+    assert [page.css_first(f"{tag} mark").text() for tag in ("del", "ins")] == ["三", "五"]
+
+
+def test_a_broken_link_names_the_page_that_has_it(server, shop):
+    links = server.html("/console/broken").css("table a")
+    assert [link.text() for link in links] == [f"{shop.host}/gone", f"{shop.host}/"]
+
+
+def test_every_link_of_the_overview_leads_to_a_page(server):
+    for link in {node.attrs["href"] for node in server.html("/console").css("a[href]")}:
+        assert server.html(link, {"accept-language": "zh"}).css_first("html").attrs["lang"] == "zh-Hans"
+
+
+def test_what_a_diff_leaves_unmarked_is_the_same_on_both_sides():
+    rng = random.Random(1)
+    for _ in range(200):
+        old = rng.choices(["tea ", "pot ", "绿", "茶", "，", "é "], k=30)
+        new = [word if rng.random() < 0.9 else rng.choice(["", "cup "]) for word in old]
+        sides, _ = diffs.lines(f"@@\n-{''.join(old)}\n+{''.join(new)}")
+        kept = [
+            [one for at, one in enumerate(line.text) if not any(begin <= at < end for begin, end in line.spans)]
+            for line in sides
+        ]
+        assert kept[0] == kept[1]

@@ -1,0 +1,89 @@
+import re
+import sqlite3
+import tomllib
+from contextlib import closing
+
+import pytest
+
+from siteseek.web.rendering import FOLDER, preferred_language
+
+
+def texts(page, selector):
+    return [" ".join(node.text().split()) for node in page.css(selector)]
+
+
+def test_a_hit_has_its_marks_section_and_date(server, shop):
+    page = server.html("/", q="gaiwan")
+    assert page.css_first(".title").attrs["href"] == shop.url("/oolong")
+    assert page.css_first(".section").attrs["href"] == shop.url("/oolong#brewing")
+    assert (texts(page, "mark"), texts(page, "time")) == (["gaiwan"], ["2024-05-06"])
+
+
+def test_paging_reaches_every_hit_once(server):
+    titles, link = [], "/?q=blend"
+    while link:
+        page = server.html(link)
+        titles += texts(page, ".title")
+        link = (later := page.css_first("[rel=next]")) and later.attrs["href"]
+    assert sorted(titles) == sorted(f"Blend {number}" for number in range(24))
+
+
+def test_a_page_past_the_last_leads_back(server):
+    assert server.html("/", q="blend", page=9).css_first("[rel=prev]").attrs["href"] == "/?q=blend&page=3"
+
+
+def test_the_site_filter_narrows_the_hits(server):
+    links = server.html("/", q='porcelain "').css(".sites a")
+    assert [link.text() for link in links] == ["All sites", "fine cups 1", "teas 1"]
+    assert texts(server.html(links[1].attrs["href"]), ".title") == ["Cups"]
+
+
+def test_a_typo_is_mended_and_the_page_says_so(server):
+    page = server.html("/", q="porcelian", site="teas")
+    assert (texts(page, ".notice a"), texts(page, ".title")) == (["porcelain"], ["Oolong"])
+
+
+@pytest.mark.parametrize("query", ["<img src=x onerror=alert(1)>", '"><img src=x>', "\0", "((-", "{0} {{", " "])
+def test_any_query_stays_text(server, query):
+    page = server.html("/", q=query, site=query)
+    assert page.css_first("input[name=q]") and not page.css("img[src=x]")
+
+
+def test_crawled_markup_stays_text_on_every_page(server, shop):
+    for path in ("/?q=strange", f"/console/page?url={shop.url('/odd')}", "/console/pages", "/console/changes?run=1"):
+        page = server.html(path)
+        assert shop.markup in page.text() and not page.css("[onerror]")
+
+
+def test_only_a_hit_that_was_offered_can_be_recorded_as_a_click(server, shop):
+    report = server.html("/", q="oxidised").css_first(".title").attrs["ping"]
+    assert server.post(report.replace("oolong", "spam")).status_code == 400
+    assert server.get(report).status_code == 405
+    reply = server.post(report)
+    assert reply.status_code == 204 and "location" not in reply.headers
+    with closing(sqlite3.connect(shop.folder / "crawl.queries.db")) as history:
+        clicks = history.execute("SELECT url, position FROM clicks WHERE query = 'oxidised'").fetchall()
+    assert clicks == [(shop.url("/oolong"), 1)]
+
+
+@pytest.mark.parametrize(
+    ("accepted", "language"),
+    [
+        ("zh-CN,zh;q=0.9,en;q=0.8", "zh-Hans"),
+        ("en-US,en;q=0.9,zh;q=0.8", "en"),
+        ("fr, en;q=0.2, ZH-tw ; q=0.5", "zh-Hans"),
+        ("zh;q=0", "en"),
+        ("*, ;q=x", "en"),
+        ("", "en"),
+    ],
+)
+def test_labels_follow_the_browsers_language(accepted, language):
+    assert preferred_language(accepted) == language
+
+
+def test_every_label_has_its_chinese():
+    chinese = tomllib.loads((FOLDER / "labels.zh-Hans.toml").read_text("utf-8"))
+    sources = "".join(file.read_text("utf-8") for file in FOLDER.glob("templates/**/*.html"))
+    labels = set(re.findall(r"_\('([^']+)'", sources))
+    assert len(labels) > 50 and labels <= chinese.keys()
+    assert all(english.count("{}") == text.count("{}") for english, text in chinese.items())

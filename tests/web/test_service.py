@@ -1,0 +1,89 @@
+import signal
+import socket
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from crawldb.lock import job_is_running
+
+
+def make_endless(site):
+    """A crawl of it goes on until it is stopped."""
+
+    def answer(target):
+        page = site.about(target, "teapot", f"/{len(site.log)}", f"/{len(site.log)}b")
+        page.delay = 0.05
+        return page
+
+    site.about("/", "kettle", "/1")
+    site.fallback = answer
+
+
+def test_a_missing_database_is_named(project):
+    assert "There is no database at crawl.db" in project.cli("serve", "--port", 0, status=1).stderr
+    assert not project.db.exists()
+
+
+def test_a_port_in_use_is_named(project):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} is in use" in project.cli("serve", "--port", port, status=1).stderr
+
+
+def test_a_run_started_from_the_api_is_searchable_at_once(site, project, serve, eventually):
+    site.about("/", "kettle")
+    project.run(site.url())
+    server = serve()
+    assert server.json("/api/search", q="samovar")["total"] == 0
+    site.about("/", "samovar")
+    assert server.act("start", site="nowhere").status_code == 400
+    assert [server.act("start").status_code for _ in range(2)] == [202, 409]
+    eventually(lambda: server.json("/api/search", q="samovar")["total"] == 1)
+
+
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)])
+def test_a_run_ends_cleanly_with_its_server(site, project, serve, eventually, ending, status):
+    make_endless(site)
+    project.run(site.url(), max_pages=1)
+    server = serve()
+    server.act("start")
+    eventually(lambda: len(site.log) > 8)
+    server.process.send_signal(ending)
+    assert server.process.wait(60) == status
+    eventually(lambda: not job_is_running(project.db))
+    assert project.sql("SELECT state FROM runs WHERE id = 2") == [("interrupted",)]
+
+
+def test_a_scheduled_service_starts_from_a_config_alone(site, project, serve, eventually):
+    site.about("/", "kettle")
+    project.configure(f'[crawl]\nseeds = "{site.url()}"\n')
+    assert "No site has a schedule" in project.cli("serve", "--schedule", "--port", 0, status=2).stderr
+    project.configure(f'[crawl]\nseeds = "{site.url()}"\nschedule = "6h"\n')
+    server = serve("--schedule")
+    assert server.html("/console").css_first("#sites a").text() == site.host
+    eventually(lambda: server.json("/api/search", q="kettle")["total"] == 1)
+
+
+def test_a_busy_server_lets_the_write_ahead_log_start_over(site, project, serve):
+    site.about("/", "kettle")
+    project.run(site.url())
+    server = serve()
+    with ThreadPoolExecutor(8) as pool, closing(sqlite3.connect(project.db, timeout=30)) as writer:
+        replies = pool.map(server.get, ["/api/search?q=kettle", "/api/pages", "/console"] * 8)
+        for reply in replies:
+            with writer:
+                writer.execute("UPDATE runs SET queued = queued + 1")
+            assert reply.status_code == 200
+            assert writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() == (0, 0, 0)
+
+
+def test_an_imported_url_that_is_not_the_webs_is_no_link(project, serve):
+    (project.folder / "notes").mkdir()
+    (project.folder / "notes" / "kettle.html").write_text("<title>Kettle</title><p>It boils.</p>")
+    project.cli("import", "notes", "--base-url", "https://example.com/")
+    project.sql("UPDATE pages SET url = 'javascript:alert(1)'")
+    server = serve()
+    assert "href" not in server.html("/", q="kettle").css_first(".title").attrs
+    assert "(imported)" in server.html("/console").text()
