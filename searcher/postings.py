@@ -10,7 +10,7 @@ import numpy as np
 
 from indexer import segments
 from indexer.analysis import SPELLING
-from indexer.arrays import Array, locate, ranges, run_starts, starts_of
+from indexer.arrays import Array, locate, ranges, run_starts
 from indexer.codec import decode_term, read_positions
 from indexer.inversion import FIELD_GAP, POSITION_BITS
 from indexer.segments import AFTER_ALL_TERMS, LINK_FIELDS, TEXT_FIELDS, Kind
@@ -45,16 +45,20 @@ class Occurrences:
     def starts(self) -> Array:
         """Where each page's positions start, and then where the last page's end."""
         if self._starts is None:
-            self._starts = starts_of(np.add.reduce(self.own.counts, dtype=np.intp))
+            title, headings, body = self.own.counts
+            starts = np.zeros(len(body) + 1, np.uint32)
+            np.add(title, body, out=starts[1:], dtype=np.uint32)
+            starts[1:] += headings
+            self._starts = np.add.accumulate(starts, out=starts, dtype=np.uint32)
         return self._starts
 
     def size_in_bytes(self) -> int:
-        arrays = *self.own, *self.outer, self.positions, self.own.pages  # the last is as large as `starts`
-        return sum([array.nbytes for array in arrays])
+        arrays = *self.own, *self.outer, self.positions
+        return sum([array.nbytes for array in arrays]) + 4 * len(self.own.pages)  # with `starts`
 
     def places(self, index: Array) -> Array:
         """Page and position as one ascending number, for the pages at these indices of `own.pages`."""
-        starts = self.starts[index]
+        starts = self.starts[index].astype(np.intp)
         sizes = self.starts[index + 1] - starts
         places: Array = (self.own.pages[index] << POSITION_BITS).repeat(sizes)
         places += self.positions[ranges(starts, sizes)]

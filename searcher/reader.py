@@ -26,7 +26,7 @@ from searcher.snapshot import Snapshot
 MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
 ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
 URL_LOOKUP_SHARE = 10  # looking up 1 URL in this many costs as much as putting them all in order
-DENSE_SHARE = 12  # a term on over 1 page in this many is quicker to add as an array with an item for every page
+DENSE_SHARE = 6  # a term on over 1 page in this many is quicker to add as an array with an item for every page
 
 
 class Reader:

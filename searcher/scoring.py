@@ -15,7 +15,7 @@ import numpy as np
 from indexer.arrays import Array, run_starts
 from indexer.building import site_key
 from indexer.segments import FIELDS
-from searcher.postings import Counts, Occurrences
+from searcher.postings import Occurrences
 from searcher.settings import Weights
 from searcher.snapshot import Snapshot, Totals
 
@@ -61,42 +61,45 @@ class Bm25f:
         self.ranking, self._snapshot, self.serial = ranking, snapshot, next(_SERIALS)
         weights, totals = ranking.weights, ranking.totals
         self._k1, self._names = np.float32(weights.k1), np.float32(weights.names)
-        self._norms = []
+        self._norms = {}
         for field, lengths, total, filled in zip(FIELDS, snapshot.lengths, totals.lengths, totals.filled, strict=True):
             weight, b = (1.0, weights.b) if field == "body" else (getattr(weights, field), NAME_B[field])
             relative = lengths.clip(1) / (total / filled if filled else 1)
-            self._norms.append((weight / (1 - b + b * relative)).astype(np.float32))
+            self._norms[field] = (weight / (1 - b + b * relative)).astype(np.float32)
         everything = slice(None)
         self._factors = (
             sum(self._lifts(everything).values(), 1) * _site_weights(snapshot, ranking, everything)
         ).astype(np.float32)
 
     def impacts(self, found: Occurrences, weight: float) -> Impacts:
-        pages = found.own.pages
-        names, body = self._weighed(found.own, 0, 0), self._weighed(found.own, 2, 2)
-        names += self._weighed(found.own, 1, 1)
-        if len(found.outer.pages):
-            pages = np.concatenate([pages, found.outer.pages])
-            pages.sort(kind="stable")
-            pages = pages[run_starts(pages)]
-            both = np.zeros((2, len(pages)), np.float32)
-            both[:, pages.searchsorted(found.own.pages)] = names, body
-            names, body = both
-            names[pages.searchsorted(found.outer.pages)] += self._weighed(found.outer, 0, 3) + self._weighed(
-                found.outer, 1, 4
-            )
-        body += names
-        body /= body + self._k1
-        names /= names + NAME_K1
-        names *= self._names
-        names += body
-        names += PRESENCE
-        names *= np.float32(weight)
-        return Impacts(pages, names)
+        pages, counts = found.own
+        values = self._weighed("body", pages, counts[2])
+        named_pages, names = self._in_names(found)
+        if len(found.outer.pages):  # some of those may lack the term themselves
+            pages, values = _sum_by_page(pages, values, named_pages, np.zeros_like(names))
+        named = pages.searchsorted(named_pages)
+        values[named] += names
+        values /= values + self._k1
+        values[named] += self._names * names / (names + NAME_K1)
+        values += PRESENCE
+        values *= np.float32(weight)
+        return Impacts(pages, values)
 
-    def _weighed(self, found: Counts, row: int, field: int) -> Array:
-        values: Array = self._norms[field].take(found.pages)
-        np.multiply(values, found.counts[row], out=values, dtype=np.float32)
+    def _in_names(self, found: Occurrences) -> tuple[Array, Array]:
+        """The few pages that have a term outside the body, and its weighed count there."""
+        pages, counts = found.own
+        named = np.logical_or(counts[0], counts[1]).nonzero()[0]
+        pages, counts = pages[named], counts.take(named, 1)
+        names = self._weighed("title", pages, counts[0]) + self._weighed("headings", pages, counts[1])
+        outer, counts = found.outer
+        if not len(outer):
+            return pages, names
+        more = self._weighed("url", outer, counts[0]) + self._weighed("links", outer, counts[1])
+        return _sum_by_page(pages, names, outer, more)
+
+    def _weighed(self, field: str, pages: Array, counts: Array) -> Array:
+        values: Array = self._norms[field].take(pages)
+        np.multiply(values, counts, out=values, dtype=np.float32)
         return values
 
     def finish(self, scores: Array, pages: Array | slice) -> None:
@@ -156,6 +159,13 @@ Scorer = Bm25f | Classic
 
 def make_scorer(snapshot: Snapshot, ranking: Ranking) -> Scorer:
     return (Classic if ranking.formula == "classic" else Bm25f)(snapshot, ranking)
+
+
+def _sum_by_page(pages: Array, values: Array, other_pages: Array, other_values: Array) -> tuple[Array, Array]:
+    pages = np.concatenate([pages, other_pages])
+    order = pages.argsort(kind="stable")
+    firsts = run_starts(pages[order])
+    return pages[order[firsts]], np.add.reduceat(np.concatenate([values, other_values])[order], firsts)
 
 
 def _ages(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) -> Array:
