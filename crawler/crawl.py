@@ -101,12 +101,15 @@ class Crawl:
 
     def finish(self, capped: Collection[str], *, force: bool) -> dict[str, int]:
         """Returns how many pages each site has held back."""
-        held = {}
+        held, is_stopped = {}, self._control.stopping
         with self._db.write() as connection:
             for name, walk in self.passes.items():
-                if not self._control.stopping:
-                    passes.close_pass(connection, walk, is_whole=name not in capped)
+                is_whole = not (is_stopped or name in capped)
+                if not is_stopped:
+                    passes.close_pass(connection, walk, is_whole=is_whole)
                 held[name] = passes.settle(connection, walk, force=force)
+                if is_whole:
+                    passes.drop_dead_links(connection, walk)
         return held
 
     # A shard's post. Another thread calls these while `drain` runs.

@@ -100,7 +100,8 @@ def close_pass(connection: sqlite3.Connection, walk: Pass, *, is_whole: bool) ->
                     reason = iif(reached_run_id < :first, NULL, reason),
                     detail = iif(reached_run_id < :first, NULL, detail),
                     error = NULL, failing_since_run_id = NULL, latest_body_id = NULL, {_FORGET_VALIDATORS}
-                WHERE site_id = :site AND state NOT IN ('imported', 'forgotten') AND iif(
+                WHERE site_id = :site AND state NOT IN ('imported', 'forgotten')
+                  AND reason IS NOT 'other_shard' AND iif(
                     reached_run_id < :first, state != 'unreached',
                     reason IS NOT NULL AND coalesce(visited_run_id, 0) < :first
                         AND (state != 'skipped' OR error IS NOT NULL))""",
@@ -113,7 +114,7 @@ def close_pass(connection: sqlite3.Connection, walk: Pass, *, is_whole: bool) ->
 def settle(connection: sqlite3.Connection, walk: Pass, *, force: bool) -> int:
     """Let the noted changes take effect. Returns how many pages were held back."""
     unsettled = "site_id = :site AND latest_body_id IS NOT body_id"
-    values = {"site": walk.site_id, "first": walk.first_run_id}
+    values = {"site": walk.site_id}
     pages, vanished = connection.execute(
         "SELECT count(body_id), total(body_id IS NOT NULL AND latest_body_id IS NULL) FROM urls WHERE site_id = :site",
         values,
@@ -130,11 +131,15 @@ def settle(connection: sqlite3.Connection, walk: Pass, *, force: bool) -> int:
             AND NOT (:held AND coalesce(latest_body_id, :same) = :same)""",
         {**values, "held": held, "same": same_body_id},
     )
-    connection.execute(
-        """DELETE FROM links WHERE from_id IN (
-               SELECT id FROM urls WHERE site_id = :site AND body_id IS NULL AND (
-                   state = 'unreached' OR state = 'skipped' AND coalesce(visited_run_id, 0) < :first))""",
-        values,
-    )
     connection.execute("UPDATE sites SET held = ? WHERE id = ?", (held, walk.site_id))
     return held
+
+
+def drop_dead_links(connection: sqlite3.Connection, walk: Pass) -> None:
+    """After a whole pass: the links of URLs that it did not visit, unless their pages are held."""
+    connection.execute(
+        """DELETE FROM links WHERE from_id IN (
+               SELECT id FROM urls WHERE site_id = ? AND body_id IS NULL AND visited_run_id < ?
+                 AND state IN ('unreached', 'skipped'))""",
+        (walk.site_id, walk.first_run_id),
+    )
