@@ -1,18 +1,25 @@
-"""Listening, until Ctrl-C or SIGTERM."""
+"""Listening, until Ctrl-C or SIGTERM.
+
+Hypercorn speaks HTTP on each connection, but the accepting is done here. Its own `serve` lets an error on one
+connection end the whole process, and one non-ASCII byte in an HTTP/2 path or a WebSocket header raises one.
+"""
 
 from __future__ import annotations
 
 import errno
 import logging
-import os
 import signal
 import socket
 from collections.abc import Callable
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
-import hypercorn.trio
 import trio
+from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
+from hypercorn.trio.tcp_server import TCPServer
+from hypercorn.trio.worker_context import WorkerContext
+from hypercorn.typing import ConnectionState
 
 from crawldb.errors import SiteseekError, UsageError
 from siteseek.config import Project
@@ -20,9 +27,11 @@ from siteseek.web.access import Gate
 from siteseek.web.app import create_app
 from siteseek.web.service import Backend
 
+log = logging.getLogger("siteseek")
+
 BACKLOG = 1024
 IDLE_SECONDS = 75  # longer than a proxy keeps a connection, so that it is the one to close
-DRAIN_SECONDS = 5
+DRAIN_SECONDS = 3
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -48,24 +57,41 @@ def local_url(listener: socket.socket) -> str:
 
 def serve(project: Project, backend: Backend, listener: socket.socket, on_ready: Callable[[Gate], None]) -> None:
     gate = Gate(project.config.serve, listener.getsockname()[0])
-    config = Config()
-    config.bind = [f"fd://{os.dup(listener.fileno())}"]
-    config.backlog, config.keep_alive_timeout, config.graceful_timeout = BACKLOG, IDLE_SECONDS, DRAIN_SECONDS
-    config.include_server_header = False
-    config.errorlog = logging.getLogger("siteseek.http")
-    config.errorlog.setLevel(logging.WARNING)
-    listener.close()
+    trio.run(_serve, create_app(project, backend, gate), listener, lambda: on_ready(gate))
 
-    async def wait_for_signal() -> None:
-        numbers = signal.SIGINT, signal.SIGTERM
-        with trio.open_signal_receiver(*numbers) as signals:
-            on_ready(gate)
-            await anext(signals)
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)  # a second one ends us at once
 
-    async def run() -> None:
-        app = cast(Any, create_app(project, backend, gate))
-        await hypercorn.trio.serve(app, config, shutdown_trigger=wait_for_signal)
+async def _serve(app: Any, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    config, context, streams = Config(), WorkerContext(max_requests=None), set()
+    config.keep_alive_timeout, config.include_server_header, config.errorlog = IDLE_SECONDS, False, log
 
-    trio.run(run)
+    async def converse(stream: Any) -> None:
+        streams.add(stream)
+        try:
+            await TCPServer(ASGIWrapper(app), config, context, ConnectionState({}), stream)
+        except Exception as error:
+            log.info("A connection ended on a request that could not be read: %r", error)
+        finally:
+            streams.remove(stream)
+
+    listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener))]
+    async with trio.open_nursery() as connections:
+        async with trio.open_nursery() as accepting:
+            accepting.start_soon(partial(trio.serve_listeners, converse, listeners, handler_nursery=connections))
+            await _wait_for_signal(on_ready)
+            accepting.cancel_scope.cancel()
+        await context.terminated.set()  # idle connections close, and the others once they have answered
+        with trio.move_on_after(DRAIN_SECONDS):
+            while streams:
+                await trio.sleep(0.02)
+        for stream in streams:
+            stream.socket.close()  # Hypercorn shields its sends, so a client that stopped reading would hold us
+        connections.cancel_scope.cancel()
+
+
+async def _wait_for_signal(on_ready: Callable[[], None]) -> None:
+    numbers = signal.SIGINT, signal.SIGTERM
+    with trio.open_signal_receiver(*numbers) as signals:
+        on_ready()
+        await anext(signals)
+    for number in numbers:
+        signal.signal(number, signal.SIG_DFL)  # a second one ends us at once

@@ -32,6 +32,20 @@ def test_a_port_in_use_is_named(project):
         assert f"Port {port} is in use" in project.cli("serve", "--port", port, status=1).stderr
 
 
+@pytest.mark.parametrize(
+    "request_bytes",
+    [
+        b"GET / HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: upgrade,\xff\r\n\r\n",
+        "GET /绿茶 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode(),
+    ],
+)
+def test_a_malformed_request_ends_only_its_own_connection(server, request_bytes):
+    with socket.create_connection(("127.0.0.1", server.base_url.port)) as connection:
+        connection.sendall(request_bytes)
+        assert b" 200" not in connection.makefile("rb").read()
+    assert server.get("/healthz").status_code == 200
+
+
 def test_a_run_started_from_the_api_is_searchable_at_once(site, project, serve, eventually):
     site.about("/", "kettle")
     project.run(site.url())
