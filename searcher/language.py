@@ -74,7 +74,8 @@ class Language:
         if is_unspaced(folded):
             inner = [pair for pair in pairs_of(folded) if len(folded) > 3 and self.cutter.is_word(pair)]
             pieces = (*inner, *folded) if len(folded) > 1 else ()
-            return Word(typed, self._term([folded]), folded, len(folded), is_stop, pieces)
+            is_guess = len(folded) > 1 and not self.cutter.is_word(folded)
+            return Word(typed, self._term([folded]), folded, len(folded), is_stop, pieces, is_guess)
         return Word(typed, self.analyser.whole(folded), folded, 1, is_stop, tuple(self.analyser.parts(folded)))
 
     def phrase(self, text: str) -> Word | None:

@@ -14,9 +14,9 @@ from searcher.syntax import Branch, Node, Text, parse
 
 MAX_QUERY_CHARACTERS = 100_000
 MAX_READ_WORDS = 1000  # different ones; the rest of a longer query is not read
-FEW_PAGES = 20
-RARE_SHARE = 0.05
 MAX_WORDS = 32  # a longer query keeps its rarest
+FEW_PAGES = 20  # a query whose words find fewer is widened by its rare characters
+RARE_SHARE = 0.05  # of all pages
 
 
 def plan_query(query: str, language: Language, weights: Weights, every_word: bool) -> Plan:
@@ -52,6 +52,8 @@ def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
 
 def _stand_ins(word: Word, pages_with: Mapping[Term, int], pages: int, is_thin: bool) -> list[str]:
     """Pieces only add to a score, unless the words find little. Then 裙子 may find 连衣裙, but not 桌子."""
+    if word.is_guess and not pages_with[word.term]:
+        return list(word.pieces)
     rarest = [] if pages_with[word.term] else [min(word.pieces, key=pages_with.__getitem__)]
     if not (is_thin and word.width > 1):
         return rarest

@@ -7,6 +7,7 @@ A search asks every shard the same questions, and a shard keeps nothing between 
     Shard.rank       its best pages, scored with the counts of the whole collection
     Shard.describe   titles, snippets and duplicates for the winners
 
+To serve shards elsewhere, implement `Shards`: send each question and its argument to `OneFile.answer`.
 One file is the case of one shard, asked directly and within one read transaction.
 """
 

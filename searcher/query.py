@@ -57,6 +57,7 @@ class Word(NamedTuple):
     width: int = 1  # in positions
     is_stop: bool = False
     pieces: tuple[str, ...] = ()  # the parts of an identifier, or the inner words and characters of Chinese
+    is_guess: bool = False  # characters that the dictionary does not join, which may be words of their own
 
 
 class Plan(NamedTuple):

@@ -63,13 +63,8 @@ def search(
             counts = count_pages(session, list(plan.boosts))
     results.sites = {} if options.count_sites else None
     if plan.any_of or plan.condition is not None:
-        _find(
-            session,
-            _weigh(fit_plan(plan, counts.known_by, ranking.totals.pages), ranking, counts),
-            options,
-            lifts,
-            results,
-        )
+        plan = fit_plan(plan, counts.known_by, ranking.totals.pages)
+        _find(session, _weigh(plan, ranking, counts), options, lifts, results)
     results.partial = session.is_partial
     return results
 
@@ -118,7 +113,7 @@ def _find(session: Session, search: Search, options: Options, lifts: Mapping[str
         winners, folded = fold_near_duplicates(order, candidates.fingerprints)
         if len(winners) >= wanted or len(order) < limit:
             break
-        limit *= 12
+        limit *= 12  # near duplicates have left too few, and they tend to come by the hundred
     results.total = count_texts(answers) - (len(order) - len(winners))
     if options.count_sites:
         sites = sum((Counter(answer.sites) for answer in answers), Counter[str]())

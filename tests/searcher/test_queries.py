@@ -125,7 +125,8 @@ def test_pieces_stand_in_only_for_a_word_that_finds_little(library):
     library.put_all({"/whole": "ThreadPoolExecutor", "/parts": "a pool", "/green": "绿茶", "/black": "红茶"})
     assert library.finds("ThreadPoolExecutor") == library.finds("PoolExecutor") == ["/whole"]
     assert library.finds("绿茶") == ["/green"]
-    assert library.finds("pool_zzz") == []
+    assert library.finds("pool_zzz") == library.finds("绿豆") == []
+    assert library.finds("煮绿") == ["/green"]
 
 
 def test_completions_are_the_sites_words_in_their_context(library):
