@@ -29,6 +29,7 @@ import siteseek
 SITESEEK = str(Path(sys.executable).with_name("siteseek"))
 WARM_UP = 300
 QUERIES = 40_000
+COUNTERS = ("process_cpu_seconds_total", "search_request_total", "crawl_fetches_total")
 
 WRK_SCRIPT = """
 local next_target = io.lines("targets.txt")
@@ -75,7 +76,7 @@ def measure_server(folder: Path, queries: list[str], seconds: int) -> dict[str, 
 def load_during_recrawl(client: httpx.Client, folder: Path, seconds: int) -> dict[str, float]:
     def counters() -> list[float]:
         values = dict(re.findall(r"^(\w+) (\S+)$", client.get("/metrics").text, re.M))
-        return [float(values[name]) for name in ("process_cpu_seconds_total", "crawl_fetches_total")]
+        return [float(values[name]) for name in COUNTERS]
 
     client.post("/api/job?action=start").raise_for_status()
     while not ((run := client.get("/api/runs?limit=1").json()[0])["state"] == "running" and run["fetches"]):
@@ -88,8 +89,9 @@ def load_during_recrawl(client: httpx.Client, folder: Path, seconds: int) -> dic
             wal_bytes = max(wal_bytes, wal.stat().st_size)
             time.sleep(1)
         figures: dict[str, float] = json.loads(wrk.communicate()[0].splitlines()[-1])
-    cpu_seconds, fetches = (now - then for now, then in zip(counters(), before, strict=True))
-    return figures | {"cpu_seconds": cpu_seconds, "fetches": fetches, "wal_bytes": wal_bytes}
+    client.get("/healthz")  # it waits behind the searches that wrk left unanswered
+    cpu_seconds, searches, fetches = (now - then for now, then in zip(counters(), before, strict=True))
+    return figures | {"cpu_ms": 1000 * cpu_seconds / searches, "fetches": fetches, "wal_bytes": wal_bytes}
 
 
 def measure_loop(db: Path, queries: list[str]) -> tuple[float, float]:
@@ -118,10 +120,10 @@ def main() -> None:
         seconds, cpu_seconds = measure_loop(folder / "crawl.db", queries[: WARM_UP + count])
     ratio = seconds / served["seconds"]
     print(f"loop    {count / seconds:6.0f} a second, {1000 * cpu_seconds / count:.2f} CPU-ms each")
-    print(f"server  {count / served['seconds']:6.0f} a second, {1000 * served['cpu_seconds'] / count:.2f} CPU-ms each")
+    print(f"server  {count / served['seconds']:6.0f} a second, {served['cpu_ms']:.2f} CPU-ms each")
     print(f"        p50 {served['p50_ms']:.0f} ms, p99 {served['p99_ms']:.0f} ms, {served['errors']} errors")
     print(f"recrawl {served['fetches']:,.0f} fetches; the write-ahead log reached {served['wal_bytes'] / 1e6:.1f} MB")
-    print(f"ratio   {ratio:.2f}; by CPU time {cpu_seconds / served['cpu_seconds']:.2f}")
+    print(f"ratio   {ratio:.2f}; by CPU time {1000 * cpu_seconds / count / served['cpu_ms']:.2f}")
     sys.exit(bool(served["errors"]) or ratio < 0.5)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hmac
 import secrets
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from math import ceil
 from urllib.parse import urlencode
 
@@ -41,7 +41,7 @@ class Form:
     page: int = 1
 
     def link(self, *, page: int = 1, **changes: str | bool) -> str:
-        values, defaults = asdict(self) | changes | {"page": page}, asdict(Form())
+        values, defaults = vars(self) | changes | {"page": page}, vars(Form())
         return "?" + urlencode(
             {name: 1 if value is True else value for name, value in values.items() if value != defaults[name]}
         )
