@@ -18,7 +18,7 @@ SELECT target.url, target.status, target.error, source.url AS linked_from, kind,
        target.failing_since_run_id >= pass_run_id AS new
 FROM urls AS target JOIN sites ON sites.id = target.site_id
 CROSS JOIN links ON to_id = target.id JOIN urls AS source ON source.id = from_id
-WHERE target.error IS NOT NULL AND target.role != 'robots' AND target.state != 'imported';
+WHERE target.error IS NOT NULL AND target.role != 'robots';
 
 CREATE VIEW page_changes AS
 SELECT run_id, started_at AS at, urls.url, change, coalesce(title, old_title) AS title

@@ -57,7 +57,9 @@ def import_(
         return
     ignored = f", and passed over {report.ignored:,} more, such as images" * bool(report.ignored)
     say(f"Imported {report.imported:,} of {report.total:,}{ignored}.")
-    print_summary(report.summary, as_json=False)
+    print_summary(dataclasses.replace(report.summary, state="done"), as_json=False)
+    if report.summary.state != "done":
+        say("Stopped. Nothing stored is lost; import the same files again for the rest.")
 
 
 @command()

@@ -128,6 +128,8 @@ STAGES = {
     ),
 }
 
+LET_BACK_IN = Meaning("It was let back in, and nothing has brought it since.", "Run `siteseek run`, or import it.")
+
 NEVER_LINKED = Meaning(
     "It is in scope and allowed, but no crawled page or sitemap links to it.",
     f"Link to it, list it in a sitemap, or {_AS_SEED}.",

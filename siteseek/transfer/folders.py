@@ -30,8 +30,10 @@ def read_folder(path: Path, base_url: str, limits: Limits) -> Iterator[Item]:
 
 def read_mirror(path: Path, scheme: str, limits: Limits) -> Iterator[Item]:
     """`path` is a folder named for a host, or holds such folders. A file's name may end in a query."""
-    is_host = _HOST.fullmatch(path.resolve().name)
-    hosts = [path] if is_host else [one for one in sorted(path.iterdir()) if one.is_dir() and _HOST.fullmatch(one.name)]
+    entries = _visible(path)
+    hosts = [one for one in entries if one.is_dir() and _HOST.fullmatch(one.name)]
+    if _HOST.fullmatch(path.resolve().name) and hosts != entries:
+        entries = hosts = [path]
     if not hosts:
         raise UsageError(
             f"{path} is not a mirror, whose folders are named for hosts; "
@@ -43,7 +45,7 @@ def read_mirror(path: Path, scheme: str, limits: Limits) -> Iterator[Item]:
         return _read_tree(folder, limits, lambda file: origin + _quoted(file.relative_to(folder), _KEPT_IN_PATH + "?%"))
 
     def read_all() -> Iterator[Item]:
-        for entry in [path] if is_host else _visible(path):
+        for entry in entries:
             yield from read_host(entry) if entry in hosts else _read_tree(entry, limits, lambda file: "")
 
     return read_all()

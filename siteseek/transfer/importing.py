@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from crawldb.control import Control, Tally
-from crawldb.errors import SiteseekError
+from crawldb.errors import SiteseekError, UsageError
 from crawldb.retention import drop_unused_bodies
 from crawler.reading import ReadingRules
 from crawler.robots import product_token
@@ -31,6 +31,8 @@ BATCH_ITEMS = 1000
 BATCH_BYTES = 4 << 20
 READ_SECONDS = 60  # for one document
 MAX_FAILURES = 100  # kept for the report; the log names them all
+
+_NO_PAGES = "{} has no pages in it; `siteseek import --help` lists what can be imported."
 
 
 @dataclass
@@ -61,13 +63,19 @@ def import_paths(
 
     def items() -> Iterator[Item]:
         for path in paths:
-            with ExitStack() as stack:
-                yield from open_source(path, base_url, scheme, limits, stack)
+            try:
+                with ExitStack() as stack:
+                    yield from open_source(path, base_url, scheme, limits, stack)
+            except UsageError as error:
+                if len(paths) == 1:
+                    raise
+                yield Rejected(str(path), str(error).replace(str(path), "it", 1).rstrip("."))
 
     rest = items()
-    first = next(rest, None)  # a path of the wrong kind is refused before a database is made
+    if not (first := list(islice(rest, 1))):  # a path of the wrong kind is refused before a database is made
+        raise SiteseekError(_NO_PAGES.format(paths[0]))
     with open_job(project, "import", name=name, create=True, control=control, tally=tally) as job:
-        report = _Import(job).run(chain([first] * (first is not None), rest), of_texts=isinstance(first, Text))
+        report = _Import(job).run(chain(first, rest), of_texts=isinstance(first[0], Text))
         if not report.imported and not job.control.stopping:
             raise SiteseekError(_why_nothing(paths[0], report))
     return report
@@ -76,7 +84,7 @@ def import_paths(
 def _why_nothing(path: Path, report: Report) -> str:
     if report.failures:
         return f"Imported 0 of {report.total:,}; the first failure is {': '.join(report.failures[0])}."
-    return f"{path} has no pages in it; `siteseek import --help` lists what can be imported."
+    return _NO_PAGES.format(path)
 
 
 class _Import:

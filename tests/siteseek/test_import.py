@@ -98,6 +98,15 @@ def test_a_date_is_read_as_people_write_it(project):
     assert project.sql("SELECT published FROM pages") == [("2024-03-05T00:00:00Z",)] * len(dates)
 
 
+def test_one_wrong_file_among_several_costs_only_itself(project):
+    paths = [project.folder / name for name in ("array.json", "pages.jsonl")]
+    paths[0].write_text("[]")
+    paths[1].write_bytes(lines(CUP))
+    report = import_paths(project.load(), paths)
+    assert report.failures[0].reason.startswith("it is a JSON array")
+    assert project.finds("porcelain") == ["/cup"]
+
+
 def test_an_import_of_nothing_fails(project):
     with pytest.raises(SiteseekError, match=r"0 of 1.*keys are url, content"):
         take(project, lines({"url": TEA["url"], "content": "Tea"}))
