@@ -23,6 +23,24 @@ def drop_old_history(connection: sqlite3.Connection, keep_days: float, current_r
     )
     if dropped:
         drop_unused_bodies(connection)
+        _drop_lost_urls(connection, last_old)
+
+
+def _drop_lost_urls(connection: sqlite3.Connection, last_old_run_id: int) -> None:
+    """URLs that nothing has linked to for all that time, such as those with a build number in them."""
+    lost = connection.execute(
+        """DELETE FROM urls WHERE coalesce(reached_run_id, 0) <= ? AND body_id IS NULL
+             AND (state = 'unreached' OR reason = 'nofollow')
+             AND NOT EXISTS (SELECT 1 FROM links WHERE to_id = urls.id)
+             AND NOT EXISTS (SELECT 1 FROM links WHERE from_id = urls.id)
+             AND NOT EXISTS (SELECT 1 FROM fetches WHERE url_id = urls.id)
+             AND NOT EXISTS (SELECT 1 FROM changes WHERE url_id = urls.id)
+             AND id NOT IN (SELECT url_id FROM drafts) AND id NOT IN (SELECT id FROM pages)
+             AND id NOT IN (SELECT url_id FROM index_queue) AND id NOT IN (SELECT from_id FROM outbox)""",
+        (last_old_run_id,),
+    )
+    if lost.rowcount:
+        connection.execute("UPDATE urls SET via_id = NULL WHERE via_id NOT IN (SELECT id FROM urls)")
 
 
 def drop_unused_bodies(connection: sqlite3.Connection) -> None:

@@ -82,7 +82,7 @@ class Workers:
         def results() -> list[R | None]:
             with suppress(WorkerLost):
                 return list(batch.result())
-            return [alone(item) for item in items] if len(items) > 1 else [None]
+            return [alone(item) for item in items]
 
         return results
 

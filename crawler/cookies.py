@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from email.message import Message
 from http.client import HTTPResponse
 from http.cookiejar import CookieJar
@@ -28,7 +29,8 @@ class Cookies:
         for value in set_cookie_values[:MAX_COOKIES]:
             if len(value) <= MAX_COOKIE_BYTES:
                 headers["Set-Cookie"] = value
-        self._jar.extract_cookies(cast(HTTPResponse, SimpleNamespace(info=lambda: headers)), Request(url))
+        with warnings.catch_warnings(action="ignore"):  # the jar prints a traceback for a date that it cannot read
+            self._jar.extract_cookies(cast(HTTPResponse, SimpleNamespace(info=lambda: headers)), Request(url))
         size = 0
         for number, cookie in enumerate(list(self._jar)):
             size += len(f"{cookie.name}={cookie.value}; ")

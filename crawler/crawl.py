@@ -16,6 +16,7 @@ import trio
 
 from crawldb.connections import Database
 from crawldb.control import Control, Tally
+from crawldb.times import stamp
 from crawldb.workers import Workers
 from crawler import passes, post
 from crawler.addresses import VettedResolver
@@ -99,18 +100,30 @@ class Crawl:
         with self._db.read() as connection:
             return {name for name, walk in self.passes.items() if passes.has_frontier(connection, walk.site_id)}
 
-    def finish(self, capped: Collection[str], *, force: bool) -> dict[str, int]:
+    def finish(self, capped: Collection[str], forced: Collection[str]) -> dict[str, int]:
         """Returns how many pages each site has held back."""
         held, is_stopped = {}, self._control.stopping
         with self._db.write() as connection:
             for name, walk in self.passes.items():
                 is_whole = not (is_stopped or name in capped)
+                if is_whole:
+                    passes.note_absences(connection, walk)
                 if not is_stopped:
-                    passes.close_pass(connection, walk, is_whole=is_whole)
-                held[name] = passes.settle(connection, walk, force=force)
+                    passes.close_pass(connection, walk)
+                held[name] = passes.settle(connection, walk, force=name in forced)
                 if is_whole:
                     passes.drop_dead_links(connection, walk)
+            self._note_waits(connection)
         return held
+
+    def _note_waits(self, connection: sqlite3.Connection) -> None:
+        """A Retry-After that outlasts the run puts off the site's next scheduled one."""
+        waits = [
+            (stamp(guest.host.back_at), self.passes[key.site].site_id)
+            for key, guest in self._guests.items()
+            if guest.host.back_at
+        ]
+        connection.executemany("UPDATE sites SET not_before = max(?, coalesce(not_before, '')) WHERE id = ?", waits)
 
     # A shard's post. Another thread calls these while `drain` runs.
 

@@ -20,7 +20,7 @@ LEAST_SHARE = 16
 class Frontier:
     def __init__(self, connection: sqlite3.Connection, passes: Mapping[str, Pass]) -> None:
         self._passes = passes
-        self._unwritten: list[tuple[int, int | None, str, int, int]] = []
+        self._unwritten: list[tuple[int, int, int]] = []  # a URL's id, rank and redirects
         self._stocked: dict[LaneKey, None] = {}  # lanes that may have more rows, oldest first
         self.out: dict[LaneKey, dict[str, int]] = {}  # handed out and not yet done: ids by URL
         self.size = 0
@@ -39,13 +39,16 @@ class Frontier:
     def hasten(self, node: Node, redirects: int = 0) -> None:
         # A sitemap comes after the pages of the depth that it lists, lest a capped crawl read nothing else.
         rank = node.depth + 2 * (node.role == Role.LISTING)
-        self._unwritten.append((node.id, node.site_id, node.host, rank, redirects))
+        self._unwritten.append((node.id, rank, redirects))
 
     def flush(self, connection: sqlite3.Connection) -> None:
+        # A URL that last told us to wait goes last, or it could shut out those behind it on every run.
         connection.execute(
-            f"""INSERT INTO frontier SELECT {", ".join(f"json_extract(value, '$[{n}]')" for n in range(5))}
-                FROM json_each(?) WHERE true
-                ON CONFLICT DO UPDATE SET rank = excluded.rank, site_id = excluded.site_id""",
+            """INSERT INTO frontier
+               SELECT urls.id, site_id, host,
+                      json_extract(value, '$[1]') + iif(status IN (429, 503), 1000000, 0), json_extract(value, '$[2]')
+               FROM json_each(?) CROSS JOIN urls ON urls.id = json_extract(value, '$[0]') WHERE true
+               ON CONFLICT DO UPDATE SET rank = excluded.rank, site_id = excluded.site_id""",
             (json.dumps(self._unwritten),),
         )
         self._unwritten.clear()

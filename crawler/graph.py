@@ -81,7 +81,7 @@ def links_from(connection: sqlite3.Connection, url_id: int) -> Links:
 def add_links(connection: sqlite3.Connection, links: Mapping[int, Links]) -> None:
     """Both ends must have rows."""
     connection.execute(
-        """INSERT INTO links
+        """INSERT OR IGNORE INTO links
            SELECT page.key, urls.id, json_extract(link.value, '$[0]'), json_extract(link.value, '$[1]')
            FROM json_each(?) AS page CROSS JOIN json_each(page.value) AS link CROSS JOIN urls ON url = link.key""",
         (json.dumps(links),),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 import trio
 
@@ -18,6 +19,7 @@ from crawler.urls import absolute, from_header, host_of
 
 log = logging.getLogger("siteseek.crawler")
 
+LONGEST_WAIT_SECONDS = 7 * 24 * 3600  # a longer Retry-After is a mistake
 ROBOTS_SECONDS = 24 * 3600  # RFC 9309, 2.4
 ROBOTS_REDIRECTS = 5  # 2.3.1.2
 ROBOTS_APPETITE = Appetite(8 << 20, takes_a_part=True)
@@ -33,6 +35,7 @@ class Robots:
     rules: RobotsRules | None = None
     replies: list[Reply] = field(default_factory=list)
     expires_at: float = -math.inf
+    is_refused: bool = False  # with 401 or 403, say: that allows all, but does not show that its sitemaps are gone
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Host:
     robots: dict[str, Robots] = field(default_factory=dict)  # by origin
     robots_turn: trio.Lock = field(default_factory=trio.Lock)
     given_up: str | None = None  # why it is left alone for the rest of the run
+    back_at: datetime | None = None  # when it has asked us to come back, if that is too long to wait for
 
 
 class Guest:
@@ -113,6 +117,8 @@ class Guest:
             self.host.pace.struggled(self.settings)
             wait = pace.retry_after_seconds(reply.header("retry-after"), reply.header("date"))
             self.host.pace.hold_until(trio.current_time() + wait)
+            if wait > self.settings.max_wait_seconds:
+                self.host.back_at = datetime.now(UTC) + timedelta(seconds=min(wait, LONGEST_WAIT_SECONDS))
         return reply
 
     def _give_up(self, cause: str) -> None:
@@ -129,7 +135,8 @@ class Guest:
                     # Yesterday's rules stand while today's are unreachable (2.4).
                     rules = _rules_in(replies[-1]) if replies else None
                     expires_at = trio.current_time() + ROBOTS_SECONDS
-                    robots = self.host.robots[origin] = Robots(rules or robots.rules, replies, expires_at)
+                    is_refused = bool(rules) and replies[-1].status not in (200, 204, 404, 410)
+                    robots = self.host.robots[origin] = Robots(rules or robots.rules, replies, expires_at, is_refused)
         return robots
 
     def obey_crawl_delay(self, rules: RobotsRules) -> None:

@@ -84,7 +84,8 @@ class Lane:
         if robots.rules:
             self._guest.obey_crawl_delay(robots.rules)
             sitemaps = filter(None, (absolute(origin, href) for href in sitemaps_in(robots.rules)))
-            visit.findings = Findings(State.FETCHED, links=dict.fromkeys(sitemaps, (LinkKind.LISTING, "")))
+            state = None if robots.is_refused else State.FETCHED
+            visit.findings = Findings(state, links=dict.fromkeys(sitemaps, (LinkKind.LISTING, "")))
             visit.robots_text = text_of(robots.rules)
         else:
             visit.findings = _shut_out_by(robots, self._guest.host.given_up)

@@ -93,26 +93,44 @@ def has_frontier(connection: sqlite3.Connection, site_id: int) -> bool:
     return bool(connection.execute("SELECT 1 FROM frontier WHERE site_id = ?", (site_id,)).fetchone())
 
 
-def close_pass(connection: sqlite3.Connection, walk: Pass, *, is_whole: bool) -> None:
-    if is_whole:
-        connection.execute(
-            f"""UPDATE urls SET state = iif(reached_run_id < :first, 'unreached', 'skipped'),
-                    reason = iif(reached_run_id < :first, NULL, reason),
-                    detail = iif(reached_run_id < :first, NULL, detail),
-                    error = NULL, failing_since_run_id = NULL, latest_body_id = NULL, {_FORGET_VALIDATORS}
-                WHERE site_id = :site AND state NOT IN ('imported', 'forgotten')
-                  AND reason IS NOT 'other_shard' AND iif(
-                    reached_run_id < :first, state != 'unreached',
-                    reason IS NOT NULL AND coalesce(visited_run_id, 0) < :first
-                        AND (state != 'skipped' OR error IS NOT NULL))""",
-            {"site": walk.site_id, "first": walk.first_run_id},
-        )
+def has_answered(connection: sqlite3.Connection, walk: Pass) -> bool:
+    """Whether anything of the site answered well. A page that is not kept counts, if it led to others."""
+    found = connection.execute(
+        """SELECT 1 FROM urls WHERE site_id = ? AND visited_run_id >= ? AND role != 'robots'
+           AND error IS NULL AND status NOT IN (301, 302, 303, 307, 308)
+           AND (reason IS NULL OR EXISTS (SELECT 1 FROM links WHERE from_id = id)) LIMIT 1""",
+        (walk.site_id, walk.first_run_id),
+    )
+    return bool(found.fetchone())
+
+
+def note_absences(connection: sqlite3.Connection, walk: Pass) -> None:
+    """After a whole pass: what it never reached has no page, and nor has what it reached and left out."""
+    no_page = f"error = NULL, failing_since_run_id = NULL, latest_body_id = NULL, {_FORGET_VALIDATORS}"
+    ours = "site_id = ?1 AND state NOT IN ('imported', 'forgotten') AND reason IS NOT 'other_shard'"
+    connection.execute(
+        f"""UPDATE urls SET state = 'unreached', reason = NULL, detail = NULL, {no_page}
+            WHERE {ours} AND reached_run_id < ?2 AND state != 'unreached'""",
+        (walk.site_id, walk.first_run_id),
+    )
+    connection.execute(
+        f"""UPDATE urls SET state = 'skipped', {no_page}
+            WHERE {ours} AND reason IS NOT NULL AND visited_run_id < ?2
+              AND (state != 'skipped' OR error IS NOT NULL)""",
+        (walk.site_id, walk.first_run_id),
+    )
+
+
+def close_pass(connection: sqlite3.Connection, walk: Pass) -> None:
     connection.execute("DELETE FROM frontier WHERE site_id = ?", (walk.site_id,))
     connection.execute("UPDATE sites SET pass_open = 0 WHERE id = ?", (walk.site_id,))
 
 
 def settle(connection: sqlite3.Connection, walk: Pass, *, force: bool) -> int:
-    """Let the noted changes take effect. Returns how many pages were held back."""
+    """Let the noted changes take effect. Returns how many pages were held back.
+
+    While the pass is open no loss takes effect, since it may be the start of a mass loss.
+    """
     unsettled = "site_id = :site AND latest_body_id IS NOT body_id"
     values = {"site": walk.site_id}
     pages, vanished = connection.execute(
@@ -125,11 +143,13 @@ def settle(connection: sqlite3.Connection, walk: Pass, *, force: bool) -> int:
         values,
     ).fetchone() or (0, 0)
     lost = int(vanished) + replaced
-    held = lost if lost > max(MASS_PAGES, MASS_SHARE * pages) and not force else 0
+    was_held, is_open = connection.execute("SELECT held, pass_open FROM sites WHERE id = :site", values).fetchone()
+    is_mass = lost > max(MASS_PAGES, MASS_SHARE * pages) or (was_held and not has_answered(connection, walk))
+    held = lost if is_mass and not force else 0
     connection.execute(
         f"""UPDATE urls SET body_id = latest_body_id WHERE {unsettled}
-            AND NOT (:held AND coalesce(latest_body_id, :same) = :same)""",
-        {**values, "held": held, "same": same_body_id},
+            AND NOT (:wait AND coalesce(latest_body_id, :same) = :same)""",
+        {**values, "wait": held or is_open, "same": same_body_id},
     )
     connection.execute("UPDATE sites SET held = ? WHERE id = ?", (held, walk.site_id))
     return held

@@ -44,22 +44,27 @@ class Reading(NamedTuple):
 
 
 def read(reading: Reading) -> Findings:
+    if not reading.content.strip():  # what a crashed application sends, far more often than an emptied page
+        return Findings(error=Failure.UNREADABLE, detail="its body is empty")
     try:
         content_type = guess_content_type(reading.url.partition("?")[0], reading.content, reading.content_type)
         return _read_listing(reading, content_type) or _read_document(reading, content_type)
     except Unreadable as error:
         return Findings(error=Failure.UNREADABLE, detail=str(error))
+    except Exception as error:  # a fault of ours on one page must not block its site for ever
+        return Findings(error=Failure.UNREADABLE, detail=f"the crawler failed on it: {error!r:.200}")
 
 
 def _read_listing(reading: Reading, content_type: str) -> Findings | None:
     content, kind = reading.content, document_type(content_type)
-    if kind and reading.role == Role.PAGE and not content.startswith(b"<?xml"):
+    is_named_so = reading.role == Role.LISTING or "sitemap" in reading.url.rpartition("/")[2]
+    if kind and not is_named_so and not content.startswith(b"<?xml"):
         return None
     if content.startswith(GZIP_MAGIC):
         content, kind = inflate(content, listings.MAX_LISTING_BYTES), "text"
     if listings.is_listing(content):
         entries = listings.read_xml_listing(content, content_type)
-    elif reading.role == Role.LISTING and kind == "text":
+    elif is_named_so and kind == "text":
         entries = listings.read_text_listing(content, content_type)
     else:
         return None

@@ -32,12 +32,11 @@ class Recorder:
         nodes = graph.load_nodes(connection, [visit.target.url for visit in visits])
         histories = load_histories(connection, [node.id for node in nodes.values()])
         sources, added = [], {}
-        loops: list[tuple[str, Pass, int]] = []
         for visit in visits:
             node, walk = nodes[visit.target.url], self._passes[visit.lane.site]
             may_have_links = node.visited_run_id or node.state == State.IMPORTED
             old_links = graph.links_from(connection, node.id) if may_have_links else {}
-            findings = visit.findings = self._in_context(connection, visit, node, walk, loops)
+            findings = visit.findings = self._in_context(connection, visit, node, walk)
             apply_visit(connection, self._run_id, walk.site.settings, visit, findings, node, histories[node.id])
             links = _links_after(findings, old_links)
             added[node.id] = graph.drop_stale_links(connection, node.id, old_links, links)
@@ -51,9 +50,7 @@ class Recorder:
         graph.load_nodes(connection, [url for links in added.values() for url in self._walker.unknown(links)])
         graph.add_links(connection, added)
         self._walker.follow(connection, sources)
-        for url, walk, redirects in loops:
-            self._frontier.add(graph.load_nodes(connection, [url])[url], walk, redirects)
-            self._frontier.flush(connection)
+        self._frontier.flush(connection)
 
     def receive(self, connection: sqlite3.Connection, letters: list[Letter], site_ids: Mapping[str, int]) -> None:
         """A stand-in that no letter renews in a whole pass is unreached, and loses its links, like any URL."""
@@ -74,53 +71,53 @@ class Recorder:
         graph.add_links(connection, added)
         self._walker.follow(connection, sources)
 
-    def _in_context(
-        self,
-        connection: sqlite3.Connection,
-        visit: Visit,
-        node: Node,
-        walk: Pass,
-        loops: list[tuple[str, Pass, int]],
-    ) -> Findings:
-        """The findings, corrected by what a lane cannot know: the scope, and the redirects so far."""
-        findings, target = visit.findings, visit.target
+    def _in_context(self, connection: sqlite3.Connection, visit: Visit, node: Node, walk: Pass) -> Findings:
+        """The findings, corrected by what a lane cannot know: the scope, the past, and the redirects so far."""
+        findings = visit.findings
         assert findings
-        if target.role == Role.ROBOTS:
-            node.role, node.site_id, node.depth, node.reached_run_id = (
-                Role.ROBOTS,
-                walk.site_id,
-                0,
-                self._run_id,
-            )
-        elif findings.state == State.LISTING or (node.role == Role.LISTING and findings.error):
-            # One sitemap may list a million URLs for the rest of a large host.
-            node.role = Role.LISTING
-            findings.links = {
-                url: link
-                for url, link in findings.links.items()
-                if link[0] != LinkKind.LISTED or self._scope.site_of(url)
-            }
-        elif target.role == Role.LISTING and findings.state in (
-            State.FETCHED,
-            State.NOINDEX,
-            State.OFF_TOPIC,
-        ):
-            if not self._scope.site_of(target.url):
+        if visit.target.role == Role.ROBOTS:
+            node.role, node.site_id, node.depth, node.reached_run_id = Role.ROBOTS, walk.site_id, 0, self._run_id
+            return findings
+        if findings.state in (None, State.REDIRECT) and findings.redirect:
+            return self._check_redirect(connection, visit, findings, node, walk)
+        if node.role == Role.LISTING or State.LISTING in (findings.state, node.state):
+            return self._check_listing(findings, node)
+        return findings
+
+    def _check_listing(self, findings: Findings, node: Node) -> Findings:
+        if findings.state in (State.FETCHED, State.NOINDEX, State.OFF_TOPIC):
+            if node.state == State.LISTING:  # an error page, most likely, and no sign that its pages are gone
+                return Findings(error=Failure.UNREADABLE, detail="it is no longer a sitemap or feed")
+            if not self._scope.site_of(node.url):
                 return Findings(State.SKIPPED, reason=Skip.FILE_TYPE, detail="not a sitemap or feed")
             node.role = Role.PAGE
-        if findings.state in (None, State.REDIRECT) and (location := findings.redirect):
-            if target.redirects >= walk.site.settings.max_redirects:
-                return Findings(error=Failure.BAD_REDIRECT, detail="it ends more than max_redirects in a row")
-            if graph.redirects_lead(connection, location, node.id, walk.first_run_id):
-                if not visit.had_cookies:
-                    return Findings(error=Failure.BAD_REDIRECT, detail="it is part of a loop of redirects")
-                loops.append((location, walk, target.redirects + 1))  # the round trip may have been for a cookie
+            return findings
+        node.role = Role.LISTING
+        # One sitemap may list a million URLs for the rest of a large host.
+        links = findings.links.items()
+        return replace(findings, links={u: one for u, one in links if one[0] != "listed" or self._scope.site_of(u)})
+
+    def _check_redirect(
+        self, connection: sqlite3.Connection, visit: Visit, findings: Findings, node: Node, walk: Pass
+    ) -> Findings:
+        location, redirects = findings.redirect or "", visit.target.redirects + 1
+        if redirects > walk.site.settings.max_redirects:
+            return Findings(error=Failure.BAD_REDIRECT, detail="it ends more than max_redirects in a row")
+        if graph.redirects_lead(connection, location, node.id, walk.first_run_id):
+            if not visit.had_cookies:
+                return Findings(error=Failure.BAD_REDIRECT, detail="it is part of a loop of redirects")
+            # The round trip may have been for a cookie, so its start is asked for again.
+            self._frontier.add(graph.load_nodes(connection, [location])[location], walk, redirects)
         return findings
 
     def _account(self, visit: Visit, findings: Findings, node: Node, walk: Pass) -> None:
         if visit.target.role == Role.ROBOTS:
             return
-        is_free = node.role == Role.LISTING or not visit.replies or (findings.redirect and not findings.body)
+        is_free = (
+            node.role == Role.LISTING
+            or not visit.replies
+            or (findings.redirect and findings.state in (None, State.REDIRECT))
+        )
         walk.pages_left += bool(is_free)
         if findings.error and visit.replies:
             log.info("%s failed: %s", node.url, findings.detail)

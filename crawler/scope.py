@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import zlib
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,6 +18,8 @@ from crawler.urls import MAX_URL_LENGTH, folder_of, host_of
 MAX_SEGMENT_REPEATS = 3
 MAX_PARAMETERS = 12
 VARIANT_PARAMETERS = 3  # with fewer, a query is more often the address of an article than a filter
+PLAIN_FACTOR = 10  # so those get this many times the allowance
+VARIANT_COUNTERS = 1 << 18
 
 _NOT_A_DOCUMENT = re.compile(
     r"""\.(?:png|jpe?g|gif|webp|avif|svgz?|ico|bmp|tiff?|mp[34]|m4[av]|wav|ogg|flac|avi|mov|mkv|webm|wmv|flv|swf
@@ -124,17 +128,19 @@ def reason_to_skip(url: str, role: Role, depth: int, hops: int, settings: CrawlS
 
 
 class Variants:
-    """Counts the queries met on each path: filters and sort orders can combine without end."""
+    """Counts the queries met on each path, since filters and sort orders can combine without end; and listings."""
 
     def __init__(self) -> None:
-        self._counts: Counter[int] = Counter()
+        self._counts = array("I", bytes(4 * VARIANT_COUNTERS))  # paths share counters, so that memory is fixed
 
-    def reason_to_skip(self, url: str, settings: CrawlSettings) -> Verdict | None:
+    def reason_to_skip(self, url: str, role: Role, settings: CrawlSettings) -> Verdict | None:
         path, _, query = url.partition("?")
-        if query.count("&") + 1 < VARIANT_PARAMETERS or not settings.max_query_variants:
+        if not (query or role == Role.LISTING) or not settings.max_query_variants:
             return None
-        self._counts[hash(path)] += 1
-        if self._counts[hash(path)] <= settings.max_query_variants:
+        counter = zlib.crc32((host_of(url) if role == Role.LISTING else path).encode()) % VARIANT_COUNTERS
+        self._counts[counter] += 1
+        allowed = settings.max_query_variants * (1 if query.count("&") + 1 >= VARIANT_PARAMETERS else PLAIN_FACTOR)
+        if self._counts[counter] <= allowed:
             return None
         return Verdict(Skip.TOO_MANY_VARIANTS, f"max_query_variants = {settings.max_query_variants}")
 

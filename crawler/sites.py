@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crawldb.errors import UsageError
@@ -23,7 +22,7 @@ class Site:
     name: str
     settings: CrawlSettings
     seeds: Seeds
-    typed: Seeds  # the seeds that the database remembers, since no config holds them
+    typed: Seeds  # what the command line has said, which the database remembers
 
     @property
     def named_urls(self) -> list[str]:
@@ -53,40 +52,66 @@ def forget_seeds(connection: sqlite3.Connection, urls: Collection[str]) -> None:
 
 
 def plan_sites(
-    defaults: CrawlSettings,
-    named: Mapping[str, CrawlSettings],
-    remembered: Mapping[str, Seeds],
-    wish: Wish = Wish(),
+    defaults: CrawlSettings, named: Mapping[str, CrawlSettings], remembered: Mapping[str, Seeds], wish: Wish
 ) -> list[Site]:
     """A seed that belongs to no named site joins the one that starts on its host, or one named for that host."""
-    sites: dict[str, Site] = {}
-    name_by_host: dict[str, str] = {}
-    scope = _prefixes(wish.scope)
-
-    def add(name: str | None, text: str, prefixes: tuple[str, ...] | None, *, typed: bool) -> None:
-        url = without_tracking(typed_url(text))
-        name = name or name_by_host.get(host_of(url), host_of(url))
-        name_by_host.setdefault(host_of(url), name)
-        site = sites.setdefault(name, Site(name, named.get(name, defaults), {}, {}))
-        if scope and not wish.seeds and name in (wish.names or [name]):
-            prefixes = scope
-        if prefixes is None:
-            prefixes = site.seeds.get(url, _prefixes(site.settings.scope))
-        site.seeds[url] = prefixes
-        if typed:
-            site.typed[url] = prefixes
-        if login := typed_login(text):
-            sites[name] = dataclasses.replace(site, settings=dataclasses.replace(site.settings, basic_auth=login))
-
-    for name, settings in (*named.items(), (None, defaults)):
-        for text in (*settings.seeds, *(seeds_in(settings.seeds_file) if settings.seeds_file else ())):
-            add(name, text, _prefixes(settings.scope), typed=False)
+    roster = _Roster(defaults, named)
     for name, seeds in remembered.items():
-        for url, prefixes in seeds.items():
-            add(name, url, prefixes, typed=True)
+        for url, scope in seeds.items():
+            roster.add(url, name).typed[url] = scope
+    scope = _prefixes(wish.scope)
     for text in wish.seeds:
-        add(wish.names[0] if wish.names else None, text, scope or None, typed=True)
-    return list(sites.values())
+        site = roster.add(text, wish.names[0] if wish.names else None)
+        site.typed[seed_url(text)] = scope or site.typed.get(seed_url(text), ())
+    for site in roster.sites.values():
+        if scope and not wish.seeds and site.name in (wish.names or [site.name]):
+            site.typed.update(dict.fromkeys(site.seeds, scope))
+        for url in site.seeds:
+            site.seeds[url] = site.typed.get(url) or _prefixes(site.settings.scope)
+    return list(roster.sites.values())
+
+
+def seed_url(text: str) -> str:
+    return without_tracking(typed_url(text))
+
+
+class _Roster:
+    """Sites as their seeds come in, starting with those of the config."""
+
+    def __init__(self, defaults: CrawlSettings, named: Mapping[str, CrawlSettings]) -> None:
+        self.sites: dict[str, Site] = {}
+        self._defaults, self._named = defaults, named
+        self._name_by_host: dict[str, str] = {}
+        unnamed = _configured_seeds(defaults)
+        self._own_hosts = {host_of(typed_url(text)) for text in (*unnamed, *defaults.scope)}
+        for name, settings in named.items():
+            for text in _configured_seeds(settings):
+                self.add(text, name)
+        for text in unnamed:
+            self.add(text, None)
+
+    def add(self, text: str, name: str | None) -> Site:
+        url = seed_url(text)
+        name = name or self._name_by_host.get(host_of(url), host_of(url))
+        self._name_by_host.setdefault(host_of(url), name)
+        site = self.sites.get(name) or Site(name, self._settings_for(name, host_of(url)), {}, {})
+        if login := typed_login(text):
+            site = replace(site, settings=replace(site.settings, basic_auth=login))
+        site.seeds[url] = ()
+        self.sites[name] = site
+        return site
+
+    def _settings_for(self, name: str, host: str) -> CrawlSettings:
+        if name in self._named:
+            return self._named[name]
+        if self._own_hosts and host not in self._own_hosts:
+            # [crawl] speaks of other hosts, so its scope and its secrets are not for this one.
+            return replace(self._defaults, scope=(), headers={}, cookies={}, basic_auth="")
+        return self._defaults
+
+
+def _configured_seeds(settings: CrawlSettings) -> list[str]:
+    return [*settings.seeds, *(seeds_in(settings.seeds_file) if settings.seeds_file else ())]
 
 
 def seeds_in(path: Path) -> list[str]:
@@ -103,4 +128,4 @@ def seeds_in(path: Path) -> list[str]:
 
 
 def _prefixes(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(typed_url(text) for text in texts)
+    return tuple(typed_url(text.removesuffix("*")) for text in texts)

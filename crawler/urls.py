@@ -8,11 +8,12 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from urllib.parse import quote, unquote, urlsplit
 
-from ada_url import join_url
+from ada_url import URL, join_url
 
 from crawldb.errors import UsageError
 
 MAX_URL_LENGTH = 4096
+MAX_HOST_LENGTH = 260  # DNS allows 253 characters, and then comes the port
 
 _TRACKING = re.compile(
     r"""(?:utm_\w+|[gd]clid|[gw]braid|fbclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs(?:enc|mi)|spm
@@ -41,6 +42,8 @@ def absolute(base: str, href: str, encoding: str = "utf-8") -> str | None:
     if "@" in url:
         scheme, _, authority, rest = url.split("/", 3)
         url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    if len(host_of(url)) > MAX_HOST_LENGTH:
+        return None
     return url[: MAX_URL_LENGTH + 1]  # still too long to fetch, but short enough to store
 
 
@@ -48,7 +51,8 @@ def without_tracking(url: str, also: Collection[str] = ()) -> str:
     """`also` holds more parameter names to drop, which may have a * in them."""
     path, _, query = url.partition("?")
     if ";" in path or "(" in path:
-        path = _SESSION_IN_PATH.sub("", path)
+        origin = origin_of(path)
+        path = origin + _SESSION_IN_PATH.sub("", path.removeprefix(origin))
     kept = [
         pair
         for pair in (query.split("&") if query else ())
@@ -80,14 +84,15 @@ def typed_url(text: str) -> str:
     spelled = _with_scheme(text)
     url = None if re.search(r"\shttps?://", spelled) else absolute("about:blank", spelled)  # two on one line
     if url is None or not re.fullmatch(r"[\w.:\[\]-]*\w[\w.:\[\]-]*", host_of(url)) or len(url) > MAX_URL_LENGTH:
-        shown = re.sub(r"[^/]*@", "", text.strip())[:200]
+        shown = re.sub(r"^(\w+://)?.*@", r"\1", text.strip(), flags=re.S)[:200]
         raise UsageError(f'"{shown}" is not a web address; write one like https://example.com/docs/.')
     return url
 
 
 def typed_login(text: str) -> str:
     """The `user:password` in a typed URL, if any."""
-    return unquote(urlsplit(_with_scheme(text)).netloc.rpartition("@")[0])
+    url = URL(_with_scheme(text))
+    return unquote(f"{url.username}:{url.password}") if url.username or url.password else ""
 
 
 def _with_scheme(text: str) -> str:
@@ -95,7 +100,7 @@ def _with_scheme(text: str) -> str:
     if re.match(r"[a-z][a-z\d+.-]*:(?!\d+(?:[/?#]|$))|[/.~]|[^/]*\\", text, re.I):
         return text  # it has a scheme, or it is a path and will be refused
     try:
-        parts = urlsplit(f"//{text}")
+        parts = urlsplit("//" + re.sub(r"^[^/]*@", "", text))
         is_plain = parts.port not in (None, 443) or _is_local_name(parts.hostname or "")
     except ValueError:
         return text

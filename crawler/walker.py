@@ -17,6 +17,7 @@ from crawler.graph import Node
 from crawler.passes import Pass
 from crawler.post import Share, post
 from crawler.scope import Scope, Variants, Verdict, reason_to_skip
+from crawler.settings import CrawlSettings
 from crawler.sites import Site
 from crawler.states import LinkKind, Role, Skip, State
 from crawler.urls import host_of
@@ -104,8 +105,8 @@ class Walker:
                 steps.append(Step(url, role, node.depth, node.off_topic_hops, redirects + 1, node.id, site))
             elif kind == LinkKind.LISTING and site.settings.sitemaps and self._may_name_listings(node):
                 # The parts of a sitemap index stand at the index's own depth.
-                its_depth = node.depth if node.state == State.LISTING else depth
-                steps.append(Step(url, Role.LISTING, its_depth, hops, 0, node.id, site))
+                its_depth, in_a_row = (node.depth, redirects + 1) if node.state == State.LISTING else (depth, 0)
+                steps.append(Step(url, Role.LISTING, its_depth, hops, in_a_row, node.id, site))
         return steps
 
     def _may_name_listings(self, node: Node) -> bool:
@@ -140,51 +141,44 @@ class Walker:
 
     def _take(self, step: Step, node: Node) -> bool:
         """Apply the step to the node, and say whether that changed it."""
-        owner = self._scope.site_of(step.url)
-        is_exempt = step.depth == 0 or step.role == Role.LISTING  # seeds and sitemaps may lie anywhere
-        site = owner or step.finder
-        walk = self._passes.get(site.name)
         if node.state == State.FORGOTTEN or node.role == Role.ROBOTS:
             return False
         if not self._share.owns(node.host):
             was_unjudged, node.reason = node.reason == Skip.NOFOLLOW, Skip.OTHER_SHARD
             return was_unjudged
+        owner = self._scope.site_of(step.url)
+        walk = self._passes.get((owner or step.finder).name)
         if walk is None:
             return owner is not None and self._hand_over(node, owner)
-        if not (owner or is_exempt) and node.site_id not in (None, walk.site_id):
+        is_wanted = bool(owner) or step.depth == 0 or step.role == Role.LISTING  # seeds and sitemaps may lie anywhere
+        if not is_wanted and node.site_id not in (None, walk.site_id):
             return False  # another site's business
-        is_wanted = owner is not None or is_exempt
-        was_waiting = walk.covers(node.reached_run_id) and not node.reason
-        if not walk.covers(node.reached_run_id):
-            node.depth, node.off_topic_hops, node.via_id, node.role = (
-                step.depth,
-                step.hops,
-                step.via_id,
-                step.role,
-            )
-        elif step.depth < node.depth or step.hops < node.off_topic_hops:
-            node.via_id = step.via_id if step.depth < node.depth else node.via_id
-            node.depth, node.off_topic_hops = min(node.depth, step.depth), min(node.off_topic_hops, step.hops)
-        elif not (node.reason == Skip.OUT_OF_SCOPE and is_wanted):
-            self._known[node.url] = (node.depth, node.off_topic_hops)
-            return False
+        return self._advance(step, node, walk, is_wanted)
+
+    def _advance(self, step: Step, node: Node, walk: Pass, is_wanted: bool) -> bool:
+        was_reached = walk.covers(node.reached_run_id)
+        is_better = _improve_path(node, step, is_first=not was_reached)
         self._known[node.url] = (node.depth, node.off_topic_hops)
+        if not is_better and not (is_wanted and node.reason == Skip.OUT_OF_SCOPE):
+            return False
         node.reached_run_id = self._run_id
-        if was_waiting and not walk.covers(node.visited_run_id):
+        if walk.covers(node.visited_run_id):
+            pass  # `_reach` passes the gain along its links
+        elif was_reached and not node.reason:
             self._frontier.hasten(node)
-        elif not walk.covers(node.visited_run_id):
+        else:
             node.site_id, node.role = walk.site_id, step.role
-            self._judge(node, walk, is_wanted, step.redirects)
+            verdict = self._verdict(node, step, walk.site.settings) if is_wanted else Verdict(Skip.OUT_OF_SCOPE)
+            self._queue_or_skip(node, walk, verdict, step.redirects)
         return True
 
-    def _judge(self, node: Node, walk: Pass, is_wanted: bool, redirects: int) -> None:
-        settings = walk.site.settings
-        verdict = (
-            reason_to_skip(node.url, Role(node.role), node.depth, node.off_topic_hops, settings)
-            or self._variants.reason_to_skip(node.url, settings)
-            if is_wanted
-            else Verdict(Skip.OUT_OF_SCOPE)
-        )
+    def _verdict(self, node: Node, step: Step, settings: CrawlSettings) -> Verdict | None:
+        if step.redirects > settings.max_redirects:  # steps that cost no depth must end too
+            return Verdict(Skip.TOO_DEEP, f"max_redirects = {settings.max_redirects}")
+        verdict = reason_to_skip(node.url, step.role, node.depth, node.off_topic_hops, settings)
+        return verdict or self._variants.reason_to_skip(node.url, step.role, settings)
+
+    def _queue_or_skip(self, node: Node, walk: Pass, verdict: Verdict | None, redirects: int) -> None:
         if verdict:
             node.reason, node.detail = verdict
         else:
@@ -201,3 +195,13 @@ class Walker:
         node.site_id, node.state, node.reason = self._site_ids[owner.name], State.QUEUED, None
         node.reached_run_id = None
         return True
+
+
+def _improve_path(node: Node, step: Step, *, is_first: bool) -> bool:
+    """The least depth and the fewest hops may come by different paths."""
+    is_shorter, is_nearer = is_first or step.depth < node.depth, is_first or step.hops < node.off_topic_hops
+    if is_shorter:
+        node.depth, node.via_id = step.depth, step.via_id
+    if is_nearer:
+        node.off_topic_hops = step.hops
+    return is_shorter or is_nearer

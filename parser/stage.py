@@ -12,7 +12,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 from crawldb import queues
 from crawldb.connections import Database
@@ -30,7 +30,30 @@ PARSE_SECONDS = 60  # for one body
 BATCH_ROWS = 200
 BATCH_BYTES = 2 << 20  # compressed
 
-Rows = list[Any]  # each starts with a ticket's two values, and ends with a blob or None
+
+class ToParse(NamedTuple):
+    url_id: int
+    ticket: int
+    url: str
+    host: str
+    body_id: int | None
+    site: str | None
+    content_type: str
+    blob: bytes | None  # the compressed body, if it was kept
+
+
+class ToFinish(NamedTuple):
+    url_id: int
+    ticket: int
+    url: str
+    host: str
+    is_imported_text: bool  # such a page has no body, and needs none
+    last_modified: str | None
+    first_fetched_at: str | None
+    blob: bytes | None  # the draft
+
+
+Row = TypeVar("Row", ToParse, ToFinish)
 
 
 @dataclass
@@ -61,17 +84,18 @@ class ParseStage:
     def make_drafts(self, keep_going: Callable[[], bool]) -> None:
         self._notice_new_rules()
         batches = self._batches(
+            ToParse,
             """SELECT url_id, ticket, url, host, body_id, sites.name, content_type, content
                FROM parse_queue JOIN urls ON urls.id = url_id
                LEFT JOIN sites ON sites.id = site_id LEFT JOIN bodies ON bodies.id = body_id""",
             keep_going,
         )
-        started: deque[tuple[Rows, Callable[[], list[Draft | None]]]] = deque()
+        started: deque[tuple[list[ToParse], Callable[[], list[Draft | None]]]] = deque()
         for rows in batches:
             sources = [
-                Source(url, content, content_type, self.settings, site in self.records_only)
-                for _, _, url, _, _, site, content_type, content in rows
-                if content
+                Source(row.url, row.blob, row.content_type, self.settings, row.site in self.records_only)
+                for row in rows
+                if row.blob
             ]
             started.append((rows, self.workers.each(make_draft, sources, PARSE_SECONDS) if sources else list))
             if len(started) > self.workers.count:
@@ -86,33 +110,33 @@ class ParseStage:
                 write_mark(connection, "parse_rules", rules)
                 connection.execute("INSERT OR IGNORE INTO parse_queue (url_id) SELECT url_id FROM drafts")
 
-    def _batches(self, select: str, keep_going: Callable[[], bool]) -> Iterator[Rows]:
+    def _batches(self, kind: type[Row], select: str, keep_going: Callable[[], bool]) -> Iterator[list[Row]]:
         last_id = 0
         while keep_going():
             rows, size = [], 0
             with self.db.read() as connection:
                 cursor = connection.execute(f"{select} WHERE url_id > ? ORDER BY url_id LIMIT {BATCH_ROWS}", (last_id,))
                 while size < BATCH_BYTES and (row := cursor.fetchone()):
-                    rows.append(row)
-                    size += len(row[-1] or b"")
+                    rows.append(kind(*row))
+                    size += len(rows[-1].blob or b"")
                 cursor.close()
             if not rows:
                 return
-            last_id = rows[-1][0]
+            last_id = rows[-1].url_id
             yield rows
 
-    def _store_drafts(self, rows: Rows, wait_for_drafts: Callable[[], list[Draft | None]]) -> None:
+    def _store_drafts(self, rows: list[ToParse], wait_for_drafts: Callable[[], list[Draft | None]]) -> None:
         made, stored, records = iter(wait_for_drafts()), [], []
-        for url_id, _, url, host, body_id, _, _, content in rows:
-            if content:
+        for row in rows:
+            if row.blob:
                 draft = next(made) or Draft(f"It crashed the parser, or took over {PARSE_SECONDS} s.")
                 misses = json.dumps(draft.misses, ensure_ascii=False) if draft.misses else None
-                key = template.text_hash(url)
-                stored.append((url_id, body_id, host, key, draft.error, misses, draft.block_hashes, draft.page))
-                records += [(url_id, position, *record) for position, record in enumerate(draft.records)]
-                self._count_troubles(url, draft)
+                place = (row.url_id, row.body_id, row.host, template.text_hash(row.url))
+                stored.append((*place, draft.error, misses, draft.block_hashes, draft.page))
+                records += [(row.url_id, position, *record) for position, record in enumerate(draft.records)]
+                self._count_troubles(row.url, draft)
         # A body that was not kept cannot be parsed again: what was made of it stays.
-        replaced = [url_id for url_id, _, _, _, body_id, _, _, content in rows if content or not body_id]
+        replaced = [row.url_id for row in rows if row.blob or not row.body_id]
         with self.db.write() as connection:
             for table in ("drafts", "records"):
                 connection.execute(
@@ -142,32 +166,38 @@ class ParseStage:
     def _finish_pages(self, keep_going: Callable[[], bool]) -> None:
         template_of = lru_cache(1000)(partial(_template_of, self.db))
         batches = self._batches(
-            """SELECT url_id, ticket, state = 'imported' AND urls.body_id IS NULL, url, urls.host,
+            ToFinish,
+            """SELECT url_id, ticket, url, urls.host, state = 'imported' AND urls.body_id IS NULL,
                       (SELECT json_extract(value, '$[1]') FROM json_each(headers)
                        WHERE json_extract(value, '$[0]') = 'last-modified'),
                       first_fetched_at, page
                FROM page_queue JOIN urls ON urls.id = url_id LEFT JOIN drafts USING (url_id)""",
             keep_going,
         )
-        started: deque[Rows] = deque()
+        started: deque[list[ToFinish]] = deque()
 
         def tasks() -> Iterator[list[Unfinished]]:
             for rows in batches:
                 started.append(rows)
-                yield [Unfinished(row[0], *row[3:], template_of(row[4])) for row in rows if row[-1]]  # type: ignore[call-arg]
+                yield [
+                    Unfinished(
+                        r.url_id, r.url, r.host, r.last_modified, r.first_fetched_at, r.blob, template_of(r.host)
+                    )
+                    for r in rows
+                    if r.blob
+                ]
 
         for pages in self.workers.map(finish_drafts, tasks()):
             rows = started.popleft()
-            # A page imported as text has no body and needs none.
-            gone = [url_id for url_id, _, is_text, *_, page in rows if not (page or is_text)]
+            gone = [row.url_id for row in rows if not (row.blob or row.is_imported_text)]
             with self.db.write() as connection:
                 put_pages(connection, self.run_id, pages)
                 remove_pages(connection, self.run_id, gone)
                 queues.served(connection, "page_queue", _tickets(rows))
 
 
-def _tickets(rows: Rows) -> list[Ticket]:
-    return [(url_id, ticket) for url_id, ticket, *_ in rows]
+def _tickets(rows: list[Row]) -> list[Ticket]:
+    return [(row.url_id, row.ticket) for row in rows]
 
 
 def _template_of(db: Database, host: str) -> frozenset[str]:

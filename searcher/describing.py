@@ -10,7 +10,7 @@ import numpy as np
 from indexer.arrays import Array, ranges
 from searcher.highlights import Highlighter
 from searcher.language import Language
-from searcher.matching import Some, evaluate, gather_impacts
+from searcher.matching import Some, deciding_impacts, evaluate
 from searcher.protocol import MAX_LISTED_COPIES, Copy, Described, DescribeRequest, Search
 from searcher.reader import View
 from searcher.results import Hit
@@ -67,8 +67,8 @@ def _pages_to_show(view: View, search: Search, text_hashes: list[int], copies: d
     hashes = np.array(text_hashes, np.int64)
     starts = snapshot.sorted_hashes.searchsorted(hashes)
     pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
-    deciding, _ = gather_impacts(view, search, view.scorer(search.ranking))
-    pages = pages[evaluate(view, search.plan, deciding, [], Some(pages))[1]]
+    deciding = deciding_impacts(view, search, view.scorer(search.ranking))
+    pages = pages[evaluate(view, search.plan, deciding, [], Some(pages, is_ordered=False))[1]]
     pages = pages[np.lexsort((view.url_order(pages), snapshot.depths[pages]))]
     groups: dict[int, list[int]] = {}
     for page, text_hash in zip(pages.tolist(), snapshot.hashes[pages].tolist(), strict=True):

@@ -20,7 +20,8 @@ from searcher.reader import View
 from searcher.scoring import Impacts, Scorer
 from searcher.snapshot import Snapshot
 
-SPARSE_SHARE = 100  # a binary search for one page costs about as much as adding this many to an array
+SPARSE_SHARE = 16  # sorting and seeking one posting costs about as much as this many items of a whole array
+FEW_POSTINGS = 30_000  # scoring this many, once for all queries, is no burden
 _ZERO = np.float32(0)
 
 
@@ -57,8 +58,8 @@ class Everything:
 
 
 class Some:
-    def __init__(self, pages: Array) -> None:
-        self.pages, self.size = pages, len(pages)
+    def __init__(self, pages: Array, is_ordered: bool = True) -> None:
+        self.pages, self.size, self.is_ordered = pages, len(pages), is_ordered
 
     def numbers(self, slots: Array) -> Array:
         return self.pages[slots]
@@ -78,6 +79,9 @@ class Some:
             scores += impacts.values[self.pages]
         elif impacts.pages is self.pages:
             scores += impacts.values
+        elif len(impacts.pages) < self.size and self.is_ordered:
+            slots, present = locate(self.pages, impacts.pages)
+            np.add.at(scores, slots, impacts.values * present)
         elif len(impacts.pages):
             index, present = locate(impacts.pages, self.pages)
             scores += impacts.values[index] * present
@@ -86,13 +90,22 @@ class Some:
 InPlay = Everything | Some
 
 
-def gather_impacts(view: View, search: Search, scorer: Scorer) -> tuple[list[Impacts], list[Impacts]]:
-    """Those of the terms that make a page match, and those of the terms that only add to a score."""
-    deciding: list[Impacts] = []
-    others: list[Impacts] = []
+def deciding_impacts(view: View, search: Search, scorer: Scorer) -> list[Impacts]:
+    """Those of the terms that make a page match."""
+    return [view.impacts(term, weight, scorer) for term, weight in search.weights.items() if term in search.plan.any_of]
+
+
+def other_impacts(view: View, search: Search, scorer: Scorer, play: InPlay) -> list[Impacts]:
+    """Those of the terms that only add to a score. A common character is scored just for the pages in play."""
+    impacts = []
     for term, weight in search.weights.items():
-        (deciding if term in search.plan.any_of else others).append(view.impacts(term, weight, scorer))
-    return deciding, others
+        if term not in search.plan.any_of:
+            found = view.occurrences(term)
+            if isinstance(play, Some) and len(found.own.pages) > 2 * play.size + FEW_POSTINGS:
+                impacts.append(scorer.impacts(found.among(play.pages), weight))
+            else:
+                impacts.append(view.impacts(term, weight, scorer))
+    return impacts
 
 
 def pages_in_play(view: View, plan: Plan, deciding: list[Impacts]) -> InPlay:

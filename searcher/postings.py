@@ -24,6 +24,12 @@ class Counts(NamedTuple):
     pages: Array  # intp, ascending
     counts: Array  # [field, page]
 
+    def among(self, pages: Array) -> Counts:
+        if not len(self.pages):
+            return self
+        index, present = locate(self.pages, pages)
+        return Counts(pages[present], self.counts.take(index[present], 1))
+
 
 _NONE: dict[Kind, Counts] = {
     "text": Counts(NO_PAGES, np.empty((len(TEXT_FIELDS), 0), np.uint8)),
@@ -51,6 +57,10 @@ class Occurrences:
             starts[1:] += headings
             self._starts = np.add.accumulate(starts, out=starts, dtype=np.uint32)
         return self._starts
+
+    def among(self, pages: Array) -> Occurrences:
+        """Just the counts, in these pages."""
+        return Occurrences(self.own.among(pages), self.outer.among(pages))
 
     def size_in_bytes(self) -> int:
         arrays = *self.own, *self.outer, self.positions
@@ -99,14 +109,10 @@ def _read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str) ->
         pages, counts, extent = decode_term(term, terms, frequencies)
         first, numbers = text_parts.get(segment_id) or link_parts[segment_id]
         placed = read_positions(blob, extent.total)[extent.begin : extent.end] if blob else NO_PAGES[:0]
-        if numbers is not None:
-            pages = numbers[pages]
-            live = pages >= 0
-            if len(placed):
-                placed = placed[live.repeat(counts.sum(axis=0, dtype=np.intp))]
-            pages, counts = pages[live], counts.compress(live, axis=1)
-        elif first:
+        if numbers is None:
             pages += first
+        else:
+            pages, counts, placed = _without_dead(numbers.take(pages), counts, placed)
         if blob is None:
             outer.append(Counts(pages, counts))
         else:
@@ -114,6 +120,20 @@ def _read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str) ->
             positions.append(placed)
     # The arrays are copied even from one segment, so that the cache does not keep whole rows alive.
     return Occurrences(_join("text", own), _add("links", outer), np.concatenate(positions) if own else NO_PAGES)
+
+
+def _without_dead(pages: Array, counts: Array, positions: Array) -> tuple[Array, Array, Array]:
+    live = pages >= 0
+    dead = (~live).nonzero()[0]
+    if not len(dead):
+        return pages, counts, positions
+    if len(positions):
+        # Few are dead, so summing from each to the next is quicker than finding where every posting starts.
+        sizes = counts[:, dead].sum(axis=0, dtype=np.intp)
+        from_each = np.add.reduceat(counts, dead, axis=1, dtype=np.intp).sum(axis=0)
+        starts = len(positions) - from_each[::-1].cumsum()[::-1]
+        positions = np.delete(positions, ranges(starts, sizes))
+    return pages[live], np.stack([field[live] for field in counts]), positions
 
 
 def _read_prefix(connection: sqlite3.Connection, snapshot: Snapshot, kind: Kind, start: str) -> Counts:

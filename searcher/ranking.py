@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from indexer.arrays import Array
-from searcher.matching import InPlay, Some, evaluate, gather_impacts, pages_in_play
+from searcher.matching import InPlay, Some, deciding_impacts, evaluate, other_impacts, pages_in_play
 from searcher.protocol import WINDOW, Candidates, Ranked, RankRequest, Search
 from searcher.proximity import closeness
 from searcher.query import describe_term
@@ -23,9 +23,9 @@ _BEFORE_ALL_DATES = -(1 << 40)
 def rank(view: View, request: RankRequest) -> Ranked:
     search, snapshot = request.search, view.snapshot
     scorer = view.scorer(search.ranking)
-    deciding, others = gather_impacts(view, search, scorer)
+    deciding = deciding_impacts(view, search, scorer)
     play = pages_in_play(view, search.plan, deciding)
-    scores, mask = evaluate(view, search.plan, deciding, others, play)
+    scores, mask = evaluate(view, search.plan, deciding, other_impacts(view, search, scorer, play), play)
     scorer.finish(scores, play.pages)
     keys = scores
     if request.by_date:
@@ -116,6 +116,6 @@ def _explain(view: View, search: Search, scorer: Scorer, pages: Array) -> list[d
     for term, weight in search.weights.items():
         name = f"word {names[term]}" if term in names else f"piece {describe_term(term)}"
         part = parts.setdefault(name, np.zeros(len(pages), np.float32))
-        Some(pages).add(part, view.impacts(term, weight, scorer))
+        Some(pages, is_ordered=False).add(part, view.impacts(term, weight, scorer))
     parts |= scorer.standing(sum(parts.values(), np.zeros(len(pages))), pages)
     return [{name: float(part[at]) for name, part in parts.items() if part[at]} for at in range(len(pages))]

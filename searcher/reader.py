@@ -26,7 +26,7 @@ from searcher.snapshot import Snapshot
 MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
 ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
 URL_LOOKUP_SHARE = 10  # looking up 1 URL in this many costs as much as putting them all in order
-DENSE_SHARE = 6  # a term on over 1 page in this many is quicker to add as an array with an item for every page
+DENSE_SHARE = 5  # a term on over 1 page in this many is quicker to add as an array with an item for every page
 
 
 class Reader:
@@ -126,11 +126,12 @@ class View:
         if impacts is None:
             impacts = self._cache.get(key)
             if impacts is None:
-                pages, values = impacts = scorer.impacts(self.occurrences(term), weight)
+                found = self.occurrences(term)
+                pages, values = impacts = scorer.impacts(found, weight)
                 if len(values) * DENSE_SHARE > self.snapshot.size:
                     impacts = Impacts(None, np.zeros(self.snapshot.size, np.float32))
                     impacts.values[pages] = values
-                size = impacts.values.nbytes * (1 if impacts.pages is None else 3)
+                size = impacts.values.nbytes * (1 if impacts.pages is None or impacts.pages is found.own.pages else 3)
                 self._cache.put(key, impacts, ENTRY_BYTES + size)
             self._impacts[key] = impacts
         return impacts

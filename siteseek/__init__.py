@@ -7,12 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from crawler.robots import RobotsRules
-    from searcher.results import Hit, Results
-
     from crawldb.errors import SiteseekError
+    from crawler.robots import RobotsRules
     from parser.extract import parse_html
     from parser.page import Page
+    from searcher.results import Hit, Results
     from siteseek.api import Index, open
 
 __all__ = ["Hit", "Index", "Page", "Results", "RobotsRules", "SiteseekError", "open", "parse_html"]

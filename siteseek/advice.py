@@ -8,14 +8,13 @@ from collections.abc import Iterator
 
 from crawldb.bodies import unpack
 from crawler.passes import Pass
-from crawler.states import Failure, Skip
+from crawler.states import Failure, Skip, State
 from crawler.urls import folder_of, host_of
 
 FEW_PAGES = 10
 SHELL_CHARACTERS = 100
 SHELL_SAMPLE = 50
 
-_IN_PASS = "site_id = ? AND visited_run_id >= ? AND role != 'robots' AND reason IS NOT 'other_shard'"
 _NEXT_STEPS: dict[str | None, str] = {
     Failure.DNS: "check its spelling and your network",
     Failure.CONNECTION: "check the address, and that the server is up",
@@ -51,20 +50,11 @@ def is_typo(connection: sqlite3.Connection, seed: str) -> bool:
     return bool(connection.execute(sql, (seed,)).fetchone())
 
 
-def has_answered(connection: sqlite3.Connection, walk: Pass) -> bool:
-    """Whether anything of the site answered well. A page that is not kept counts, if it led to others."""
-    found = connection.execute(
-        f"""SELECT 1 FROM urls WHERE {_IN_PASS} AND error IS NULL AND status NOT IN (301, 302, 303, 307, 308)
-            AND (reason IS NULL OR EXISTS (SELECT 1 FROM links WHERE from_id = id)) LIMIT 1""",
-        (walk.site_id, walk.first_run_id),
-    )
-    return bool(found.fetchone())
-
-
 def cause_of_silence(connection: sqlite3.Connection, walk: Pass) -> str | None:
     row = connection.execute(
-        f"""SELECT url, reason, error, detail, status FROM urls
-            WHERE {_IN_PASS} AND coalesce(reason, error) IS NOT NULL ORDER BY depth, id LIMIT 1""",
+        """SELECT url, reason, error, detail, status FROM urls
+            WHERE site_id = ? AND visited_run_id >= ? AND role != 'robots' AND reason IS NOT 'other_shard'
+              AND coalesce(reason, error) IS NOT NULL ORDER BY depth, id LIMIT 1""",
         (walk.site_id, walk.first_run_id),
     ).fetchone()
     if row is None:
@@ -115,6 +105,11 @@ def warnings(connection: sqlite3.Connection, walk: Pass, held: int, *, is_capped
 
 
 def _why_so_few(connection: sqlite3.Connection, walk: Pass, skips: dict[str, int], pages: int) -> str | None:
+    states = {row[0] for row in connection.execute("SELECT state FROM urls WHERE site_id = ?", (walk.site_id,))}
+    if not pages and State.NOINDEX in states:
+        return "its pages say noindex, which siteseek obeys"
+    if not pages and State.OFF_TOPIC in states:
+        return "none was on the topic; add keywords, lower topic_threshold or raise topic_hops"
     rows = connection.execute(
         "SELECT url FROM urls WHERE site_id = ? AND reason = 'out_of_scope' LIMIT 1000", (walk.site_id,)
     )

@@ -6,6 +6,7 @@ import dataclasses
 import difflib
 import json
 import math
+import os.path
 import tomllib
 import types
 import typing
@@ -64,7 +65,7 @@ def _convert(value: Any, kind: Any, key: str, folder: Path) -> Any:
             raise _wrong(key, value, " or ".join(map(json.dumps, arguments)))
         return value
     if kind is Path:
-        return folder / Path(_convert(value, str, key, folder)).expanduser()
+        return folder / os.path.expanduser(_convert(value, str, key, folder))  # noqa: PTH111 (Path's can raise)
     if kind is float and type(value) in (int, float) and math.isfinite(value):
         return float(value)
     if type(value) is not kind or kind is float:

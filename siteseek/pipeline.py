@@ -12,7 +12,7 @@ from typing import Any, Literal
 from crawldb.connections import NoDatabase, reading
 from crawldb.control import Control, Tally
 from crawldb.errors import UsageError
-from crawler.sites import Seeds, Site, Wish, forget_seeds, plan_sites, remembered_seeds
+from crawler.sites import Seeds, Site, Wish, forget_seeds, plan_sites, remembered_seeds, seed_url
 from crawler.urls import typed_login
 from siteseek.config import Project
 from siteseek.digestion import Digestion
@@ -27,7 +27,7 @@ class Order:
     """What to crawl, beyond what the config says."""
 
     wish: Wish = field(default_factory=Wish)
-    overrides: Mapping[str, Any] = field(default_factory=dict)  # keys of [crawl], for every site
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # keys of [crawl]
     force: bool = False
     name: str = ""
     only: tuple[str, ...] = ()  # the sites that are due, among those wished for
@@ -46,7 +46,17 @@ def known_sites(project: Project, order: Order | None = None) -> list[Site]:
 
 def _sites(project: Project, remembered: Mapping[str, Seeds], order: Order) -> list[Site]:
     sites = plan_sites(project.config.crawl, project.config.sites, remembered, order.wish)
-    return [replace(site, settings=replace(site.settings, **order.overrides)) for site in sites]
+    meant = _meant(sites, order.wish)
+    return [
+        replace(site, settings=replace(site.settings, **order.overrides)) if site.name in meant else site
+        for site in sites
+    ]
+
+
+def _meant(sites: list[Site], wish: Wish) -> set[str]:
+    """Flags that come with seeds are for those seeds' sites. `--delay 0` for one's own must not hit another's."""
+    urls = set(map(seed_url, wish.seeds))
+    return {site.name for site in sites if not urls or not urls.isdisjoint(site.typed)}
 
 
 def plan_course(project: Project, order: Order, remembered: Mapping[str, Seeds] | None = None) -> Course:
@@ -63,8 +73,9 @@ def plan_course(project: Project, order: Order, remembered: Mapping[str, Seeds] 
             raise UsageError(f'There is no site "{name}" with a seed; the sites are {", ".join(known)}.')
     names = list(order.only or order.wish.names or known)
     title = order.name or (", ".join(names) if len(names) <= 3 else f"{len(names)} sites")
-    new_seeds = {url: site.name for site in sites for url in site.typed if url not in remembered.get(site.name, {})}
-    return Course(title, sites, names, new_seeds, order.force)
+    given = set(map(seed_url, order.wish.seeds)).difference(*remembered.values())
+    new_seeds = {url: site.name for site in sites for url in site.typed if url in given}
+    return Course(title, sites, names, new_seeds, _meant(sites, order.wish) if order.force else set())
 
 
 def chosen_sites(project: Project, order: Order) -> list[Site]:

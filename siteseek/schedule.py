@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from crawldb.connections import NoDatabase, reading
 from crawldb.control import Control
 from crawldb.errors import SiteseekError, UsageError
-from crawldb.lock import Busy
+from crawldb.lock import Busy, job_is_running
 from siteseek import pipeline
 from siteseek.config import Config, Project
 from siteseek.job import Summary
@@ -31,7 +31,10 @@ AT_ONCE = datetime.fromtimestamp(0, UTC)
 def time_zone(config: Config) -> tzinfo:
     import tzlocal
 
-    return ZoneInfo(config.time_zone) if config.time_zone else tzlocal.get_localzone()
+    try:
+        return ZoneInfo(config.time_zone) if config.time_zone else tzlocal.get_localzone()
+    except (KeyError, ValueError):
+        raise UsageError('The system\'s time zone has no name; set one, as in time_zone = "Asia/Shanghai".') from None
 
 
 def due_times(
@@ -47,25 +50,31 @@ def due_times(
     """
     order, attempts = order or Order(), attempts or {}
     starts: dict[str, datetime] = {}
+    waits: dict[str, datetime] = {}
     with suppress(NoDatabase), reading(project.db) as connection:
         rows = connection.execute(
             """SELECT sites.name, started_at FROM sites JOIN runs ON runs.id = last_run_id
                WHERE state NOT IN ('running', 'paused', 'killed', 'interrupted')"""
         )
         starts = {name: datetime.fromisoformat(started_at) for name, started_at in rows}
+        rows = connection.execute("SELECT name, not_before FROM sites WHERE not_before IS NOT NULL")
+        waits = {name: datetime.fromisoformat(not_before) for name, not_before in rows}
     times = {}
     for site in pipeline.known_sites(project, order):
         if site.settings.schedule and site.name in (order.wish.names or [site.name]):
             timetable = parse_timetable(site.settings.schedule)
             last = max(filter(None, (starts.get(site.name), attempts.get(site.name))), default=None)
             leeway = min(LEEWAY, timetable.interval / 20) * early
-            times[site.name] = timetable.next_after(last, time_zone(project.config)) - leeway if last else AT_ONCE
+            due = timetable.next_after(last, time_zone(project.config) if timetable.cron else UTC) if last else AT_ONCE
+            times[site.name] = max(due - leeway, waits.get(site.name, AT_ONCE))
     return times
 
 
 def due_order(project: Project, order: Order) -> Order | None:
     """The order, narrowed to the sites that are due now."""
     _check(project, order)
+    if job_is_running(project.db):
+        return None  # what is due will still be due at the next look
     return _narrowed(order, due_times(project, order, early=True))
 
 
@@ -91,9 +100,13 @@ def keep_schedule(
     """Returns once `control.interrupted` is set."""
     _check(project, order)
     attempts: dict[str, datetime] = {}  # a run that failed before it was recorded still waits for its next turn
-    announced = None
+    announced, zone = None, time_zone(project.config)
     while not control.interrupted:
-        times = due_times(project, order, attempts)
+        try:
+            times = due_times(project, order, attempts)
+        except (SiteseekError, OSError) as error:  # a seeds file may be in the middle of an edit
+            log.error("%s", error)
+            times = {}
         if due := _narrowed(order, times):
             started = datetime.now(UTC)
             if _attempt(project, due, control, report):
@@ -102,7 +115,7 @@ def keep_schedule(
         soonest = min(times.values(), default=datetime.now(UTC) + timedelta(seconds=LOOK_SECONDS))
         if times and soonest != announced:
             announced = soonest
-            announce(f"The next run is at {soonest.astimezone(time_zone(project.config)):%Y-%m-%d %H:%M:%S %Z}.")
+            announce(f"The next run is at {soonest.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}.")
         _sleep(min((soonest - datetime.now(UTC)).total_seconds(), LOOK_SECONDS), control)
 
 

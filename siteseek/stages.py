@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from crawldb.errors import SiteseekError
+from crawler.passes import has_answered
 from crawler.post import Share
 from crawler.reading import TopicTest
 from crawler.sites import Site
@@ -26,7 +27,7 @@ class Course:
     sites: list[Site]  # all that are known
     names: list[str]  # those to walk
     new_seeds: dict[str, str]  # given for the first time, each with its site's name
-    force: bool
+    forced: set[str]  # those whose mass loss is not to be held
 
 
 @dataclass
@@ -44,7 +45,8 @@ class Outcome:
         awaited = list(course.new_seeds.values()) or course.names
         if silences.keys() >= set(awaited):
             raise SiteseekError(silences[awaited[0]])
-        return list(silences.values())
+        typos = [f"The seed {url} leads nowhere, so it is not remembered." for url in sorted(self.typos)]
+        return [*silences.values(), *typos]
 
 
 class Stages:
@@ -66,7 +68,7 @@ class Stages:
 
     def conclude(self, capped: Collection[str]) -> Outcome:
         job, outcome = self._job, Outcome()
-        held = self.crawl.finish(capped, force=self._course.force)
+        held = self.crawl.finish(capped, self._course.forced)
         if self._digestion:
             self._digestion.parse()
             self._digestion.index()
@@ -77,12 +79,13 @@ class Stages:
                 return outcome
             outcome.typos = {url for url in self._course.new_seeds if advice.is_typo(connection, url)}
             for name, walk in self.crawl.passes.items():
-                if advice.has_answered(connection, walk):
+                if has_answered(connection, walk):
                     outcome.answered.add(name)
                     for warning in advice.warnings(connection, walk, held[name], is_capped=name in capped):
                         log.warning("%s", warning)
                 elif cause := advice.cause_of_silence(connection, walk):
-                    outcome.silences[name] = cause
+                    hold = f" Its {held[name]:,} pages stay searchable, unless you run again with --force."
+                    outcome.silences[name] = cause + hold * bool(held[name])
         return outcome
 
     def _topic_test(self, site: Site) -> TopicTest | None:

@@ -39,6 +39,7 @@ CREATE TABLE sites (
     pass_open INTEGER NOT NULL DEFAULT 0,       -- 1 until that pass ends; the next run resumes an open one
     last_run_id INTEGER REFERENCES runs (id),
     held INTEGER NOT NULL DEFAULT 0,            -- pages whose removal waits for --force
+    not_before TEXT,                            -- a host asked, by Retry-After, to be left alone until then
     scope_rules TEXT,           -- digests of the settings that the pass ran under
     content_rules TEXT
 );

@@ -28,7 +28,9 @@ STOP_WAIT_SECONDS = 30
 
 @command()
 @order_options
-@click.option("--every", "--cron", "when", metavar="WHEN", help="An interval or a cron expression, for every site.")
+@click.option(
+    "--every", "--cron", "when", metavar="WHEN", help="An interval or a cron expression, in place of the config's."
+)
 @log_options
 def schedule(project: Project, order: Order, when: str | None, verbose: int, as_json: bool) -> None:
     """Run each site whenever it is due, until Ctrl-C or SIGTERM.

@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from logging.handlers import WatchedFileHandler
 from typing import TYPE_CHECKING
 
@@ -47,7 +47,8 @@ class _StandardError(logging.Handler):
     """Looks the stream up each time, since the progress line replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
+        with suppress(OSError):  # a closed pipe is no reason to end a job
+            print(self.format(record), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -27,6 +27,7 @@ def connected(address: str) -> Iterator[None]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == LOCAL:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, this is "loopback only" anywhere
+        os.environ.setdefault("RAY_raylet_start_wait_time_s", "120")
     elif address != "auto":
         _probe(address)
     import ray

@@ -32,9 +32,9 @@ def run(project: Project, order: pipeline.Order, count: int, control: Control, t
     started = time.monotonic()
     try:
         course = pipeline.plan_course(project, order, _remembered(project, count))
-        actor = ray.remote(max_restarts=MAX_RESTARTS, max_task_retries=-1, max_concurrency=2)(Owner)
+        actor = ray.remote(Owner)
         actors = [
-            actor.options(**on_node(node)).remote(
+            actor.options(max_restarts=MAX_RESTARTS, max_task_retries=-1, max_concurrency=2, **on_node(node)).remote(
                 replace(project, db=shard_path(project.db, n)), Share(n, count), course
             )
             for n, node in locate_or_create(project.db, count).items()
@@ -52,9 +52,10 @@ def run(project: Project, order: pipeline.Order, count: int, control: Control, t
             raise
         raise SiteseekError("A shard's node was lost; start it and run again, nothing stored is lost.") from error
     warnings = [warning for summary in summaries for warning in summary.warnings]
+    counts: dict[str, Any] = {key: sum(getattr(summary, key) for summary in summaries) for key in _COUNTS}
     return replace(
         summaries[0],
-        **{key: sum(getattr(summary, key) for summary in summaries) for key in _COUNTS},
+        **counts,
         seconds=round(time.monotonic() - started, 2),
         warnings=list(dict.fromkeys(warnings + outcome.silences_or_error(course))),
     )

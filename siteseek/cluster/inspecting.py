@@ -81,7 +81,8 @@ def _run(runs: list[Row | None]) -> Row | None:
 
 
 def _site(parts: list[Row]) -> Row:
-    site = summed(parts, ("pages", "answered", "held")) | {"last_run": _run([part["last_run"] for part in parts])}
+    site = summed(parts, ("pages", "answered", "held"))
+    site["last_run"] = _run([part["last_run"] for part in parts])
     for key in ("states", "skipped", "errors"):
         site[key] = sum((Counter(part[key]) for part in parts), Counter())
     site["states"] -= Counter({State.SKIPPED.value: site["skipped"].pop(Skip.OTHER_SHARD, 0)})  # the stand-ins

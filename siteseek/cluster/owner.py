@@ -18,6 +18,7 @@ from crawldb.control import Control, Tally
 from crawler import passes, post
 from crawler.post import Letter, Receipt, Share
 from crawler.sites import forget_seeds
+from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
 from siteseek.job import Job, Summary, open_job
 from siteseek.stages import Course, Outcome, Stages
@@ -39,6 +40,7 @@ class Owner:
 
     @cached_property
     def _job(self) -> Job:
+        self._stack.enter_context(logging_to_user(self._project.config.log))  # a log file is on each node
         job = open_job(self._project, "run", name=self._course.title, is_shard=True, control=self._control)
         return self._stack.enter_context(job)
 

@@ -61,7 +61,7 @@ def locate_or_create(db: Path, count: int) -> dict[int, str]:
 
 
 def _survey(db: Path, count: int) -> tuple[dict[int, str], bool, list[str]]:
-    alive = [node for node in ray.nodes() if node["Alive"]]
+    alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
     nodes = [node["NodeID"] for node in sorted(alive, key=lambda node: (node["NodeManagerAddress"], node["NodeID"]))]
     lister = ray.remote(_shards_here)
     asked = {node: lister.options(**on_node(node)).remote(db.absolute()) for node in nodes}

@@ -20,6 +20,7 @@ from siteseek.config import Project
 A = TypeVar("A")
 R = TypeVar("R")
 
+THREADS = 3  # so that a slow `status` does not hold up searches
 START_SECONDS = 60
 SEARCH_SECONDS = 10
 LOOK_SECONDS = 5  # between looks for shards that are down
@@ -56,9 +57,9 @@ class Readers:
     def _enlist(self) -> bool:
         """Start a reader for each shard that has none. It serves only once it has answered."""
         homes = locate(self.project.db, self.count)
-        started = {
+        started: dict[int, Any] = {
             n: ray.remote(Reader)
-            .options(**on_node(node))
+            .options(max_concurrency=THREADS, **on_node(node))
             .remote(replace(self.project, db=shard_path(self.project.db, n)))
             for n, node in homes.items()
             if n not in self._actors

@@ -70,6 +70,7 @@ def cluster(monkeypatch):
     if sys.platform != "linux":
         pytest.skip("Ray runs several nodes on Linux alone")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_raylet_start_wait_time_s", "120")
     port = free_port()
     as_head = ["--head", f"--port={port}", "--include-dashboard=false", "--node-ip-address=127.0.0.2"]
     with (

@@ -210,3 +210,14 @@ def test_a_rested_proxy_comes_back():
     pool.report("http://a:1", 0, failed=True)
     assert {pool.choose("http://h", 1) for _ in range(4)} == {"http://b:1"}
     assert {pool.choose("http://h", REST_SECONDS) for _ in range(2)} == {"http://a:1", "http://b:1"}
+
+
+def test_credentials_and_flags_stay_with_the_seeds_that_they_came_with(site, new_site, project):
+    other = new_site()
+    site.about("/", "harbour", "/a")
+    site.about("/a", "heron")
+    other.about("/", "otter", "/a")
+    project.configure(f'[crawl]\nseeds = ["{site.url()}"]\nbasic_auth = "me:hunter2"\ndelay_seconds = 0')
+    project.run(other.url(), depth=0)
+    assert (site.requested, other.requested) == (["/", "/a"], ["/"])
+    assert ["authorization" in one.log[-1].headers for one in (site, other)] == [True, False]

@@ -151,7 +151,7 @@ def test_sitemaps_their_indexes_and_feeds_are_read(site, project):
     assert not {"/docs/no", "/shop/1"} & set(site.requested)
 
 
-@pytest.mark.parametrize("broken", ["/robots.txt", "/map.xml", "cut short"])
+@pytest.mark.parametrize("broken", ["/robots.txt", "/map.xml", "cut short", "an error page", "refused"])
 def test_pages_known_only_from_a_sitemap_survive_its_outage(site, project, broken):
     site.robots(f"Sitemap: {site.url('/map.xml')}")
     site.file("/map.xml", sitemap(site, "/a", "/b"), "application/xml")
@@ -160,6 +160,10 @@ def test_pages_known_only_from_a_sitemap_survive_its_outage(site, project, broke
     project.run(site.url())
     if broken == "cut short":
         site.file("/map.xml", sitemap(site, "/a", "/b")[:-30], "application/xml")
+    elif broken == "an error page":
+        site.about("/map.xml", "maintenance")
+    elif broken == "refused":
+        site.status("/robots.txt", 403)
     else:
         site.status(broken, 503)
     if broken == "/robots.txt":
@@ -251,3 +255,26 @@ def test_a_page_linked_only_from_another_site_is_kept_when_its_own_runs_alone(si
     site.log.clear()
     assert project.run(sites=[other.host]).unchanged == 2
     assert (site.log, project.finds("heron")) == ([], ["/hidden"])
+
+
+def test_the_configs_scope_holds_for_a_typed_seed_until_the_flag_beats_it(site, project):
+    site.about("/docs/", "harbour", "/blog/a")
+    site.about("/blog/a", "heron")
+    project.run(site.url("/docs/"))
+    project.configure(f'[crawl]\nscope = ["{site.url("/*")}"]')
+    assert project.run().new == 1
+    assert project.run(scope=[site.url("/docs/")]).removed == 1
+    assert project.run().indexed == 1
+
+
+def test_a_text_sitemap_can_be_the_seed(site, project):
+    site.file("/sitemap.txt", site.url("/a"), "text/plain")
+    site.about("/a", "heron")
+    project.run(site.url("/sitemap.txt"))
+    assert depths(project) == {"/a": 1}
+
+
+def test_a_seed_that_gives_nothing_is_explained(site, project):
+    site.page("/docs/", '<meta name="robots" content="none"><p>A heron.</p>')
+    assert "noindex" in project.run(site.url("/docs/")).warnings[0]
+    assert "not remembered" in project.run(site.url("/blgo/")).warnings[-1]

@@ -113,3 +113,31 @@ def test_an_etag_in_chinese_goes_back_as_it_came(site, project):
     project.run(site.url())
     project.run()
     assert site.log[-1].status == 304
+
+
+@pytest.mark.parametrize("href", ["http://" + "a" * 5000 + "/", "http://(a(b))/x"], ids=["long host", "odd host"])
+def test_an_odd_link_costs_nothing(site, project, href):
+    site.about("/", "harbour", href, "/good")
+    site.about("/good", "heron")
+    assert project.run(site.url()).new == 2
+
+
+@pytest.mark.parametrize(
+    ("markup", "content_type", "most"),
+    [
+        ('<meta http-equiv="refresh" content="5;url=/{0}a"><p>Live.', "text/html", 5),
+        ("<sitemapindex><sitemap><loc>/{0}a</loc></sitemap></sitemapindex>", "text/xml", 5),
+        ('<a href="/x?tags={0}a">a</a><a href="/x?tags={0}b">b</a>', "text/html", 22),
+    ],
+)
+def test_steps_that_depth_does_not_bound_still_end(site, project, markup, content_type, most):
+    site.about("/", "harbour", "/start")
+    site.robots("")
+    site.fallback = lambda target: site.file(target, markup.format(len(site.log)), content_type)
+    project.run(site.url(), max_redirects=3, max_query_variants=2)
+    assert len(site.requested) == most
+
+
+def test_a_cookie_with_a_bad_date_makes_no_noise(recwarn):
+    cookies.Cookies().remember("http://h/", ["a=b; Expires=Mon, 01 Foo 2030 00:00:00 GMT"])
+    assert not recwarn

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from crawler.pace import FAILURES_TO_GIVE_UP, MAX_PENALTY, Pace, backoff_seconds, retry_after_seconds
 from crawler.settings import CrawlSettings
 from fake_site import Answer
+from siteseek.schedule import due_times
 
 DEFAULTS = CrawlSettings()
 
@@ -108,6 +110,10 @@ def test_a_host_that_asks_for_a_day_is_left_alone_and_its_pages_kept(site, proje
     assert site.requested == ["/", "/0"]
     assert summary.indexed == 6
     assert "max_wait_seconds" in summary.warnings[0]
+    project.configure('[crawl]\nschedule = "1s"')
+    assert due_times(project.load())[site.host] > datetime.now(UTC) + timedelta(hours=23)
+    project.run(concurrency=1)
+    assert site.requested[2:] == ["/", "/1", "/2", "/3", "/4", "/0"]
 
 
 def test_a_dead_corner_of_a_site_does_not_hide_the_rest_for_ever(site, project):

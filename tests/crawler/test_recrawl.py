@@ -42,7 +42,7 @@ class TestASecondRun:
         assert (project.finds("otter"), project.finds("narwhal")) == ([], ["/a"])
         assert project.sql("SELECT old_title FROM changes WHERE change = 'changed'") == [("On otter",)]
 
-    @pytest.mark.parametrize("status", [403, 429, 500, 503, 204, 302])
+    @pytest.mark.parametrize("status", [403, 429, 500, 503, 200, 204, 302])
     def test_keeps_a_page_in_passing_trouble_and_what_is_behind_it(self, site, project, status):
         site.status("/a", status, ("Location", "/"))
         assert counts(project.run()) == ((0, 0, 3, 0, 0) if status == 302 else (0, 0, 2, 0, 1))
@@ -107,6 +107,25 @@ def test_a_site_that_recovers_from_a_mass_loss_has_no_changes(site, project):
     assert counts(project.run()) == (0, 0, 31, 0, 0)
 
 
+def test_stopping_a_run_does_not_let_a_mass_loss_in(site, project):
+    grove(site, 60)
+    project.run(site.url())
+    site.routes |= {f"/{n}": Answer(status=404) for n in range(60)}
+    site.log.clear()
+    assert project.run(control=StopsAfter(site, 8), delay_seconds=(0.05, 0.05)).removed == 0
+    assert project.run().held == 60
+
+
+def test_a_hold_is_told_and_outlasts_an_outage(site, project):
+    grove(site, 20)
+    project.run(site.url())
+    for status in (404, 503):
+        site.answer_everything_with(status)
+        with pytest.raises(SiteseekError, match="--force"):
+            project.run()
+    assert project.sql("SELECT count(*) FROM pages") == [(21,)]
+
+
 def test_twenty_pages_may_go_at_once(site, project):
     grove(site, 20)
     project.run(site.url())
@@ -133,9 +152,11 @@ def test_the_file_stops_growing_when_the_site_does(site, project):
     project.configure("keep_days = 0")
     sizes = []
     for edition in range(4):
-        site.about("/", f"edition{edition}")
+        site.about("/", f"edition{edition}", f"/logo.png?build={edition}")
         project.run(site.url())
-        sizes.append([project.sql(f"SELECT count(*) FROM {t}") for t in ("fetches", "bodies", "changes", "log")])
+        sizes.append(
+            [project.sql(f"SELECT count(*) FROM {t}") for t in ("fetches", "bodies", "changes", "log", "urls")]
+        )
     assert sizes[1:] == [sizes[0]] * 3
     assert project.finds("edition3") == ["/"]
 

@@ -34,8 +34,9 @@ def test_what_is_no_web_address_is_refused(typed):
 
 def test_a_password_is_taken_from_the_seed_and_never_echoed():
     assert typed_login("https://me:p%40ss@example.com/a@b") == "me:p@ss"
+    assert typed_login("http://me:pa[ss@example.com/") == "me:pa[ss"
     with pytest.raises(UsageError) as refusal:
-        typed_url("ftp://me:hunter2@example.com/")
+        typed_url("http://me:hunter2/x@example.com/")
     assert "hunter2" not in str(refusal.value)
 
 

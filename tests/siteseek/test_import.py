@@ -141,7 +141,7 @@ def test_a_folder_keeps_its_whole_paths_and_names_what_it_cannot_read(project):
     }
     report = take_folder(project, files, base_url="https://tea.example/docs")
     assert (report.imported, report.total, report.ignored) == (5, 7, 1)
-    assert [one.origin.rpartition("/")[2] for one in report.failures] == ["broken.pdf", "empty.html"]
+    assert sorted(one.origin.rpartition("/")[2] for one in report.failures) == ["broken.pdf", "empty.html"]
     assert project.finds("sencha") == ["/docs/a%20b/%E7%BB%BF%E8%8C%B6%231%25.HTM"]
     assert project.finds("gyokuro") == ["/docs/%B2%E8.html"]
     assert project.finds("whisked") == ["/docs/notes.md"]

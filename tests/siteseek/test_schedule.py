@@ -3,6 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from crawldb.lock import job_lock
 from siteseek.schedule import due_times
 from siteseek.timetable import parse_timetable
 
@@ -64,6 +65,12 @@ def test_due_runs_what_is_due_and_makes_up_missed_runs_once(two_sites, project):
     assert project.json("run", "--due")["name"] == "news"
     assert project.cli("run", "--due").stdout == ""
     assert [len(site.requested) for site in two_sites] == [1, 2]
+
+
+def test_due_is_silent_while_a_job_runs(two_sites, project):
+    project.db.touch()
+    with job_lock(project.db):
+        assert project.json("run", "--due") == {"state": "not_due"}
 
 
 def test_a_killed_run_is_due_at_once(two_sites, project):
