@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import sqlite3
+import threading
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import zstandard
+
+from crawldb.bulk import from_json, insert_rows, to_json
 
 
 class PackedBody(NamedTuple):
@@ -22,21 +27,38 @@ def hash_of(content: bytes, content_type: str) -> str:
 
 
 def pack(content: bytes, content_type: str) -> PackedBody:
-    return PackedBody(hash_of(content, content_type), content_type, len(content), zstandard.compress(content))
+    return PackedBody(hash_of(content, content_type), content_type, len(content), compress(content))
+
+
+class _Codecs(threading.local):
+    """Making one costs as much as using it on a small page, and threads cannot share them."""
+
+    def __init__(self) -> None:
+        self.compressor = cache(lambda level: zstandard.ZstdCompressor(level))
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
+def compress(content: bytes, level: int = 3) -> bytes:
+    return _codecs.compressor(level).compress(content)
 
 
 def unpack(stored: bytes) -> bytes:
-    return zstandard.decompress(stored)
+    return _codecs.decompressor.decompress(stored)
 
 
-def store_body(connection: sqlite3.Connection, body: PackedBody) -> int:
-    """The id of the body's row, which may be an old one."""
-    stored = (
-        connection.execute(
-            """INSERT INTO bodies (hash, content_type, size, content) VALUES (?, ?, ?, ?)
-           ON CONFLICT DO UPDATE SET content = excluded.content WHERE content IS NULL RETURNING id""",
-            body,
-        ).fetchall()
-        or connection.execute("SELECT id FROM bodies WHERE hash = ?", (body.hash,)).fetchall()
+def store_bodies(connection: sqlite3.Connection, bodies: Sequence[PackedBody]) -> dict[str, int]:
+    """The ids of their rows by hash. A row may be an old one."""
+    insert_rows(
+        connection,
+        """INSERT INTO bodies (hash, content_type, size, content) VALUES {}
+           ON CONFLICT DO UPDATE SET content = excluded.content WHERE content IS NULL""",
+        bodies,
     )
-    return int(stored[0][0])
+    (ids,) = connection.execute(
+        "SELECT json_group_object(hash, bodies.id) FROM json_each(?) CROSS JOIN bodies ON hash = value",
+        (to_json([body.hash for body in bodies]),),
+    ).fetchone()
+    return dict(from_json(ids))

@@ -25,7 +25,7 @@ def decode(content: bytes, content_type: str) -> tuple[str, str]:
 
 def parse_tree(html: str) -> LexborHTMLParser:
     """Raises Unreadable for a large page that nests far deeper than any real one."""
-    tags = html.count("<")
+    tags = html.count("<") if len(html) > 3 * _CHEAP_TAGS else 0
     if tags > _CHEAP_TAGS and tags - html.count("</") > _CHEAP_TAGS and _nests_too_deep(html):
         raise Unreadable(f"The HTML nests more than {MAX_DEPTH:,} elements deep; close its tags.")
     return LexborHTMLParser(html)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from datetime import UTC, datetime
 
 
@@ -13,4 +14,4 @@ def stamp(moment: datetime) -> str:
 
 
 def now() -> str:
-    return stamp(datetime.now(UTC))
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time()))

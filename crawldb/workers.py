@@ -45,17 +45,22 @@ class Workers:
     def __init__(self, count: int = 0) -> None:
         self.count = count or min(_usable_cores(), 8)
         self._threads = ThreadPoolExecutor(self.count, "worker")
+        self._urgent_threads = ThreadPoolExecutor(self.count, "urgent worker")
         self._idle: list[subprocess.Popen[bytes]] = []
         self._all: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
 
-    def submit(self, function: Callable[[T], R], argument: T, seconds: float = 0) -> Future[R]:
-        """With `seconds`, the future fails with `WorkerLost` if the call takes longer."""
-        return self._threads.submit(self._call, function, argument, seconds)
+    def submit(self, function: Callable[[T], R], argument: T, seconds: float = 0, urgent: bool = False) -> Future[R]:
+        """With `seconds`, the future fails with `WorkerLost` if the call takes longer.
+
+        An urgent call waits for no other kind: if all processes are busy with those, it gets another.
+        """
+        return (self._urgent_threads if urgent else self._threads).submit(self._call, function, argument, seconds)
 
     def warm_up(self, *modules: str) -> None:
-        """Have one worker start and import these, while the caller does something else."""
-        self.submit(_import_all, modules)
+        """Have up to two workers start and import these, while the caller does something else."""
+        for _ in range(min(self.count, 2) if modules else 0):
+            self.submit(_import_all, modules, urgent=True)
 
     def map(self, function: Callable[[T], R], arguments: Iterable[T]) -> Iterator[R]:
         """Results in order. `arguments` is read only a little ahead, so memory stays flat."""
@@ -67,16 +72,20 @@ class Workers:
         while ahead:
             yield ahead.popleft().result()
 
-    def each(self, function: Callable[[T], R], items: list[T], seconds: float) -> Callable[[], list[R | None]]:
+    def each(
+        self, function: Callable[[T], R], items: list[T], seconds: float, urgent: bool = False
+    ) -> Callable[[], list[R | None]]:
         """Start on a batch of untrusted items. The returned call waits for the results.
 
         An item that kills its worker or takes over `seconds` gives None, and costs the others nothing.
         """
-        batch = self.submit(_apply_to_each, (function, items, seconds))
+        if not items:
+            return list
+        batch = self.submit(_apply_to_each, (function, items, seconds), urgent=urgent)
 
         def alone(item: T) -> R | None:
             with suppress(WorkerLost):
-                return self.submit(function, item, seconds).result()
+                return self.submit(function, item, seconds, urgent).result()
             return None
 
         def results() -> list[R | None]:
@@ -121,10 +130,13 @@ class Workers:
             pass
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        pools = self._threads, self._urgent_threads
+        for pool in pools:
+            pool.shutdown(wait=False, cancel_futures=True)
         for process in list(self._all):
             process.kill()
-        self._threads.shutdown()
+        for pool in pools:
+            pool.shutdown()
         for process in list(self._all):
             self._end(process)
 

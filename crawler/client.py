@@ -13,10 +13,11 @@ import ssl
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 
+import httpcore
 import httpx
 import trio
 from socksio import SOCKSError
@@ -29,10 +30,14 @@ from crawler.inflate import TooLarge, decode_content
 from crawler.proxies import ProxyPool, without_login
 from crawler.sites import Site
 from crawler.states import Failure, Skip
+from crawler.transport import DirectTransport
 from crawler.urls import host_of, origin_of
 
 DISCARD_BYTES = 64 << 10  # reading this much of an unwanted body is cheaper than a new connection
 ACCEPT = b"text/html,application/xhtml+xml,*/*;q=0.8"
+
+_NO_BODY = httpx.ByteStream(b"")
+_parsed = lru_cache(1024)(httpx.URL)
 
 
 @dataclass(slots=True)
@@ -81,7 +86,7 @@ class Client:
 
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._idle: dict[tuple[str | None, bool], list[httpx.AsyncHTTPTransport]] = defaultdict(list)
+        self._idle: dict[tuple[str | None, bool], list[httpx.AsyncBaseTransport]] = defaultdict(list)
 
     async def get(self, url: str, headers: dict[str, bytes], appetite: Appetite) -> Reply:
         reply, started, access = Reply(url, now()), trio.current_time(), self._access
@@ -89,7 +94,7 @@ class Client:
         try:
             with trio.fail_after(access.settings.timeout_seconds):  # httpx's own timeouts are per read
                 await self._vet(url, proxy)
-                await self._exchange(reply, self._request(url, headers), proxy, appetite)
+                await self._exchange(reply, self._request(url, headers, proxy), proxy, appetite)
         except _TROUBLES as error:
             reply.error, reply.detail = _explain(error, proxy, access.settings.timeout_seconds)
         if proxy:
@@ -107,7 +112,7 @@ class Client:
             if not proxy:  # a proxy may know names that we do not
                 raise
 
-    def _request(self, url: str, extra: dict[str, bytes]) -> httpx.Request:
+    def _request(self, url: str, extra: dict[str, bytes], proxy: str | None) -> httpx.Request:
         private = self._access.credentials.headers_for(url)
         headers = {
             "Host": host_of(url).encode(),
@@ -120,7 +125,12 @@ class Client:
         if "Cookie" in private and "Cookie" in extra:
             headers["Cookie"] = private["Cookie"] + b"; " + extra["Cookie"]
         pairs = [(name.encode(), value) for name, value in headers.items()]
-        return httpx.Request("GET", url, headers=pairs, stream=httpx.ByteStream(b""))
+        if proxy:
+            return httpx.Request("GET", url, headers=pairs, stream=_NO_BODY)
+        # The URL is in its final form, and parsing it again would be a tenth of the request's cost.
+        origin = origin_of(url)
+        target = {"target": url.removeprefix(origin).encode("ascii")}
+        return httpx.Request("GET", _parsed(origin), headers=pairs, stream=_NO_BODY, extensions=target)
 
     async def _exchange(self, reply: Reply, request: httpx.Request, proxy: str | None, appetite: Appetite) -> None:
         needs_tls = reply.url.startswith("https:")
@@ -138,10 +148,12 @@ class Client:
         finally:
             idle.append(transport)
 
-    def _new_transport(self, proxy: str | None, needs_tls: bool) -> httpx.AsyncHTTPTransport:
+    def _new_transport(self, proxy: str | None, needs_tls: bool) -> httpx.AsyncBaseTransport:
+        context = _tls_context(self._access.settings.ca_file) if needs_tls else _trusting_nobody()
+        if not proxy:
+            return DirectTransport(context)
         # A pool of proxies would keep a connection open for each proxy and host.
         limits = httpx.Limits(max_connections=1, max_keepalive_connections=int(len(self._access.proxies) < 2))
-        context = _tls_context(self._access.settings.ca_file) if needs_tls else _trusting_nobody()
         return httpx.AsyncHTTPTransport(verify=context, limits=limits, proxy=proxy)
 
     async def aclose(self) -> None:
@@ -191,6 +203,8 @@ def _trusting_nobody() -> ssl.SSLContext:
 
 _TROUBLES = (
     httpx.HTTPError,
+    httpcore.ProtocolError,
+    trio.BrokenResourceError,
     httpx.InvalidURL,
     UnicodeError,
     OSError,
@@ -209,7 +223,7 @@ def _explain(error: Exception, proxy: str | None, timeout_seconds: float) -> tup
         return Failure.TIMEOUT, f"no whole answer in {timeout_seconds:g} s"
     if isinstance(error, Unreadable):
         return Failure.TOO_LARGE if isinstance(error, TooLarge) else Failure.UNREADABLE, str(error)
-    if isinstance(error, httpx.InvalidURL | httpx.LocalProtocolError | UnicodeError):
+    if isinstance(error, httpx.InvalidURL | httpx.LocalProtocolError | httpcore.LocalProtocolError | UnicodeError):
         return Failure.UNREADABLE, "no valid request can be made for it"  # the message could quote a secret
     if tls := next((one for one in causes if isinstance(one, ssl.SSLError)), None):
         problem = getattr(tls, "verify_message", None) or str(tls.reason).replace("_", " ").lower()

@@ -1,6 +1,6 @@
-"""A crawl: lanes fetch on trio, a worker reads the bodies, and a thread stores them and refills the lanes.
+"""A crawl: lanes fetch on trio, workers read the bodies, and a thread stores them and refills the lanes.
 
-frontier table -> lanes -> backlog -> reader (a process) -> recorder (a thread) -> frontier table
+frontier table -> lanes -> backlog -> readers (processes) -> recorder (a thread) -> frontier table
 """
 
 from __future__ import annotations
@@ -9,8 +9,9 @@ import resource
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import trio
 
@@ -26,7 +27,7 @@ from crawler.frontier import Frontier
 from crawler.host import Guest, Host
 from crawler.lane import Lane
 from crawler.post import Letter, Share
-from crawler.reading import Reading, ReadingRules, TopicTest, read
+from crawler.reading import Reading, ReadingRules, TopicTest, TreeReader, read
 from crawler.recorder import Recorder
 from crawler.robots import product_token
 from crawler.scope import Scope
@@ -37,6 +38,15 @@ from crawler.walker import Walker
 
 READ_SECONDS = 60  # for one body
 OPEN_FILES = 8192
+
+
+class Passenger(Protocol):
+    """A later stage that reads each new page's tree while the crawl has it built."""
+
+    def tree_reader(self, site_name: str) -> TreeReader | None: ...
+
+    def take(self, url: str, body_hash: str, result: Any, /) -> None:
+        """Called before the body is stored."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +61,9 @@ class Plan:
 class Crawl:
     """Make one, `drain` it, then `finish` it."""
 
-    def __init__(self, db: Database, run_id: int, plan: Plan, control: Control, tally: Tally) -> None:
-        self._db, self._control, self._tally = db, control, tally
+    def __init__(self, db: Database, run_id: int, plan: Plan, workers: Workers, control: Control, tally: Tally) -> None:
+        self._db, self._workers, self._control, self._tally = db, workers, control, tally
+        self._passenger: Passenger | None = None
         walked = [site for site in plan.sites if site.name in plan.names]
         self._access = {site.name: Access(site) for site in walked}
         self._rules = {site.name: _reading_rules(site, plan.topic_test(site)) for site in walked}
@@ -82,18 +93,17 @@ class Crawl:
         self._recorder = Recorder(run_id, scope, self.passes, self._frontier, self._walker)
         self._walker.start(connection)
 
-    def drain(self, may_end: Callable[[], bool] = lambda: True) -> None:
+    def drain(self, may_end: Callable[[], bool] = lambda: True, passenger: Passenger | None = None) -> None:
         """Visit until the frontier is empty, the budgets are spent, or the job is told to stop.
 
         A shard waits for letters instead, until `may_end` says that no more will come.
         """
         _allow_many_connections()
-        with closing(Workers(1)) as reader:
-            reader.warm_up(read.__module__)
-            try:
-                trio.run(self._drain, reader, may_end)
-            except BaseExceptionGroup as group:
-                raise _first_in(group) from None
+        self._passenger = passenger
+        try:
+            trio.run(self._drain, may_end)
+        except BaseExceptionGroup as group:
+            raise _first_in(group) from None
 
     def unfinished(self) -> set[str]:
         """The sites with URLs still waiting. After `drain`, and unless it was stopped, these are capped."""
@@ -138,28 +148,27 @@ class Crawl:
             self._is_idle = False
             self._recorder.receive(connection, letters, {site.name: id_ for id_, site in self._sites.items()})
 
-    async def _drain(self, reader: Workers, may_end: Callable[[], bool]) -> None:
+    async def _drain(self, may_end: Callable[[], bool]) -> None:
         trio.socket.set_custom_hostname_resolver(VettedResolver())
         backlog = Backlog()
-        threads = trio.CapacityLimiter(2)  # of their own, so that slow DNS lookups cannot crowd them out
-        to_store, read_batches = trio.open_memory_channel[list[Visit]](1)
+        thread = trio.CapacityLimiter(1)  # of its own, so that slow DNS lookups cannot crowd it out
+        to_store, being_read = trio.open_memory_channel[Callable[[], list[Visit]]](self._workers.count - 1)
 
         async def keep_reading() -> None:
             while True:
-                if batch := await backlog.next_batch():
-                    await trio.to_thread.run_sync(self._read, reader, batch, limiter=threads)
-                await to_store.send(batch)
+                batch = await backlog.next_batch()
+                await to_store.send(self._start_reading(batch, is_alone=len(batch) >= backlog.expected))
 
         async with trio.open_nursery() as nursery:
             nursery.start_soon(keep_reading)
             batch: list[Visit] = []
             while True:
-                taken = await trio.to_thread.run_sync(self._store, batch, limiter=threads)
+                taken = await trio.to_thread.run_sync(self._store, batch, limiter=thread)
                 backlog.stored(batch)
                 self._staff_lanes(taken, backlog, nursery)
                 if not self._lanes and backlog.is_empty and (self._control.stopping or may_end()):
                     break
-                batch = await read_batches.receive()
+                batch = await trio.to_thread.run_sync(await being_read.receive(), limiter=thread)
             nursery.cancel_scope.cancel()
 
     def _staff_lanes(self, taken: dict[LaneKey, list[Target]], backlog: Backlog, nursery: trio.Nursery) -> None:
@@ -180,18 +189,33 @@ class Crawl:
             self._guests[key] = Guest(host, access, self._control)
         return self._guests[key]
 
-    def _read(self, reader: Workers, batch: list[Visit]) -> None:
-        if unread := [visit for visit in batch if visit.findings is None]:
-            results = reader.each(read, [self._reading(visit) for visit in unread], READ_SECONDS)()
-            for visit, findings in zip(unread, results, strict=True):
-                lost = Findings(error=Failure.UNREADABLE, detail=f"it could not be read in {READ_SECONDS} s")
-                visit.findings = findings or lost
+    def _start_reading(self, batch: list[Visit], is_alone: bool) -> Callable[[], list[Visit]]:
+        """The returned call waits until every visit has its findings."""
+        unread = [visit for visit in batch if visit.findings is None]
+        readings, half = list(map(self._reading, unread)), (len(unread) + 1) // 2
+        # Early on, the crawl has nothing else to do until it has the links of this batch.
+        parts = [readings[:half], readings[half:]] if is_alone else [readings]
+        waits = [self._workers.each(read, part, READ_SECONDS, urgent=True) for part in parts]
+
+        def finish() -> list[Visit]:
+            for visit, findings in zip(unread, [one for wait in waits for one in wait()], strict=True):
+                visit.findings = findings = findings or Findings(
+                    error=Failure.UNREADABLE, detail=f"it could not be read in {READ_SECONDS} s"
+                )
+                if self._passenger and findings.body and findings.extra:
+                    self._passenger.take(visit.target.url, findings.body.hash, findings.extra)
+            return batch
+
+        return finish
 
     def _reading(self, visit: Visit) -> Reading:
         reply, target = visit.replies[-1], visit.target
         tags, refresh = reply.all_headers("x-robots-tag"), reply.header("refresh")
         content, content_type = reply.content or b"", reply.header("content-type")
-        return Reading(target.url, target.role, content, content_type, tags, refresh, self._rules[visit.lane.site])
+        also = self._passenger.tree_reader(visit.lane.site) if self._passenger and target.is_new else None
+        return Reading(
+            target.url, target.role, content, content_type, tags, refresh, self._rules[visit.lane.site], also
+        )
 
     def _store(self, batch: list[Visit]) -> dict[LaneKey, list[Target]]:
         minutes = (time.monotonic() - self._started) / 60

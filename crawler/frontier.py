@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
 from collections.abc import Mapping
 
+from crawldb.bulk import from_json, to_json
 from crawldb.times import now
 from crawler.graph import Node
 from crawler.passes import Pass
@@ -49,14 +49,14 @@ class Frontier:
                       json_extract(value, '$[1]') + iif(status IN (429, 503), 1000000, 0), json_extract(value, '$[2]')
                FROM json_each(?) CROSS JOIN urls ON urls.id = json_extract(value, '$[0]') WHERE true
                ON CONFLICT DO UPDATE SET rank = excluded.rank, site_id = excluded.site_id""",
-            (json.dumps(self._unwritten),),
+            (to_json(self._unwritten),),
         )
         self._unwritten.clear()
 
     def done(self, connection: sqlite3.Connection, visited: list[tuple[LaneKey, Node]]) -> None:
         for lane, node in visited:
             self.out.get(lane, {}).pop(node.url, None)
-        ids = json.dumps([node.id for _, node in visited])
+        ids = to_json([node.id for _, node in visited])
         self.size -= connection.execute(
             "DELETE FROM frontier WHERE url_id IN (SELECT value FROM json_each(?))", (ids,)
         ).rowcount
@@ -88,17 +88,17 @@ def _next_targets(
         """SELECT json_group_array(json_array(
                rank, url_id, url, role, redirects, etag, last_modified,
                :always OR depth = 0 OR state = 'listing' OR coalesce(revisit_at, '') <= :now,
-               coalesce(error NOT IN ('host_unavailable', 'robots_unreachable'), 0)))
+               coalesce(error NOT IN ('host_unavailable', 'robots_unreachable'), 0), body_id IS NULL))
            FROM (SELECT * FROM frontier WHERE site_id = :site AND host = :host
                  AND url_id NOT IN (SELECT value FROM json_each(:taken)) ORDER BY rank, url_id LIMIT :limit)
            JOIN urls ON id = url_id""",
         {
             "site": walk.site_id,
             "host": host,
-            "taken": json.dumps(taken_ids),
+            "taken": to_json(taken_ids),
             "limit": limit,
             "always": walk.site.settings.revisit == "always",
             "now": now(),
         },
     ).fetchone()
-    return [(url_id, Target(url, Role(role), *rest)) for _, url_id, url, role, *rest in sorted(json.loads(rows))]
+    return [(url_id, Target(url, Role(role), *rest)) for _, url_id, url, role, *rest in sorted(from_json(rows))]

@@ -1,17 +1,13 @@
-"""The SQL for URLs as nodes and links as edges.
-
-Rows travel in bulk, as JSON. Python's sqlite3 gives up the GIL for every row, and each time must win it
-back from the thread that fetches.
-"""
+"""The SQL for URLs as nodes and links as edges."""
 
 from __future__ import annotations
 
-import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
+from crawldb.bulk import from_json, to_json
 from crawler.states import Role, Skip, State
 from crawler.urls import host_of
 from crawler.visits import Links
@@ -49,9 +45,9 @@ def load_nodes(connection: sqlite3.Connection, urls: Iterable[str]) -> dict[str,
     rows, last_id = connection.execute(
         f"""SELECT json_group_array(json_array({_NODE})), (SELECT coalesce(max(id), 0) FROM urls)
             FROM json_each(?) CROSS JOIN urls ON url = value""",
-        (json.dumps(wanted),),
+        (to_json(wanted),),
     ).fetchone()
-    nodes = {row[1]: Node(*row) for row in json.loads(rows)}
+    nodes = {row[1]: Node(*row) for row in from_json(rows)}
     unseen = [url for url in wanted if url not in nodes]
     new = {url: Node(number, url, host_of(url)) for number, url in enumerate(unseen, last_id + 1)}
     save_paths(connection, new.values())
@@ -65,7 +61,7 @@ def save_paths(connection: sqlite3.Connection, nodes: Iterable[Node]) -> None:
                 SELECT {", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(_NAMES)))}
                 FROM json_each(?) WHERE true
                 ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _NAMES[3:])}""",
-            (json.dumps(rows),),
+            (to_json(rows),),
         )
 
 
@@ -75,7 +71,7 @@ def links_from(connection: sqlite3.Connection, url_id: int) -> Links:
            FROM links JOIN urls ON id = to_id WHERE from_id = ?""",
         (url_id,),
     ).fetchone()
-    return {url: (kind, text) for url, kind, text in json.loads(rows)}
+    return {url: (kind, text) for url, kind, text in from_json(rows)}
 
 
 def add_links(connection: sqlite3.Connection, links: Mapping[int, Links]) -> None:
@@ -84,7 +80,7 @@ def add_links(connection: sqlite3.Connection, links: Mapping[int, Links]) -> Non
         """INSERT OR IGNORE INTO links
            SELECT page.key, urls.id, json_extract(link.value, '$[0]'), json_extract(link.value, '$[1]')
            FROM json_each(?) AS page CROSS JOIN json_each(page.value) AS link CROSS JOIN urls ON url = link.key""",
-        (json.dumps(links),),
+        (to_json(links),),
     )
 
 
@@ -94,7 +90,7 @@ def drop_stale_links(connection: sqlite3.Connection, from_id: int, old: Links, n
         connection.execute(
             """DELETE FROM links WHERE from_id = ?
                AND to_id IN (SELECT urls.id FROM json_each(?) CROSS JOIN urls ON url = value)""",
-            (from_id, json.dumps(stale)),
+            (from_id, to_json(stale)),
         )
     return {url: link for url, link in new.items() if old.get(url) != link} if old else new
 
@@ -127,10 +123,10 @@ def linking_between(
            FROM urls AS target CROSS JOIN links ON to_id = target.id CROSS JOIN urls ON urls.id = from_id
            WHERE target.site_id IN (SELECT value FROM json_each(?)) AND target.site_id != urls.site_id
              AND urls.site_id IN (SELECT value FROM json_each(?))""",
-        (json.dumps(list(to_site_ids)), json.dumps(list(from_site_ids))),
+        (to_json(list(to_site_ids)), to_json(list(from_site_ids))),
     ).fetchall()
     for start in range(0, len(rows), PORTION):
-        ids = json.dumps([from_id for (from_id,) in rows[start : start + PORTION]])
+        ids = to_json([from_id for (from_id,) in rows[start : start + PORTION]])
         yield from _in_portions(connection, "id IN (SELECT value FROM json_each(?))", (ids,))
 
 

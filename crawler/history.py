@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
-from crawldb.bodies import store_body
+from crawldb.bulk import from_json, to_json
 from crawldb.times import now, stamp
 from crawler.graph import Node
 from crawler.settings import CrawlSettings
@@ -50,16 +50,16 @@ def load_histories(connection: sqlite3.Connection, url_ids: list[int]) -> dict[i
     (rows,) = connection.execute(
         f"""SELECT json_group_array(json_array({", ".join(_NAMES)})) FROM urls
             WHERE id IN (SELECT value FROM json_each(?))""",
-        (json.dumps(url_ids),),
+        (to_json(url_ids),),
     ).fetchone()
-    return {row[0]: History(*row) for row in json.loads(rows)}
+    return {row[0]: History(*row) for row in from_json(rows)}
 
 
 def save_histories(connection: sqlite3.Connection, histories: list[History]) -> None:
     changes = ", ".join(f"{name} = json_extract(value, '$[{n}]')" for n, name in enumerate(_NAMES) if n)
     connection.execute(
         f"UPDATE urls SET {changes} FROM json_each(?) WHERE urls.id = json_extract(value, '$[0]')",
-        (json.dumps(list(map(_as_row, histories))),),
+        (to_json(list(map(_as_row, histories))),),
     )
 
 
@@ -75,7 +75,7 @@ def save_fetches(connection: sqlite3.Connection, run_id: int, visits: list[tuple
     connection.execute(
         f"""INSERT INTO fetches (run_id, url_id, at, duration_ms, status, size, error, detail, body_id)
             SELECT ?, {", ".join(f"json_extract(value, '$[{n}]')" for n in range(8))} FROM json_each(?)""",
-        (run_id, json.dumps(rows)),
+        (run_id, to_json(rows)),
     )
     connection.executemany(
         "INSERT OR REPLACE INTO robots VALUES (?, ?, ?)",
@@ -93,7 +93,7 @@ def _outcome(
 
 
 def apply_visit(
-    connection: sqlite3.Connection,
+    body_ids: Mapping[str, int],
     run_id: int,
     settings: CrawlSettings,
     visit: Visit,
@@ -114,7 +114,7 @@ def apply_visit(
         return
     if findings.state:
         node.state = findings.state
-        history.latest_body_id = store_body(connection, findings.body) if findings.body else None
+        history.latest_body_id = body_ids[findings.body.hash] if findings.body else None
         history.body_id = history.body_id or history.latest_body_id  # a new page need not wait
         _note_reply(visit, history, keep_validators=findings.state in _REPEATABLE)
     else:
@@ -129,7 +129,7 @@ def _note_reply(visit: Visit, history: History, *, keep_validators: bool) -> Non
     history.etag = history.last_modified = None
     if visit.replies:
         reply = visit.replies[-1]
-        history.headers = json.dumps([pair for pair in reply.headers if pair[0] not in PRIVATE_HEADERS])
+        history.headers = to_json([pair for pair in reply.headers if pair[0] not in PRIVATE_HEADERS])
         if history.latest_body_id:
             history.first_fetched_at = history.first_fetched_at or reply.at
         if keep_validators:

@@ -70,17 +70,17 @@ class Signposts:
         self.refresh: Refresh | None = None
         self._base_href: str | None = None
         for node in tree.css("[href], [src], meta"):  # each further selector would cost as much again
-            tag, attributes = node.tag, node.attributes
-            if tag == "a" or tag == "area":
+            if (tag := node.tag) == "a" or tag == "area":
+                attributes = node.attributes
                 self._read_anchor(node, attributes.get("href"), attributes.get("rel"))
             elif tag == "frame" or tag == "iframe":
-                self._read_anchor(None, attributes.get("src"), None)
+                self._read_anchor(None, node.attributes.get("src"), None)
             elif tag == "link":
-                self._read_link(_words(attributes.get("rel")), attributes)
+                self._read_link(node.attributes)
             elif tag == "meta":
-                self._read_meta(node, attributes)
-            elif tag == "base" and self._base_href is None and "href" in attributes:
-                self._base_href = attributes["href"] or ""
+                self._read_meta(node, node.attributes)
+            elif tag == "base" and self._base_href is None and "href" in node.attributes:
+                self._base_href = node.attributes["href"] or ""
         if len(self._texts) > MAX_LINKS:
             raise Unreadable(f"it has more than {MAX_LINKS:,} links")
         self._base = (self._base_href and absolute(url, self._base_href)) or url
@@ -89,12 +89,13 @@ class Signposts:
     def _read_anchor(self, node: LexborNode | None, href: str | None, relations: str | None) -> None:
         if href := (href or "").partition("#")[0]:
             texts = self._texts.setdefault(href, {})
-            if node is not None and len(texts) < MAX_TEXTS:
-                texts[" ".join(node.text().split())[:MAX_TEXT_LENGTH]] = None
+            if node is not None and len(texts) < MAX_TEXTS and (words := node.text().split()):
+                texts[" ".join(words)[:MAX_TEXT_LENGTH]] = None
             if not relations or "nofollow" not in _words(relations):
                 self._followed.add(href)
 
-    def _read_link(self, relations: list[str], attributes: Attributes) -> None:
+    def _read_link(self, attributes: Attributes) -> None:
+        relations = _words(attributes.get("rel"))
         is_feed = "alternate" in relations and not _FEED_TYPES.isdisjoint(_words(attributes.get("type")))
         if is_feed or "sitemap" in relations:
             self._feeds.append(attributes.get("href") or "")
@@ -114,8 +115,9 @@ class Signposts:
     def resolve(self, href: str) -> str | None:
         """None for a link to the page itself, or to nothing on the web."""
         # Pages of one folder repeat each other's links, and a path means the same from all of them.
-        base = self._folder if _STARTS_A_PATH.match(href) else self._base
-        url = _resolve(base, href, self._encoding, self._dropped)
+        url = _resolve_path(self._folder, href, self._encoding, self._dropped)
+        if url == "":
+            url = _resolve(self._base, href, self._encoding, self._dropped)
         return None if url == self._url else url
 
     def links(self, *, nofollow: bool) -> Links:
@@ -123,12 +125,11 @@ class Signposts:
         followed = set()
         for href, its_texts in self._texts.items():
             if url := self.resolve(href):
-                texts[url] = texts[url] | its_texts if url in texts else its_texts
+                texts[url] = dict.fromkeys([*texts[url], *its_texts][:MAX_TEXTS]) if url in texts else its_texts
                 if href in self._followed and not nofollow:
                     followed.add(url)
         links = {
-            url: (_LINK if url in followed else _NOFOLLOW, "\n".join([*filter(None, its_texts)][:MAX_TEXTS]))
-            for url, its_texts in texts.items()
+            url: (_LINK if url in followed else _NOFOLLOW, "\n".join(its_texts)) for url, its_texts in texts.items()
         }
         for url in filter(None, map(self.resolve, [] if nofollow else self._feeds)):
             links[url] = (LinkKind.LISTING.value, "")
@@ -140,7 +141,12 @@ class Signposts:
         return links
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
+def _resolve_path(folder: str, href: str, encoding: str, dropped: tuple[str, ...]) -> str | None:
+    """Empty if the link depends on more of the base than its folder."""
+    return _resolve(folder, href, encoding, dropped) if _STARTS_A_PATH.match(href) else ""
+
+
 def _resolve(base: str, href: str, encoding: str, dropped: tuple[str, ...]) -> str | None:
     url = absolute(base, href, encoding)
     return url and without_tracking(url, dropped)

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from selectolax.lexbor import LexborHTMLParser
+
 from crawldb.bodies import pack
 from crawldb.errors import Unreadable
 from crawldb.markup import decode, parse_tree
@@ -20,6 +22,7 @@ from crawler.visits import Findings
 MOVED_SECONDS = 1  # a page that refreshes away this fast is never read by anyone
 
 TopicTest = Callable[[bytes, str, str], bool]  # of a body, its content type and its URL; it must pickle
+TreeReader = Callable[[LexborHTMLParser, str], object]  # of a page and its URL; it must pickle too
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Reading(NamedTuple):
     robots_tags: list[str]
     refresh: str
     rules: ReadingRules
+    also: TreeReader | None = None
 
 
 def read(reading: Reading) -> Findings:
@@ -86,7 +90,8 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
     directives = read_directives(reading.robots_tags, rules.token)
     if kind == "html":  # read even if HTML is not kept, since it leads to the documents that are
         encoding, html = decode(reading.content, content_type)
-        signposts = Signposts(parse_tree(html), reading.url, encoding, rules.drop_parameters)
+        tree = parse_tree(html)
+        signposts = Signposts(tree, reading.url, encoding, rules.drop_parameters)
         signposts.refresh = read_refresh(reading.refresh) or signposts.refresh
         directives = read_directives(reading.robots_tags + signposts.robots_values(rules.token), rules.token)
         findings.links = signposts.links(nofollow=directives.nofollow)
@@ -102,4 +107,6 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
         findings.state = State.OFF_TOPIC
     else:
         findings.body = pack(reading.content, content_type)
+        if reading.also and kind == "html":
+            findings.extra = reading.also(tree, reading.url)
     return findings

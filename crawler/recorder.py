@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import replace
 
+from crawldb.bodies import store_bodies
 from crawler import graph
 from crawler.frontier import Frontier
 from crawler.graph import Node
@@ -31,13 +32,14 @@ class Recorder:
     def record(self, connection: sqlite3.Connection, visits: list[Visit]) -> None:
         nodes = graph.load_nodes(connection, [visit.target.url for visit in visits])
         histories = load_histories(connection, [node.id for node in nodes.values()])
+        found = [self._in_context(connection, v, nodes[v.target.url], self._passes[v.lane.site]) for v in visits]
+        body_ids = store_bodies(connection, [findings.body for findings in found if findings.body])
         sources, added = [], {}
-        for visit in visits:
-            node, walk = nodes[visit.target.url], self._passes[visit.lane.site]
+        for visit, findings in zip(visits, found, strict=True):
+            node, walk, visit.findings = nodes[visit.target.url], self._passes[visit.lane.site], findings
             may_have_links = node.visited_run_id or node.state == State.IMPORTED
             old_links = graph.links_from(connection, node.id) if may_have_links else {}
-            findings = visit.findings = self._in_context(connection, visit, node, walk)
-            apply_visit(connection, self._run_id, walk.site.settings, visit, findings, node, histories[node.id])
+            apply_visit(body_ids, self._run_id, walk.site.settings, visit, findings, node, histories[node.id])
             links = _links_after(findings, old_links)
             added[node.id] = graph.drop_stale_links(connection, node.id, old_links, links)
             sources.append((node, links, visit.target.redirects))

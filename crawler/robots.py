@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from protego import Protego
 
@@ -13,6 +14,7 @@ _AGENT_LINE = re.compile(r"^(\s*user[- ]?agent[\s:]+[\w-]+).*", re.I)
 _DISALLOW = re.compile(r"^\s*d[a-z]+w(?=[\s:])", re.I)  # Protego accepts several misspellings
 
 
+@lru_cache(maxsize=64)
 def product_token(agent: str) -> str:
     """The name by which robots.txt and meta tags address a crawler: "mybot" for "MyBot/1.0 (...)"."""
     found = re.search(r"compatible; *([\w-]+)", agent)

@@ -27,6 +27,7 @@ class Target(NamedTuple):
     last_modified: str | None = None
     is_due: bool = True
     failed_before: bool = False
+    is_new: bool = False  # it has no body stored
 
 
 @dataclass(slots=True)
@@ -39,6 +40,7 @@ class Findings:
     detail: str | None = None
     body: PackedBody | None = None
     links: Links = field(default_factory=dict)
+    extra: object = None  # what a `Passenger` made of the page
 
     @property
     def redirect(self) -> str | None:

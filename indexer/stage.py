@@ -24,6 +24,7 @@ from indexer.settings import IndexSettings
 QUEUES: dict[Kind, Queue] = {"text": "index_queue", "links": "link_queue"}
 BATCH_BYTES = 12 << 20  # of text; inverting it takes some 25 times as much memory
 INLINE_BYTES = 200_000  # less work than this takes no longer than starting a worker
+SHARED_BYTES = 1 << 20  # more than this is worth two workers, though it makes two segments
 
 _WORK_BYTES = {
     "text": "SELECT length(CAST(text AS BLOB)) + length(title) + 100 FROM pages WHERE id = url_id",
@@ -98,8 +99,10 @@ def _adopt(db: Database, lexicon: Lexicon) -> None:
 
 
 def _serve_queue(db: Database, kind: Kind, stemmer: str, workers: Workers, keep_going: Callable[[], bool]) -> None:
-    portions = _portions(db, kind)
-    first = list(islice(portions, 1))
+    portions = _portions(db, kind, BATCH_BYTES)
+    first = list(islice(portions, 2))
+    if len(first) == 1 and first[0][1] > SHARED_BYTES and workers.count > 1:
+        first = list(_portions(db, kind, first[0][1] // 2 + 1))  # a third part would call for a merge
     is_small = all(size < INLINE_BYTES and len(tickets) < MAX_PAGES for tickets, size in first)
     to_build, to_store = tee(tickets for tickets, _ in chain(first, portions))
     batches = (Batch(db.path, kind, [url_id for url_id, _ in tickets], stemmer) for tickets in to_build)
@@ -109,7 +112,7 @@ def _serve_queue(db: Database, kind: Kind, stemmer: str, workers: Workers, keep_
             _store(connection, kind, next(to_store), segment)
 
 
-def _portions(db: Database, kind: Kind) -> Iterator[tuple[list[Ticket], int]]:
+def _portions(db: Database, kind: Kind, max_bytes: int) -> Iterator[tuple[list[Ticket], int]]:
     """The queue in order of id, in portions that each make a segment, with the bytes of work in each."""
     tickets: list[Ticket] = []
     size = last_id = 0
@@ -123,7 +126,7 @@ def _portions(db: Database, kind: Kind) -> Iterator[tuple[list[Ticket], int]]:
         for last_id, ticket, work_bytes in rows:
             tickets.append((last_id, ticket))
             size += work_bytes
-            if size >= BATCH_BYTES or len(tickets) == MAX_PAGES:
+            if size >= max_bytes or len(tickets) == MAX_PAGES:
                 yield tickets, size
                 tickets, size = [], 0
         if len(rows) < 500:

@@ -110,7 +110,7 @@ def outside_noise(noise: int, area: Box, core: Box, layout: Layout) -> list[int]
         if box.hints & noise and not box.holds(core) and not _is_exhibit(box, layout):
             kept += range(position, box.start)
             position = box.end
-        else:
+        elif box.children:
             stack += box.children[::-1]
     return [*kept, *range(position, area.end)]
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -67,9 +68,11 @@ _POSTED = re.compile(r"publi(?:shed|é|cado)|posted|veröffentlich|发[布表稿
 
 def parse_date(text: str, language: str = "") -> datetime | None:
     """The first date in a text. It has a time zone only where the text gives one."""
-    if not _MAYBE_DATE.search(text):
-        return None
-    text = " ".join(text.split())
+    return _date_in(" ".join(text.split()), language) if _MAYBE_DATE.search(text) else None
+
+
+@lru_cache(maxsize=256)  # a site's copyright line comes on every page
+def _date_in(text: str, language: str) -> datetime | None:
     for match in sorted((found for form in _FORMS for found in form.finditer(text)), key=re.Match.start):
         year, day = int(match["year"]), int(match["day"])
         month = int(match["month"]) if match["month"].isdecimal() else MONTHS.get(match["month"].lower(), 0)

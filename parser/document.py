@@ -6,6 +6,8 @@ import re
 from dataclasses import replace
 from importlib import import_module
 
+from selectolax.lexbor import LexborHTMLParser
+
 from crawldb.errors import Unreadable
 from crawldb.markup import decode, parse_tree
 from crawldb.media import document_type
@@ -13,7 +15,7 @@ from parser.page import Page
 from parser.rules import Parsed, apply_rules
 from parser.settings import ParseSettings
 
-__all__ = ["Parsed", "parse_document"]
+__all__ = ["Parsed", "parse_document", "parse_markup"]
 
 
 def parse_document(content: bytes, content_type: str, url: str, settings: ParseSettings) -> Parsed:
@@ -22,10 +24,17 @@ def parse_document(content: bytes, content_type: str, url: str, settings: ParseS
     if kind is None:
         raise Unreadable(f"{content_type or 'This'} is not a type of document that siteseek reads.")
     if kind == "html":
-        rules = [rule for rule in settings.rules if re.search(rule.url, url)]
-        parsed = apply_rules(rules, parse_tree(decode(content, content_type)[1]), url)
-    else:
-        parsed = Parsed(_read_file(kind, content, content_type))
+        return parse_markup(parse_tree(decode(content, content_type)[1]), url, settings)
+    return _without_noise(Parsed(_read_file(kind, content, content_type)), settings)
+
+
+def parse_markup(tree: LexborHTMLParser, url: str, settings: ParseSettings) -> Parsed:
+    """Rules may change the tree."""
+    rules = [rule for rule in settings.rules if re.search(rule.url, url)]
+    return _without_noise(apply_rules(rules, tree, url), settings)
+
+
+def _without_noise(parsed: Parsed, settings: ParseSettings) -> Parsed:
     if not settings.noise:
         return parsed
     noise = [re.compile(pattern) for pattern in settings.noise]

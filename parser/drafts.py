@@ -6,18 +6,24 @@ Keeping drafts means that a change of template costs no parsing.
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import fields
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import zstandard
+import orjson
 
-from crawldb.bodies import unpack
+from crawldb.bodies import compress, unpack
 from crawldb.errors import Unreadable
 from parser.page import Block, Page
 from parser.settings import ParseSettings
 from parser.store import PageRow, page_row
 from parser.template import hash_blocks, without_template
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser
+
+    from parser.document import Parsed
 
 _FIELDS = [field.name for field in fields(Page)]
 
@@ -51,14 +57,28 @@ class Unfinished(NamedTuple):
 def make_draft(source: Source) -> Draft:
     from parser.document import parse_document  # only workers need it
 
+    return _draft_of(
+        lambda: parse_document(unpack(source.content), source.content_type, source.url, source.settings),
+        source.records_only,
+    )
+
+
+def draft_tree(settings: ParseSettings, records_only: bool, tree: LexborHTMLParser, url: str) -> Draft:
+    """What `make_draft` would give for the body that this tree was built from."""
+    from parser.document import parse_markup
+
+    return _draft_of(lambda: parse_markup(tree, url, settings), records_only)
+
+
+def _draft_of(parse: Callable[[], Parsed], records_only: bool) -> Draft:
     try:
-        parsed = parse_document(unpack(source.content), source.content_type, source.url, source.settings)
+        parsed = parse()
     except Unreadable as error:
         return Draft(str(error))
     except Exception as error:  # a fault of ours on one page must not block its site for ever
         return Draft(f"The parser failed on it: {error!r:.200}")
     records = tuple((name, json.dumps(item, ensure_ascii=False)) for name, item in parsed.records)
-    if source.records_only or not (parsed.page.title or parsed.page.blocks):
+    if records_only or not (parsed.page.title or parsed.page.blocks):
         return Draft(None, parsed.misses, records=records)
     return Draft(None, parsed.misses, hash_blocks(parsed.page.blocks), _freeze(parsed.page), records)
 
@@ -79,11 +99,15 @@ def finish_drafts(drafts: list[Unfinished]) -> list[PageRow]:
 
 def _freeze(page: Page) -> bytes:
     values = {name: getattr(page, name) for name in _FIELDS}
-    return zstandard.compress(json.dumps(values, ensure_ascii=False, default=str).encode(errors="replace"), 1)
+    values["blocks"] = list(map(tuple, page.blocks))
+    try:
+        return compress(orjson.dumps(values), 1)
+    except TypeError:  # half of a surrogate pair, which some PDFs hold
+        return compress(json.dumps(values, ensure_ascii=False, default=str).encode(errors="replace"), 1)
 
 
 def thaw(frozen: bytes) -> Page:
-    values = json.loads(zstandard.decompress(frozen))
+    values = orjson.loads(unpack(frozen))
     values["blocks"] = tuple(map(Block._make, values["blocks"]))
     values["breadcrumb"] = tuple(values["breadcrumb"])
     values["published"] = values["published"] and datetime.fromisoformat(values["published"])

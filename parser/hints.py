@@ -89,15 +89,15 @@ def _hints_of_word(word: str) -> int:
 
 
 def attribute_hints(tag: str, attributes: dict[str, str | None]) -> int:
-    hints = 0
+    if tag == "html" or tag == "body":  # their classes describe the page
+        return 0
+    hints = _name_hints(names) if (names := attributes.get("class")) else 0
+    if _TELLING.isdisjoint(attributes):
+        return hints
     for name, value in attributes.items():
-        if name == "class":
-            hints |= _name_hints(value or "")
-        elif name not in _TELLING:
-            continue
-        elif name == "id":
+        if name == "id":
             # A section's id is made from its heading, and a heading can be about cookies or menus.
-            if tag not in ("section", "dt", "dl", "li") and "sect" not in (attributes.get("class") or ""):
+            if tag not in ("section", "dt", "dl", "li") and "sect" not in (names or ""):
                 hints |= _name_hints(value or "")
         elif name == "aria-label":
             hints |= TRAIL * ("readcrumb" in (value or ""))
@@ -107,4 +107,4 @@ def attribute_hints(tag: str, attributes: dict[str, str | None]) -> int:
             hints |= CONTENT
         elif name == "hidden" or (name == "style" and "display:none" in (value or "").replace(" ", "")):
             hints |= HIDDEN
-    return 0 if tag in ("html", "body") else hints  # their classes describe the page
+    return hints

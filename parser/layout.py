@@ -7,7 +7,6 @@ works on the few lines and boxes. It keeps its own stack, since pages nest deepe
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
@@ -106,69 +105,12 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
         parts.clear()
         linked = marked = marks = 0
 
-    children: Iterator[LexborNode] = iter([root])
+    node: LexborNode | None = root
     in_link, in_hints = False, 0
-    stack: list[tuple[Iterator[LexborNode], bool, int, Box | None, str]] = []
+    stack: list[tuple[LexborNode, bool, int, Box | None, str]] = []
     while True:
-        for node in children:
-            if text := node.text_content:
-                if parts or not text.isspace():
-                    parts.append(text if text.isascii() else unwrap_han(text))
-                    if in_link:
-                        linked += len(" ".join(text.split()))
-                    if in_hints:
-                        marked += len(text.strip())
-                        marks |= in_hints
-            elif (tag := node.tag or "") in BOX_TAGS:
-                if parts:
-                    end_line()
-                hints, own_id = TAG_HINTS.get(tag, 0), ""
-                if attributes := node.attributes:
-                    hints |= attribute_hints(tag, attributes)
-                    if own_id := attributes.get("id") or "":
-                        anchor = own_id
-                if hints & CHROME and skip_menus and len(stack) < MENU_DEPTH and _is_menu(node, tag, hints):
-                    continue
-                if tag == "pre":
-                    if text := _listing(node):
-                        lines.append(Line(text, tag))
-                        anchor = ""
-                    continue
-                if tag == "dt":  # a term is a heading only by an anchor of its own
-                    anchor = own_id
-                stack.append((children, in_link, in_hints, box, own_id))
-                box = Box(node, tag, hints, len(lines), 0, [])
-                children, in_hints = node.iter(True), 0
-                break
-            elif tag not in _NOT_INLINE or (tag == "button" and box.tag in HEADING_LEVELS):
-                hints, is_link = 0, False
-                if attributes := node.attributes:
-                    hints = attribute_hints(tag, attributes)
-                    # In a line, hidden text is a tooltip or foils copying. The attribute marks a variant.
-                    if hints & HIDDEN and parts and "hidden" not in attributes:
-                        continue
-                    if "id" in attributes or "name" in attributes:
-                        anchor = attributes.get("id") or attributes.get("name") or anchor
-                    if is_link := "href" in attributes:
-                        href = attributes["href"] or ""
-                        if box.tag in HEADING_LEVELS and href[:-1].startswith("#"):
-                            permalinks += href[1:] in (anchor, box.node.id) or node.text() in PERMALINK_SIGNS
-                            is_link = False
-                        if "#" in href[:-1] and node.text().strip() in PERMALINK_SIGNS:
-                            continue
-                        if linked and (before := node.prev) and before.tag == "a":
-                            parts.append(" ")  # style sheets part links that touch
-                stack.append((children, in_link, in_hints, None, ""))
-                children, in_link, in_hints = node.iter(True), in_link or is_link, in_hints | hints
-                break
-            elif parts and tag == "br":
-                end_line()
-            elif parts and tag in OBJECT_TAGS:
-                parts.append(" ")
-        else:
-            if not stack:
-                break
-            children, in_link, in_hints, parent, own_id = stack.pop()
+        if node is None:  # past an element's last child
+            node, in_link, in_hints, parent, own_id = stack.pop()
             if parent:
                 if parts:
                     end_line()
@@ -181,6 +123,62 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                     boxes.append(box)
                     parent.children.append(box)
                 box = parent
+        elif text := node.text_content:
+            if parts or not text.isspace():
+                parts.append(text if text.isascii() else unwrap_han(text))
+                if in_link:
+                    linked += len(" ".join(text.split()))
+                if in_hints:
+                    marked += len(text.strip())
+                    marks |= in_hints
+        elif (tag := node.tag or "") in BOX_TAGS:
+            if parts:
+                end_line()
+            hints, own_id = TAG_HINTS.get(tag, 0), ""
+            if attributes := node.attributes:
+                hints |= attribute_hints(tag, attributes)
+                if own_id := attributes.get("id") or "":
+                    anchor = own_id
+            if hints & CHROME and skip_menus and len(stack) < MENU_DEPTH and _is_menu(node, tag, hints):
+                pass
+            elif tag == "pre":
+                if text := _listing(node):
+                    lines.append(Line(text, tag))
+                    anchor = ""
+            else:
+                if tag == "dt":  # a term is a heading only by an anchor of its own
+                    anchor = own_id
+                stack.append((node, in_link, in_hints, box, own_id))
+                box = Box(node, tag, hints, len(lines), 0, [])
+                node, in_hints = node.first_child, 0
+                continue
+        elif tag not in _NOT_INLINE or (tag == "button" and box.tag in HEADING_LEVELS):
+            hints, is_link, is_shown = 0, False, True
+            if attributes := node.attributes:
+                hints = attribute_hints(tag, attributes)
+                # In a line, hidden text is a tooltip or foils copying. The attribute marks a variant.
+                is_shown = not (hints & HIDDEN and parts and "hidden" not in attributes)
+                if is_shown and ("id" in attributes or "name" in attributes):
+                    anchor = attributes.get("id") or attributes.get("name") or anchor
+                if is_link := is_shown and "href" in attributes:
+                    if "#" in (href := (attributes["href"] or ""))[:-1]:
+                        if href[0] == "#" and box.tag in HEADING_LEVELS:
+                            permalinks += href[1:] in (anchor, box.node.id) or node.text() in PERMALINK_SIGNS
+                            is_link = False
+                        is_shown = node.text().strip() not in PERMALINK_SIGNS
+                    if is_shown and linked and (before := node.prev) and before.tag == "a":
+                        parts.append(" ")  # style sheets part links that touch
+            if is_shown:
+                stack.append((node, in_link, in_hints, None, ""))
+                node, in_link, in_hints = node.first_child, in_link or is_link, in_hints | hints
+                continue
+        elif parts and tag == "br":
+            end_line()
+        elif parts and tag in OBJECT_TAGS:
+            parts.append(" ")
+        if not stack:
+            break
+        node = node.next
     end_line()
     box.end = len(lines)
     return Layout(lines, [*boxes, box], permalinks)
@@ -196,7 +194,7 @@ def _is_menu(node: LexborNode, tag: str, hints: int) -> bool:
 def _listing(pre: LexborNode) -> str:
     """Highlighted code is most of a manual's nodes, so Lexbor reads it in one call."""
     breaks = "br, div, p, li, tr, script, style, button"
-    if pre.css_first(breaks):
+    if pre.css_first(":not(span, pre, a)") and pre.css_first(breaks):  # the first test is the quicker
         pre = pre.clone()  # rules may read the tree again
         for node in reversed(pre.css(breaks)):
             if node.tag in ("script", "style", "button"):

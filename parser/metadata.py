@@ -88,7 +88,11 @@ def bylines_near(headline: int | None, lines: list[Line]) -> list[str]:
 
 def find_author(metadata: Metadata, bylines: list[str]) -> str:
     stated = metadata.first("author", "dc.creator", "article:author")
-    return _first_name(metadata.name_of("author"), _first_group(_AUTHOR, bylines), stated)
+    return _first_name(
+        metadata.name_of("author"),
+        _first_group(_AUTHOR, [one for one in bylines if one.startswith("By ") or "作者" in one]),
+        stated,
+    )
 
 
 def find_source(metadata: Metadata, bylines: list[str]) -> str:

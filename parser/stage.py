@@ -15,12 +15,13 @@ from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 from crawldb import queues
+from crawldb.bulk import insert_rows
 from crawldb.connections import Database
 from crawldb.marks import digest_of, read_mark, write_mark
 from crawldb.queues import Ticket
 from crawldb.workers import Workers
 from parser import template
-from parser.drafts import Draft, Source, Unfinished, finish_drafts, make_draft, thaw
+from parser.drafts import Draft, Source, Unfinished, draft_tree, finish_drafts, make_draft, thaw
 from parser.settings import RULES_VERSION, ParseSettings
 from parser.store import put_pages, remove_pages
 
@@ -29,6 +30,7 @@ log = logging.getLogger("siteseek.parser")
 PARSE_SECONDS = 60  # for one body
 BATCH_ROWS = 200
 BATCH_BYTES = 2 << 20  # compressed
+MAX_EARLY_DRAFTS = 2000
 
 
 class ToParse(NamedTuple):
@@ -38,6 +40,7 @@ class ToParse(NamedTuple):
     host: str
     body_id: int | None
     site: str | None
+    body_hash: str
     content_type: str
     blob: bytes | None  # the compressed body, if it was kept
 
@@ -65,6 +68,15 @@ class ParseStage:
     records_only: Collection[str] = ()  # names of sites
     _troubles: Counter[str] = field(default_factory=Counter)
     _examples: dict[str, str] = field(default_factory=dict)
+    _early: dict[tuple[str, str], Draft] = field(default_factory=dict)  # by URL and the body's hash
+
+    def tree_reader(self, site_name: str) -> Callable[..., Draft] | None:
+        """A crawl that has a page's tree can make its draft, which saves building the tree again."""
+        has_room = len(self._early) < MAX_EARLY_DRAFTS
+        return partial(draft_tree, self.settings, site_name in self.records_only) if has_room else None
+
+    def take(self, url: str, body_hash: str, draft: Draft) -> None:
+        self._early[url, body_hash] = draft
 
     def update(self, keep_going: Callable[[], bool]) -> None:
         """Do all there is to do. When `keep_going` says no, the rest is left for the next call."""
@@ -85,23 +97,35 @@ class ParseStage:
         self._notice_new_rules()
         batches = self._batches(
             ToParse,
-            """SELECT url_id, ticket, url, host, body_id, sites.name, content_type, content
+            """SELECT url_id, ticket, url, host, body_id, sites.name, hash, content_type, content
                FROM parse_queue JOIN urls ON urls.id = url_id
                LEFT JOIN sites ON sites.id = site_id LEFT JOIN bodies ON bodies.id = body_id""",
             keep_going,
         )
-        started: deque[tuple[list[ToParse], Callable[[], list[Draft | None]]]] = deque()
+        started: deque[tuple[list[ToParse], Callable[[], Iterator[Draft | None]]]] = deque()
         for rows in batches:
-            sources = [
-                Source(row.url, row.blob, row.content_type, self.settings, row.site in self.records_only)
-                for row in rows
-                if row.blob
-            ]
-            started.append((rows, self.workers.each(make_draft, sources, PARSE_SECONDS) if sources else list))
+            started.append((rows, self._start_drafts(rows)))
             if len(started) > self.workers.count:
                 self._store_drafts(*started.popleft())
         while started and keep_going():
             self._store_drafts(*started.popleft())
+
+    def _start_drafts(self, rows: list[ToParse]) -> Callable[[], Iterator[Draft | None]]:
+        """The returned call gives a draft for each row that has a body."""
+        early, sources = [], []
+        for row in rows:
+            if row.blob:
+                early.append(draft := self._early.pop((row.url, row.body_hash), None))
+                if not draft:
+                    records_only = row.site in self.records_only
+                    sources.append(Source(row.url, row.blob, row.content_type, self.settings, records_only))
+        results = self.workers.each(make_draft, sources, PARSE_SECONDS)
+
+        def drafts() -> Iterator[Draft | None]:
+            made = iter(results())
+            return (draft or next(made) for draft in early)
+
+        return drafts
 
     def _notice_new_rules(self) -> None:
         rules = digest_of(RULES_VERSION, self.settings, sorted(self.records_only))
@@ -125,8 +149,8 @@ class ParseStage:
             last_id = rows[-1].url_id
             yield rows
 
-    def _store_drafts(self, rows: list[ToParse], wait_for_drafts: Callable[[], list[Draft | None]]) -> None:
-        made, stored, records = iter(wait_for_drafts()), [], []
+    def _store_drafts(self, rows: list[ToParse], wait_for_drafts: Callable[[], Iterator[Draft | None]]) -> None:
+        made, stored, records = wait_for_drafts(), [], []
         for row in rows:
             if row.blob:
                 draft = next(made) or Draft(f"It crashed the parser, or took over {PARSE_SECONDS} s.")
@@ -143,8 +167,8 @@ class ParseStage:
                     f"DELETE FROM {table} WHERE url_id IN (SELECT value FROM json_each(?))",
                     (json.dumps(replaced),),
                 )
-            connection.executemany("INSERT INTO drafts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", stored)
-            connection.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", records)
+            insert_rows(connection, "INSERT INTO drafts VALUES {}", stored)
+            insert_rows(connection, "INSERT INTO records VALUES {}", records)
             queues.enqueue(connection, "page_queue", replaced)
             queues.served(connection, "parse_queue", _tickets(rows))
 

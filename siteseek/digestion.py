@@ -23,13 +23,13 @@ class Digestion:
         with job.db.read() as connection:
             names = [name for (name,) in connection.execute("SELECT name FROM sites")]
         records_only = {name for name in names if config.sites.get(name, config.crawl).records_only}
-        self._parser = ParseStage(job.db, job.run_id, config.parse, job.workers, records_only)
+        self.parser = ParseStage(job.db, job.run_id, config.parse, job.workers, records_only)
         self._give_up_at = math.inf
 
     def parse(self) -> None:
         self._job.tally.stage = "parsing"
-        self._parser.update(self._keep_going)
-        self._parser.conclude()
+        self.parser.update(self._keep_going)
+        self.parser.conclude()
 
     def index(self) -> None:
         self._job.tally.stage = "indexing"
@@ -69,9 +69,9 @@ class Digestion:
             return self._keep_going() and not (ended.is_set() and self._job.control.stopping)
 
         while not ended.wait(LOOK_SECONDS):
-            self._parser.make_drafts(in_time)
+            self.parser.make_drafts(in_time)
             if (started := time.monotonic()) > publish_at and not ended.is_set():
-                self._parser.update(in_time)
+                self.parser.update(in_time)
                 self._update_index(in_time, final=False)
                 publish_at = time.monotonic() + max(PUBLISH_SECONDS, time.monotonic() - started)
 

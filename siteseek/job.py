@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -74,6 +74,7 @@ def open_job(
     name: str = "",
     create: bool = False,
     is_shard: bool = False,
+    warm_up: Sequence[str] = (),
     control: Control | None = None,
     tally: Tally | None = None,
 ) -> Iterator[Job]:
@@ -84,10 +85,11 @@ def open_job(
     started = time.monotonic()
     with ExitStack() as stack:
         stack.enter_context(job_lock(project.db))
+        workers = stack.enter_context(closing(Workers(project.config.workers)))
+        workers.warm_up(*warm_up)
         db = stack.enter_context(closing(Database(project.db, create=create)))
         if command in ("run", "crawl", "import"):
             _refuse_misfit(db, is_shard)
-        workers = stack.enter_context(closing(Workers(project.config.workers)))
         summary = Summary(_begin_run(db, name or command, command), name or command)
         job = Job(project, db, workers, control or Control(), tally or Tally(), summary)
         watcher = _Watcher(job)

@@ -92,7 +92,11 @@ def run(
     tally: Tally | None = None,
 ) -> Summary:
     title = plan_course(project, order).title
-    with open_job(project, command, name=title, create=True, control=control, tally=tally) as job:
+    modules = [
+        "crawler.reading",
+        *([] if command == "crawl" else ["parser.drafts", "parser.document", "indexer.building"]),
+    ]
+    with open_job(project, command, name=title, create=True, warm_up=modules, control=control, tally=tally) as job:
         course = plan_course(project, order)  # again, now that no other job can add seeds
         if any(map(typed_login, order.wish.seeds)):
             log.warning("The password in the seed is not remembered; for later runs, set basic_auth in the config.")

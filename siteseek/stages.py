@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Collection
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from crawldb.errors import SiteseekError
@@ -51,19 +50,20 @@ class Outcome:
 
 class Stages:
     def __init__(self, job: Job, course: Course, *, crawl_only: bool = False, share: Share | None = None) -> None:
-        if not crawl_only:
-            job.workers.warm_up("parser.drafts", "parser.document")
-        from crawler.crawl import Crawl, Plan  # httpx and trio load while the worker starts
+        from crawler.crawl import Crawl, Plan  # httpx and trio load while the workers start
 
         self._job, self._course = job, course
         plan = Plan(course.sites, set(course.names), self._topic_test, self._parse_rules, share or Share())
-        self.crawl = Crawl(job.db, job.run_id, plan, job.control, job.tally)
+        self.crawl = Crawl(job.db, job.run_id, plan, job.workers, job.control, job.tally)
         self._digestion = None if crawl_only else Digestion(job)
 
     def fetch(self, may_end: Callable[[], bool] = lambda: True) -> None:
         log.info("Crawling %s.", self._course.title)
         self._job.tally.stage = "crawling"
-        with self._digestion.trailing() if self._digestion else nullcontext():
+        if self._digestion:
+            with self._digestion.trailing():
+                self.crawl.drain(may_end, self._digestion.parser)
+        else:
             self.crawl.drain(may_end)
 
     def conclude(self, capped: Collection[str]) -> Outcome:

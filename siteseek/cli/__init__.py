@@ -90,3 +90,5 @@ def main() -> None:
     except OSError as error:
         click.echo(printable(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."), err=True)
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python would search all that was imported for garbage, on its way out

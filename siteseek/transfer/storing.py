@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from crawldb.bodies import store_body
+from crawldb.bodies import store_bodies
 from crawldb.times import now
 from crawler import graph
 from crawler.states import LinkKind
@@ -51,10 +51,11 @@ def store_documents(
 ) -> list[Rejected]:
     """Findings with no body are those of a redirect."""
     ids = _claim(connection, [document.url for document, _ in documents])
+    body_ids = store_bodies(connection, [found.body for one, found in documents if found.body and ids.get(one.url)])
     for document, findings in documents:
         if not (url_id := ids.get(document.url)):
             continue
-        body_id = findings.body and store_body(connection, findings.body)
+        body_id = findings.body and body_ids[findings.body.hash]
         connection.execute(
             """UPDATE urls SET body_id = ?1, latest_body_id = ?1, status = ?2, headers = ?3, fetched_at = ?4,
                    first_fetched_at = min(first_fetched_at, ?4) WHERE id = ?5""",

@@ -1,0 +1,82 @@
+"""An httpx transport that is one connection, made again when it has ended.
+
+httpx's own keeps a pool, and sets a timer for every read and write. The crawler has a use for neither, and
+they are a third of what a request costs. HTTP itself is still httpcore's, as it is in httpx.
+"""
+
+from __future__ import annotations
+
+import ssl
+from collections.abc import AsyncIterator
+from typing import Any
+
+import httpcore
+import httpx
+import trio
+
+KEEP_ALIVE_SECONDS = 5  # Apache's default; a server is likely to hang up on an older connection as we ask
+
+
+class DirectTransport(httpx.AsyncBaseTransport):
+    """For one request at a time, with no proxy. The path and query come in the `target` extension."""
+
+    def __init__(self, context: ssl.SSLContext) -> None:
+        self._context = context
+        self._connection: httpcore.AsyncHTTP11Connection | None = None
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        place, target = request.url, request.extensions["target"]
+        url = httpcore.URL(scheme=place.raw_scheme, host=place.raw_host, port=place.port, target=target)
+        connection, origin = self._connection, url.origin
+        if not (connection and _may_reuse(connection, origin)):
+            await self.aclose()
+            wire = await _Wire.open(origin, self._context)
+            connection = self._connection = httpcore.AsyncHTTP11Connection(origin, wire, KEEP_ALIVE_SECONDS)
+        answer = await connection.handle_async_request(httpcore.Request(b"GET", url, headers=request.headers.raw))
+        return httpx.Response(answer.status, headers=answer.headers, stream=_Body(answer))
+
+    async def aclose(self) -> None:
+        if self._connection:
+            await self._connection.aclose()
+
+
+def _may_reuse(connection: httpcore.AsyncHTTP11Connection, origin: httpcore.Origin) -> bool:
+    return connection.is_idle() and connection.can_handle_request(origin) and not connection.has_expired()
+
+
+class _Body(httpx.AsyncByteStream):
+    def __init__(self, answer: httpcore.Response) -> None:
+        self._answer = answer
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return aiter(self._answer.stream)  # type: ignore[arg-type]
+
+    async def aclose(self) -> None:
+        await self._answer.aclose()
+
+
+class _Wire(httpcore.AsyncNetworkStream):
+    def __init__(self, plain: trio.SocketStream, stream: trio.abc.Stream) -> None:
+        self._plain, self._stream = plain, stream
+
+    @classmethod
+    async def open(cls, origin: httpcore.Origin, context: ssl.SSLContext) -> _Wire:
+        name = origin.host.decode()
+        plain = await trio.open_tcp_stream(name, origin.port)
+        if origin.scheme != b"https":
+            return cls(plain, plain)
+        return cls(plain, trio.SSLStream(plain, context, server_hostname=name, https_compatible=True))
+
+    async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        return bytes(await self._stream.receive_some(max_bytes))
+
+    async def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        if buffer:
+            await self._stream.send_all(buffer)
+
+    async def aclose(self) -> None:
+        self._plain.socket.close()
+
+    def get_extra_info(self, info: str) -> Any:
+        """An idle connection that has something to read has been closed by the server."""
+        return self._plain.socket.is_readable() if info == "is_readable" else None
