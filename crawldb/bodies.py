@@ -6,7 +6,6 @@ import hashlib
 import sqlite3
 import threading
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import zstandard
@@ -34,15 +33,15 @@ class _Codecs(threading.local):
     """Making one costs as much as using it on a small page, and threads cannot share them."""
 
     def __init__(self) -> None:
-        self.compressor = cache(lambda level: zstandard.ZstdCompressor(level))
+        self.compressor = zstandard.ZstdCompressor(1)  # on HTML, level 3 saves a twentieth and takes half as long again
         self.decompressor = zstandard.ZstdDecompressor()
 
 
 _codecs = _Codecs()
 
 
-def compress(content: bytes, level: int = 3) -> bytes:
-    return _codecs.compressor(level).compress(content)
+def compress(content: bytes) -> bytes:
+    return _codecs.compressor.compress(content)
 
 
 def unpack(stored: bytes) -> bytes:

@@ -48,14 +48,16 @@ class Workers:
         self._urgent_threads = ThreadPoolExecutor(self.count, "urgent worker")
         self._idle: list[subprocess.Popen[bytes]] = []
         self._all: set[subprocess.Popen[bytes]] = set()
-        self._lock = threading.Lock()
+        self._change = threading.Condition()
 
     def submit(self, function: Callable[[T], R], argument: T, seconds: float = 0, urgent: bool = False) -> Future[R]:
         """With `seconds`, the future fails with `WorkerLost` if the call takes longer.
 
         An urgent call waits for no other kind: if all processes are busy with those, it gets another.
         """
-        return (self._urgent_threads if urgent else self._threads).submit(self._call, function, argument, seconds)
+        return (self._urgent_threads if urgent else self._threads).submit(
+            self._call, function, argument, seconds, urgent
+        )
 
     def warm_up(self, *modules: str) -> None:
         """Have up to two workers start and import these, while the caller does something else."""
@@ -95,8 +97,9 @@ class Workers:
 
         return results
 
-    def _call(self, function: Callable[[T], R], argument: T, seconds: float) -> R:
-        with self._lock:
+    def _call(self, function: Callable[[T], R], argument: T, seconds: float, urgent: bool) -> R:
+        with self._change:
+            self._change.wait_for(lambda: urgent or self._idle or len(self._all) < self.count)
             process = self._idle.pop() if self._idle else self._start()
         assert process.stdin and process.stdout
         try:
@@ -107,7 +110,9 @@ class Workers:
         except (EOFError, OSError, pickle.UnpicklingError):
             self._end(process)
             raise WorkerLost("A worker process died, perhaps out of memory; run the command again.") from None
-        self._idle.append(process)
+        with self._change:
+            self._idle.append(process)
+            self._change.notify()
         if error:
             raise error
         return result
@@ -124,7 +129,9 @@ class Workers:
         return process
 
     def _end(self, process: subprocess.Popen[bytes]) -> None:
-        self._all.discard(process)
+        with self._change:
+            self._all.discard(process)
+            self._change.notify()
         process.kill()
         with suppress(OSError), process:
             pass
@@ -148,6 +155,7 @@ def _usable_cores() -> int:
 def _import_all(modules: Iterable[str]) -> None:
     for module in modules:
         importlib.import_module(module)
+    gc.freeze()
 
 
 def _die_after(seconds: float) -> None:

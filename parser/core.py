@@ -103,16 +103,11 @@ def _correct_hints(layout: Layout, headline: int, prose: list[float], noise: int
 
 def outside_noise(noise: int, area: Box, core: Box, layout: Layout) -> list[int]:
     """The numbers of the area's lines that no box of noise holds. A box around the core is never noise."""
-    kept: list[int] = []
-    position, stack = area.start, area.children[::-1]
-    while stack:
-        box = stack.pop()
-        if box.hints & noise and not box.holds(core) and not _is_exhibit(box, layout):
-            kept += range(position, box.start)
-            position = box.end
-        elif box.children:
-            stack += box.children[::-1]
-    return [*kept, *range(position, area.end)]
+    kept = set(range(area.start, area.end))
+    for box in layout.boxes[: layout.boxes.index(area)]:  # children come before their parents
+        if box.hints & noise and area.holds(box) and not box.holds(core) and not _is_exhibit(box, layout):
+            kept.difference_update(range(box.start, box.end))
+    return sorted(kept)
 
 
 def _is_exhibit(box: Box, layout: Layout) -> bool:

@@ -15,7 +15,7 @@ import orjson
 
 from crawldb.bodies import compress, unpack
 from crawldb.errors import Unreadable
-from parser.page import Block, Page
+from parser.page import Page, as_block
 from parser.settings import ParseSettings
 from parser.store import PageRow, page_row
 from parser.template import hash_blocks, without_template
@@ -101,14 +101,14 @@ def _freeze(page: Page) -> bytes:
     values = {name: getattr(page, name) for name in _FIELDS}
     values["blocks"] = list(map(tuple, page.blocks))
     try:
-        return compress(orjson.dumps(values), 1)
+        return compress(orjson.dumps(values))
     except TypeError:  # half of a surrogate pair, which some PDFs hold
-        return compress(json.dumps(values, ensure_ascii=False, default=str).encode(errors="replace"), 1)
+        return compress(json.dumps(values, ensure_ascii=False, default=str).encode(errors="replace"))
 
 
 def thaw(frozen: bytes) -> Page:
     values = orjson.loads(unpack(frozen))
-    values["blocks"] = tuple(map(Block._make, values["blocks"]))
+    values["blocks"] = tuple(map(as_block, values["blocks"]))
     values["breadcrumb"] = tuple(values["breadcrumb"])
     values["published"] = values["published"] and datetime.fromisoformat(values["published"])
     return Page(**values)

@@ -12,7 +12,7 @@ from parser.dates import find_published, guess_published
 from parser.layout import Line, lay_out
 from parser.main_text import is_manual, main_lines
 from parser.metadata import absolute_url, bylines_near, find_author, find_source, read_metadata
-from parser.page import Block, Page
+from parser.page import Page, as_block
 from parser.titles import find_breadcrumb, find_headline, find_title
 
 
@@ -50,7 +50,7 @@ def read_page(tree: LexborHTMLParser, url: str, known: Known) -> Page:
         published = guess_published(metadata, lines)
     return Page(
         title=title,
-        blocks=tuple([Block(line.text, line.level, line.anchor if line.level else "") for line in lines]),
+        blocks=tuple([as_block((line.text, line.level, line.anchor if line.level else "")) for line in lines]),
         published=published,
         breadcrumb=find_breadcrumb(metadata, layout, title, headline),
         description=metadata.first("description", "og:description"),

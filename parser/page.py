@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 BLOCK_SEPARATOR = "\n"
@@ -15,6 +16,9 @@ class Block(NamedTuple):
     text: str
     level: int = 0  # 1 to 6 for a heading
     anchor: str = ""  # the fragment that leads to a heading
+
+
+as_block = partial(tuple.__new__, Block)  # from its three values, in a third of the time
 
 
 class Section(NamedTuple):

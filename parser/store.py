@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from crawldb.times import stamp
@@ -63,6 +64,11 @@ def page_row(
     )
 
 
+@lru_cache(maxsize=256)  # the files of a site that is built in one go share their dates
+def _from_http(date: str) -> str:
+    return stamp(parsedate_to_datetime(date))
+
+
 def _publication(
     stated: datetime | None, last_modified: str | None, first_fetched_at: str | None
 ) -> tuple[str | None, int | None, str | None]:
@@ -71,7 +77,7 @@ def _publication(
             offset = stated.utcoffset()
             return stamp(stated), None if offset is None else offset // timedelta(minutes=1), "page"
         if last_modified:
-            return stamp(parsedate_to_datetime(last_modified)), None, "last_modified"
+            return _from_http(last_modified), None, "last_modified"
     return first_fetched_at, None, "first_fetch" if first_fetched_at else None
 
 
