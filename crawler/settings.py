@@ -57,7 +57,7 @@ class CrawlSettings:
     def __post_init__(self) -> None:
         for key, value in vars(self).items():
             numbers = value if isinstance(value, tuple) else (value,)
-            if key != "weight" and any(isinstance(number, int | float) and number < 0 for number in numbers):
+            if any(isinstance(number, int | float) and number < 0 for number in numbers):
                 raise ValueError(f"{key}: cannot be negative")
         for key in ("concurrency", "timeout_seconds", "max_body_megabytes"):
             if not getattr(self, key):
@@ -91,4 +91,9 @@ class CrawlSettings:
 class SiteSettings(CrawlSettings):
     """A named site: the keys of [crawl], which it inherits, and its weight in the ranking."""
 
-    weight: float = 0.0
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.weight:
+            raise ValueError("weight: must be above 0")

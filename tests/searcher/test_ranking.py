@@ -56,6 +56,13 @@ def test_a_site_can_be_given_more_weight(library):
     assert (first.url, first.score) == (f"{ORIGIN}/2", pytest.approx(2 * second.score))
 
 
+def test_naming_a_site_does_not_change_its_scores(library):
+    library.put("/1", "tea x", site="blog").put("/2", "tea y", site="manual").update()
+    with siteseek.open(library.path, Config(sites={"manual": SiteSettings(seeds=(ORIGIN,))})) as index:
+        first, second = index.search("tea").hits
+    assert first.score == second.score > 0
+
+
 def test_the_classic_formula_is_as_documented(library):
     library.put("/a", "tea tea all", "Tea", published=days_ago(14)).put_all({f"/{n}": f"all {n}" for n in range(5)})
     with library.open(formula="classic") as index:
