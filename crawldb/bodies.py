@@ -33,7 +33,7 @@ class _Codecs(threading.local):
     """Making one costs as much as using it on a small page, and threads cannot share them."""
 
     def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(1)  # on HTML, level 3 saves a twentieth and takes half as long again
+        self.compressor = zstandard.ZstdCompressor(1)  # on HTML, level 3 saves under 5%
         self.decompressor = zstandard.ZstdDecompressor()
 
 

@@ -69,7 +69,7 @@ class Workers:
         ahead: deque[Future[R]] = deque()
         for argument in arguments:
             ahead.append(self.submit(function, argument))
-            if len(ahead) > self.count:
+            if len(ahead) > 3 * self.count:  # so that they go on while the caller waits for the disk
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()

@@ -34,7 +34,6 @@ def fingerprints(words: Words, text_hashes: Array) -> Array:
 
 def are_near(fingerprints: Array, others: Array) -> Array:
     """A matrix of bool, with a row for each fingerprint and a column for each of the others."""
-    bits = np.bitwise_count(fingerprints[:, 0, None] ^ others[:, 0])
-    bits += np.bitwise_count(fingerprints[:, 1, None] ^ others[:, 1])
-    near: Array = bits <= NEAR_BITS
+    bits = np.bitwise_count(fingerprints.T[:, :, None] ^ others.T[:, None].copy())
+    near: Array = bits[0] + bits[1] <= NEAR_BITS
     return near

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,10 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
     """A page that was removed a moment ago, and is still in the index, gives no hit."""
     snapshot, search = view.snapshot, request.search
     copies: dict[int, list[Copy]] = {}
-    if request.folded_hashes:
+    if request.own_folded:
+        urls = view.urls(np.array(request.own_folded))
+        copies = {text_hash: [(0, url)] for text_hash, url in zip(request.folded_hashes, urls, strict=True)}
+    elif request.folded_hashes:
         _pages_to_show(view, search, request.folded_hashes, copies)
     if request.own_pages is None:
         pages = _pages_to_show(view, search, request.text_hashes, copies)
@@ -36,17 +38,12 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
     rows = view.connection.execute(_SELECT.format(columns), (str(snapshot.page_ids[pages].tolist()),))
     highlighter = Highlighter(search, language.analyser) if request.snippets else None
     hits = {}
-    for text_hash, row, missing in zip(text_hashes, rows, _missing(view, search, pages), strict=True):
-        if row[0] is not None:
-            hits[text_hash] = _hit(row, missing, highlighter)
+    for text_hash, row, missing in zip(text_hashes, rows.fetchall(), _missing(view, search, pages), strict=True):
+        if url := row[0]:
+            hit = hits[text_hash] = Hit(url, url, row[1], "", 0.0, row[2], row[3], missing, row[4], "", [], [], [])
+            if highlighter:
+                add_snippet(hit, row[5], list(map(Section._make, json.loads(row[6]))), highlighter)
     return Described(hits, copies)
-
-
-def _hit(row: tuple[Any, ...], missing: list[str], highlighter: Highlighter | None) -> Hit:
-    hit = Hit(row[0], row[0], row[1], "", 0.0, row[2], row[3], missing, row[4], "", [], [], [])
-    if highlighter:
-        add_snippet(hit, row[5], list(map(Section._make, json.loads(row[6]))), highlighter)
-    return hit
 
 
 def _missing(view: View, search: Search, pages: Array) -> list[list[str]]:

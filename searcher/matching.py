@@ -20,7 +20,7 @@ from searcher.reader import View
 from searcher.scoring import Impacts, Scorer
 from searcher.snapshot import Snapshot
 
-SPARSE_SHARE = 16  # sorting and seeking one posting costs about as much as this many items of a whole array
+SPARSE_SHARE = 24  # sorting and seeking one posting costs about as much as this many items of a whole array
 FEW_POSTINGS = 30_000  # scoring this many, once for all queries, is no burden
 _ZERO = np.float32(0)
 
@@ -56,6 +56,16 @@ class Everything:
         else:
             np.add.at(scores, impacts.pages, impacts.values)
 
+    def total(self, terms: list[Impacts]) -> Array:
+        """A whole array saves a pass by going first. Only the first two may swap, or the sum would round otherwise."""
+        if len(terms) > 1 and terms[0].pages is not None:
+            terms = [terms[1], terms[0], *terms[2:]]
+        if not terms or terms[0].pages is not None:
+            return _added(self, np.zeros(self.size, np.float32), terms)
+        if len(terms) > 1 and terms[1].pages is None:
+            return _added(self, terms[0].values + terms[1].values, terms[2:])
+        return _added(self, terms[0].values.copy(), terms[1:])
+
 
 class Some:
     def __init__(self, pages: Array, is_ordered: bool = True) -> None:
@@ -86,8 +96,17 @@ class Some:
             index, present = locate(impacts.pages, self.pages)
             scores += impacts.values[index] * present
 
+    def total(self, terms: list[Impacts]) -> Array:
+        return _added(self, np.zeros(self.size, np.float32), terms)
+
 
 InPlay = Everything | Some
+
+
+def _added(play: InPlay, scores: Array, terms: list[Impacts]) -> Array:
+    for impacts in terms:
+        play.add(scores, impacts)
+    return scores
 
 
 def deciding_impacts(view: View, search: Search, scorer: Scorer) -> list[Impacts]:
@@ -127,12 +146,9 @@ def evaluate(
     view: View, plan: Plan, deciding: list[Impacts], others: list[Impacts], play: InPlay
 ) -> tuple[Array, Array]:
     """Each page's score from the terms, and whether it matches. The deciding impacts are all above 0."""
-    scores = np.zeros(play.size, np.float32)
-    for impacts in deciding:
-        play.add(scores, impacts)
+    scores = play.total(deciding)
     mask = scores > _ZERO if plan.any_of else view.snapshot.live[play.pages].copy()
-    for impacts in others:
-        play.add(scores, impacts)
+    _added(play, scores, others)
     if plan.condition is not None:
         mask &= _meets(view, plan.condition, play)
     return scores, mask

@@ -53,15 +53,21 @@ def fold_near_duplicates(order: list[int], fingerprints: Array) -> tuple[list[in
     near = are_near(judges, fingerprints)
     if np.count_nonzero(near) == len(judges):  # each is near to itself alone
         return order, {}
-    near = (near if len(order) > MAX_COMPARED else near[order])[:, order]
-    is_free = np.ones(len(order), bool)
-    folded = {}
-    for place in (np.add.reduce(near, 1) > 1).nonzero()[0].tolist():
-        if is_free[place]:
-            later = (near[place, place + 1 :] & is_free[place + 1 :]).nonzero()[0] + (place + 1)
-            is_free[later] = False
-            folded[order[place]] = [order[one] for one in later.tolist()]
-    return list(compress(order, is_free.tolist())), folded
+    # Each row as an integer with a bit for each place in the order: quicker than arrays this small.
+    rows = np.packbits((near if len(order) > MAX_COMPARED else near.take(order, 0)).take(order, 1), 1, "little")
+    data, width = rows.tobytes(), rows.shape[1]
+    free, folded = (1 << len(order)) - 1, {}
+    for place in range(len(rows)):
+        if free >> place & 1:
+            later = int.from_bytes(data[place * width : (place + 1) * width], "little") & free & -2 << place
+            if later:
+                free ^= later
+                folded[order[place]] = _picked(order, later)
+    return _picked(order, free), folded
+
+
+def _picked(items: list[int], bits: int) -> list[int]:
+    return list(compress(items, map("1".__eq__, reversed(f"{bits:b}"))))
 
 
 def merge_descriptions(answers: list[Described]) -> Described:

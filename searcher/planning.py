@@ -83,6 +83,8 @@ class _Planner:
 
     def loosely(self, nodes: list[Node]) -> tuple[Condition | None, list[Word]]:
         """The query's condition, and the words of which any one will do."""
+        if all(map(_is_bare, nodes)):
+            return None, _telling(self._bare_words(nodes, is_wanted=True))
         conditions, loose = [], []
         for is_bare, run in groupby(nodes, _is_bare):
             if is_bare:

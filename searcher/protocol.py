@@ -99,6 +99,7 @@ class DescribeRequest(NamedTuple):
     text_hashes: list[int]
     folded_hashes: list[int]  # near duplicates, of which only the URLs are wanted
     own_pages: list[int] | None  # a short cut, when one snapshot ranked them all and none has copies
+    own_folded: list[int] | None  # likewise
 
 
 Copy = tuple[int, str]  # depth and URL

@@ -78,9 +78,7 @@ def _drop_copies(view: View, play: InPlay, keys: Array, mask: Array) -> bool:
 def _best(view: View, play: InPlay, keys: Array, mask: Array, limit: int) -> Array:
     """The slots of the matches with the highest keys, best first and then by URL."""
     slots = _contenders(keys, mask, limit)
-    if len(slots) < limit and len(slots) < np.count_nonzero(
-        mask
-    ):  # pages that do not match have set the floor too high
+    if len(slots) < limit and len(slots) < np.count_nonzero(mask):  # pages that do not match set the floor
         slots = _contenders(keys * mask, mask, limit)
     return slots[np.lexsort((view.url_order(play.numbers(slots)), -keys[slots]))[:limit]]
 

@@ -135,12 +135,21 @@ def _hits(
     snippets: bool,
 ) -> list[Hit | None]:
     hashes = candidates.text_hashes
-    near = {hashes[at]: [hashes[one] for one in folded[at][:MAX_LISTED_COPIES]] for at in shown if at in folded}
-    wanted, pages = [hashes[at] for at in shown], [candidates.pages[at] for at in shown]
-    own_pages = pages if session.is_one_snapshot and -1 not in pages else None
-    request = DescribeRequest(search, snippets, wanted, list(chain.from_iterable(near.values())), own_pages)
+    near = {hashes[at]: folded[at][:MAX_LISTED_COPIES] for at in shown if at in folded} if folded else {}
+    listed = list(chain.from_iterable(near.values()))
+
+    def own_pages(places: list[int]) -> list[int] | None:
+        pages = [candidates.pages[at] for at in places]
+        return pages if session.is_one_snapshot and -1 not in pages else None
+
+    wanted = [hashes[at] for at in shown]
+    request = DescribeRequest(
+        search, snippets, wanted, [hashes[at] for at in listed], own_pages(shown), own_pages(listed)
+    )
     hits, copies = merge_descriptions(session.ask(Shard.describe, request))
     for text_hash, hit in hits.items() if copies else ():
-        urls = [url for one in [text_hash, *near.get(text_hash, ())] for _, url in copies.get(one, ())]
-        hit.duplicates = [url for url in urls if url != hit.url][:MAX_LISTED_COPIES]
+        if text_hash in near or len(copies.get(text_hash, ())) > 1:
+            texts = [text_hash, *[hashes[at] for at in near.get(text_hash, ())]]
+            urls = [url for one in texts for _, url in copies.get(one, ()) if url != hit.url]
+            hit.duplicates = urls[:MAX_LISTED_COPIES]
     return list(map(hits.get, wanted))

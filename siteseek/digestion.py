@@ -46,7 +46,7 @@ class Digestion:
 
         def trail() -> None:
             try:
-                self._trail(ended, time.monotonic() + (0 if at_once else PUBLISH_SECONDS))
+                self._trail(ended, at_once)
             except BaseException as error:
                 errors.append(error)
                 self._job.control.stopped = True
@@ -64,13 +64,14 @@ class Digestion:
         if errors:
             raise errors[0]
 
-    def _trail(self, ended: threading.Event, publish_at: float) -> None:
+    def _trail(self, ended: threading.Event, at_once: bool) -> None:
         def in_time() -> bool:
             return self._keep_going() and not (ended.is_set() and self._job.control.stopping)
 
+        publish_at = time.monotonic() + PUBLISH_SECONDS
         while not ended.wait(LOOK_SECONDS):
             self.parser.make_drafts(in_time)
-            if (started := time.monotonic()) > publish_at and not ended.is_set():
+            if ((started := time.monotonic()) > publish_at or at_once) and not ended.is_set():
                 self.parser.update(in_time)
                 self._update_index(in_time, final=False)
                 publish_at = time.monotonic() + max(PUBLISH_SECONDS, time.monotonic() - started)
