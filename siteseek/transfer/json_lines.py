@@ -5,9 +5,11 @@ from __future__ import annotations
 import codecs
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from itertools import chain, islice
 from typing import Any
 
 from crawldb.errors import Unreadable, UsageError
@@ -17,6 +19,10 @@ from parser.page import Block, Page
 from parser.store import PageRow, page_row
 from siteseek.transfer.items import Item, Limits, Rejected, Text
 
+TRIED_LINES = 100  # a file with no object in as many is of another kind
+
+_EXAMPLE = '{"url": ..., "title": ..., "text": ...}'
+_NO_OBJECT = f"it is not an object like {_EXAMPLE}"
 _FACTS = ("description", "author", "source", "language", "canonical")
 _SECTION_KEYS = {"start": int, "level": int, "heading": str, "anchor": str}
 
@@ -50,6 +56,20 @@ def read_json_lines(stream: io.BufferedReader, name: str, base_url: str, limits:
         raise UsageError(f"{name} is UTF-16 text; save it again with the encoding UTF-8.")
     if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
         raise UsageError(f"{name} is a JSON array; put one object on each line, as `jq -c '.[]'` does.")
+    if re.match(rb'\s*\{\s*\n\s*"', start.removeprefix(codecs.BOM_UTF8)):
+        raise UsageError(f"{name} spreads an object over several lines; put each on one, as `jq -c` does.")
+    items, opening = _read_lines(stream, name, base_url, limits), []
+    for item in islice(items, TRIED_LINES):
+        opening.append(item)
+        if not (isinstance(item, Rejected) and item.reason == _NO_OBJECT):
+            break
+    else:  # a CSV or a sitemap is one mistake, not one for each line
+        if opening:
+            raise UsageError(f"{name} is not JSON Lines, a WARC or a document; each line should be like {_EXAMPLE}.")
+    yield from chain(opening, items)
+
+
+def _read_lines(stream: io.BufferedReader, name: str, base_url: str, limits: Limits) -> Iterator[Item]:
     lines = io.TextIOWrapper(stream, "utf-8", "surrogateescape")
     imported_at = now()
     for number, line in enumerate(iter(lambda: lines.readline(limits.max_bytes), ""), 1):
@@ -66,10 +86,10 @@ def read_json_lines(stream: io.BufferedReader, name: str, base_url: str, limits:
 
 
 def _read_line(line: str, base_url: str, imported_at: str) -> PageRow:
+    if not line.startswith("{"):
+        raise Unreadable(_NO_OBJECT)
     try:
         values = json.loads(line, strict=False)
-        if not isinstance(values, dict):
-            raise Unreadable('it is not an object like {"url": ..., "title": ..., "text": ...}')
         return _read_object({key.strip().lower(): value for key, value in values.items()}, base_url, imported_at)
     except json.JSONDecodeError as error:
         raise Unreadable(f"it is not one JSON object ({error.msg}: column {error.colno})") from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -25,7 +26,7 @@ def write_tree(folder: Path, files: Iterable[tuple[str, tuple[str, ...], bytes]]
     folder.mkdir(parents=True, exist_ok=True)
     count = 0
     for url, extensions, content in files:
-        names = _names(url, extensions)
+        names = [os.fsdecode(name.encode()) for name in _names(url, extensions)]  # UTF-8 in any locale
         try:
             _create(folder.joinpath(*names), content)
         except OSError as error:  # such as /a beside /a.html, or /A beside /a on a Mac

@@ -82,6 +82,9 @@ def test_a_file_saved_another_way_gives_the_same_pages(project, saved):
     [
         (lines(TEA).decode().encode("utf-16"), "UTF-16"),
         (json.dumps([TEA]).encode(), "JSON array"),
+        (json.dumps(TEA, indent=2).encode(), "several lines"),
+        (b"url,title\r\n" + b"https://tea.example/,Tea\r\n" * 200, "not JSON Lines"),
+        (b"<urlset>\n</urlset>", "not JSON Lines"),
         (b"PK\x03\x04\0\0", "unpack it"),
         (b"<!doctype html><p>Tea", "--base-url"),
     ],
@@ -215,3 +218,17 @@ def test_a_crawl_leaves_imported_pages_alone_unless_it_fetches_them(site, projec
     assert (project.finds("sencha"), project.finds("genmaicha")) == ([], ["/live.html"])
     project.run()
     assert (project.finds("sencha"), project.finds("genmaicha")) == (["/live.html"], [])
+
+
+def test_lines_before_the_first_object_cost_only_themselves(project):
+    report = take(project, b"Exported pages\n" + lines(TEA, CUP))
+    assert (report.imported, report.total) == (2, 3)
+
+
+def test_chinese_file_names_go_out_and_in_under_a_locale_that_lacks_them(project, new_project):
+    take(project, lines(TEA | {"url": "https://tea.example/龙井.html"}))
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    project.cli("export", "--format", "mirror", "out", env=ascii_only)
+    other = new_project()
+    other.cli("import", project.folder / "out", env=ascii_only)
+    assert urls(other) == urls(project)
