@@ -13,6 +13,7 @@ from parser.page import Block, Page
 MAX_CHARACTERS = 20_000_000  # a small workbook can repeat one long string in a million cells
 TITLE_LENGTH = 120
 
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")  # in saved terminal output, its "32m" would join the next word
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # What programs write when the author gave no title.
 _PLACEHOLDER = re.compile(
@@ -23,8 +24,12 @@ _PLACEHOLDER = re.compile(
 )
 
 
+def without_colours(text: str) -> str:
+    return _COLOUR_CODE.sub("", text)
+
+
 def clean(text: str) -> str:
-    return tidy(_NOT_TEXT.sub("", text))
+    return tidy(_NOT_TEXT.sub("", without_colours(text)))
 
 
 def table_row(cells: Iterable[str]) -> Block:

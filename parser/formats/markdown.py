@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from crawldb.markup import parse_tree
 from parser.dates import parse_date
-from parser.formats.common import TITLE_LENGTH, clean
+from parser.formats.common import TITLE_LENGTH, clean, without_colours
 from parser.layout import lay_out
 from parser.page import Block, Page
 
@@ -17,7 +17,7 @@ _PROPERTY = re.compile(r"^(\w+) *[:=] *(.+)", re.MULTILINE)
 
 
 def read(text: str) -> Page:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = without_colours(text).replace("\r\n", "\n").replace("\r", "\n")
     stated: dict[str, str] = {}
     if front := _FRONT_MATTER.match(text):
         stated = {key.lower(): clean(value).strip("\"'") for key, value in _PROPERTY.findall(front[2])}

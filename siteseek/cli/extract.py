@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import click
 
 from crawldb.errors import SiteseekError, Unreadable
 from crawldb.media import guess_content_type
-from siteseek.cli.options import command
+from siteseek.cli.options import FILE, command
 from siteseek.cli.output import print_json, say
 from siteseek.config import Project
 
@@ -31,7 +32,7 @@ FACTS = (
 
 
 @command()
-@click.argument("source", metavar="FILE_OR_URL")
+@click.argument("source", metavar="FILE_OR_URL", shell_complete=FILE.shell_complete)
 @click.option("--url", metavar="URL", help="The URL that a file stands for, so that its rules apply.")
 def extract(project: Project, source: str, url: str | None, as_json: bool) -> None:
     """Show what the parser makes of one page, storing nothing.
@@ -40,10 +41,11 @@ def extract(project: Project, source: str, url: str | None, as_json: bool) -> No
       siteseek extract https://example.com/news/1.html
       siteseek extract saved.html --url https://example.com/shop/ --json
     """
+    from crawler.urls import typed_url
     from parser.document import parse_document
 
     found_at, content, content_type = _load(source, project)
-    url = url or found_at
+    url = typed_url(url) if url else found_at  # spelled as a crawl would, or rules would see another
     try:
         parsed = parse_document(content, content_type, url, project.config.parse)
     except Unreadable as error:
@@ -62,8 +64,13 @@ def _load(source: str, project: Project) -> tuple[str, bytes, str]:
     path = Path(source)
     if not path.exists():
         raise SiteseekError(f"There is no file {source}; if it is a URL, start it with https://.")
-    content = path.read_bytes()
-    return path.resolve().as_uri(), content, guess_content_type(path.name, content) or "text/html"
+    if path.is_dir():
+        raise SiteseekError(f"{source} is a folder; name one file in it, or use `siteseek import`.")
+    content, encoding = path.read_bytes(), project.config.crawl.encoding
+    content_type = guess_content_type(path.name, content)
+    if not content_type and b"\0" in content[:1024] and not content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        raise Unreadable(f"{source} is not HTML, PDF, DOCX, XLSX, PPTX, Markdown or text; save it as one of them.")
+    return path.resolve().as_uri(), content, (content_type or "text/html") + f"; charset={encoding}" * bool(encoding)
 
 
 def _described(parsed: Parsed, url: str) -> dict[str, Any]:

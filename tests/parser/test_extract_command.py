@@ -49,9 +49,19 @@ def test_a_url_is_fetched(extract, tmp_path):
     assert json.loads(done.stdout)["title"] == "龙井"
 
 
-@pytest.mark.parametrize(("name", "cause"), [("gone.html", "no file"), ("bad.pdf", "corrupt")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("gone.html", "no file"), ("bad.pdf", "corrupt"), ("old.doc", "not HTML"), (".", "folder")]
+)
 def test_a_failure_is_one_line_that_names_the_file(extract, tmp_path, name, cause):
     (tmp_path / "bad.pdf").write_text("no")
+    (tmp_path / "old.doc").write_bytes(b"\xd0\xcf\x11\xe0\0\0")
     done = extract(name)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert name in done.stderr and cause in done.stderr
+
+
+def test_a_file_is_read_as_a_crawl_would_read_it(extract, tmp_path):
+    (tmp_path / "config.toml").write_text('[crawl]\nencoding = "gbk"' + CONFIG)
+    (tmp_path / "wrong.html").write_bytes(f'<meta charset="utf-8">{PAGE}'.encode("gbk"))
+    shown = json.loads(extract("wrong.html", "--url", "tea.example/shop/", "--json").stdout)
+    assert (shown["title"], shown["records"][0]["data"]) == ("龙井", {"url": "https://tea.example/shop/more"})

@@ -168,3 +168,9 @@ def test_damage_gives_text_or_a_reason_and_never_another_error(extension, make):
         except Unreadable:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("content_type", ["text/plain", "text/markdown"])
+def test_terminal_colours_do_not_join_the_words_beside_them(content_type):
+    parsed = parse_document(b"\x1b[1;32mGreen\x1b[0m tea", content_type, "https://tea.example/", ParseSettings())
+    assert parsed.page.text == "Green tea"
