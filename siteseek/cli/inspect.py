@@ -84,7 +84,7 @@ def broken(project: Project, site: str | None, only_new: bool, external: bool, s
       siteseek broken --new --json
       siteseek broken --external --csv > broken.csv
     """
-    from siteseek.inspection.broken import MAX_SOURCES, broken_links, broken_outside
+    from siteseek.inspection.broken import MAX_SOURCES, broken_links, broken_outside, has_untested_links
 
     if only_new and external:
         raise click.UsageError("Choose one of --new and --external: tests of outside links are not remembered.")
@@ -103,6 +103,9 @@ def broken(project: Project, site: str | None, only_new: bool, external: bool, s
             say(f"{count:,} broken URL{'s' * (count != 1)}.")
         else:
             say(f"No {'new ' * only_new}broken links.")
+    with reading(project.db) as connection:
+        if form == "table" and not site and has_untested_links(connection):
+            say("Links on imported pages are not tested; crawl their site to test them.")
 
 
 def _print_broken(target: Row) -> int:
@@ -120,7 +123,7 @@ def _print_broken(target: Row) -> int:
 
 @command()
 @site_option
-@click.option("--since", metavar="WHEN", help="Every run since then: 12h, 7d, or a date and time.")
+@click.option("--since", metavar="WHEN", help="Every run since then: 12h, 7d, yesterday, or a date and time.")
 @click.option("--run", type=NUMBER, metavar="ID", help="This run, not the last.")
 @click.option("--diff", is_flag=True, help="Show how the text changed.")
 @row_options

@@ -11,7 +11,7 @@ import click
 from crawldb.connections import reading
 from siteseek.cli.filters import NUMBER
 from siteseek.cli.options import command
-from siteseek.cli.output import print_json, printable, say
+from siteseek.cli.output import json_text, print_json, printable, say
 from siteseek.cli.sharding import Cluster, cluster_options, readers_of
 from siteseek.cli.tables import Form, Row, print_facts, print_rows, print_table, row_options, say_wrapped
 from siteseek.cli.watching import size
@@ -185,7 +185,11 @@ def _print_url(report: Row) -> None:
         if entries := report[name]:
             part = f"{len(entries):,} of " * (len(entries) < count)
             _heading(f"{name.replace('_', ' ').capitalize()} ({part}{count:,})")
-            print_table([key for key in entries[0] if any(entry[key] for entry in entries)], entries, "  ")
+            if name == "records":  # a table would cut off their fields
+                for record in entries:
+                    say(f"  {record['name']}  {json_text(record['data'])}")
+            else:
+                print_table([key for key in entries[0] if any(entry[key] for entry in entries)], entries, "  ")
 
 
 def _heading(text: str, *, first: bool = False) -> None:

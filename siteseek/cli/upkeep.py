@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from crawldb.connections import reading
-from siteseek.cli.options import FILE, command
+from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
 from siteseek.cli.watching import size, watching
 from siteseek.config import Project
@@ -47,12 +47,12 @@ def check(project: Project, repair: bool, as_json: bool) -> None:
 
 
 @command()
-@click.argument("target", type=FILE, required=False)
+@click.argument("target", type=click.Path(path_type=Path), required=False)
 @click.option("--force", is_flag=True, help="Replace TARGET if it exists.")
 def backup(project: Project, target: Path | None, force: bool, as_json: bool) -> None:
     """Copy the database, safely even during a crawl.
 
-    With no TARGET, the copy goes beside it, with the time in its name.
+    With no TARGET the copy goes beside it, and with a folder into that, with the time in its name.
 
     \b
       siteseek backup
@@ -60,7 +60,9 @@ def backup(project: Project, target: Path | None, force: bool, as_json: bool) ->
     """
     from siteseek.upkeep import storage
 
-    target = target or project.db.with_stem(f"{project.db.stem}-{datetime.now():%Y%m%d-%H%M%S}")
+    target = target or project.db.parent
+    if target.is_dir():
+        target /= f"{project.db.stem}-{datetime.now():%Y%m%d-%H%M%S}{project.db.suffix}"
     copied = storage.backup(project.db, target, overwrite=force)
     if as_json:
         print_json({"path": str(target), "bytes": copied})

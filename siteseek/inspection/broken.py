@@ -11,7 +11,7 @@ from crawldb.connections import reading
 from crawler.scope import reason_to_skip
 from crawler.states import Role, Skip
 from siteseek.config import Project
-from siteseek.inspection.pages import require_site
+from siteseek.inspection.pages import known_site
 from siteseek.inspection.rows import Row, column, rows
 from siteseek.inspection.scopes import scope_of
 from siteseek.pipeline import known_sites
@@ -38,8 +38,7 @@ def broken_links(
 
     A URL is `new` if it did not fail before its site's latest pass.
     """
-    if site:
-        require_site(connection, site)
+    site = known_site(connection, site) if site else None
     targets = rows(
         connection,
         """SELECT urls.id, url, status, urls.error, detail, started_at AS since,
@@ -49,9 +48,15 @@ def broken_links(
              AND (:site IS NULL OR :site IN (sites.name, host))
              AND (NOT :only_new OR failing_since_run_id >= pass_run_id)
            ORDER BY (SELECT count(*) FROM links WHERE to_id = urls.id) DESC, url""",
-        {"site": site or None, "only_new": only_new},
+        {"site": site, "only_new": only_new},
     )
     return (_with_sources(connection, target | {"new": bool(target["new"])}, sources) for target in targets)
+
+
+def has_untested_links(connection: sqlite3.Connection) -> bool:
+    """An import stores links, and asks for none of them."""
+    imported = "SELECT 1 FROM urls CROSS JOIN links ON from_id = id WHERE state = 'imported' AND kind = 'link' LIMIT 1"
+    return bool(column(connection, imported))
 
 
 def _with_sources(connection: sqlite3.Connection, target: Row, limit: int) -> Row:
@@ -68,13 +73,12 @@ def broken_outside(project: Project, *, site: str | None = None, sources: int = 
     sites = {one.name: one for one in known_sites(project)}
     with reading(project.db) as connection:
         scope = scope_of(connection, list(sites.values()))
+        site = known_site(connection, site) if site else None
     last_id = untested = 0
-    while portion := _unfetched(project, last_id):
+    while portion := _unfetched(project, site, last_id):
         last_id = portion[-1][0]
         wanted = {
-            url: (url_id, sites[name])
-            for url_id, url, name in portion
-            if name in sites and site in (None, name) and not scope.site_of(url)
+            url: (url_id, sites[name]) for url_id, url, name in portion if name in sites and not scope.site_of(url)
         }
         # An excluded URL may be one that acts, such as a logout link.
         verdicts = {url: reason_to_skip(url, Role.PAGE, 1, 0, one.settings) for url, (_, one) in wanted.items()}
@@ -93,15 +97,16 @@ def broken_outside(project: Project, *, site: str | None = None, sources: int = 
         log.warning("Links not tested, for robots.txt, exclude or a private address: %s.", f"{untested:,}")
 
 
-def _unfetched(project: Project, after_id: int) -> list[tuple[int, str, str | None]]:
-    """Each with the name of a site that links to it."""
+def _unfetched(project: Project, site: str | None, after_id: int) -> list[tuple[int, str, str | None]]:
+    """Each with the name of a site that links to it; given `site`, of that one, or of that host's."""
     with reading(project.db) as connection:
         return connection.execute(
             """SELECT id, url, (SELECT name FROM links JOIN urls AS source ON source.id = from_id
-                                JOIN sites ON sites.id = source.site_id WHERE to_id = urls.id LIMIT 1)
-               FROM urls WHERE id > ? AND state = 'skipped' AND reason IN ('out_of_scope', 'nofollow')
-               ORDER BY id LIMIT ?""",
-            (after_id, PROBES_AT_ONCE),
+                                JOIN sites ON sites.id = source.site_id
+                                WHERE to_id = urls.id AND (?1 IS NULL OR ?1 IN (name, source.host)) LIMIT 1)
+               FROM urls WHERE id > ?2 AND state = 'skipped' AND reason IN ('out_of_scope', 'nofollow')
+               ORDER BY id LIMIT ?3""",
+            (site, after_id, PROBES_AT_ONCE),
         ).fetchall()
 
 

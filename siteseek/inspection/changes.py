@@ -12,10 +12,11 @@ from itertools import islice
 
 from crawldb.errors import UsageError
 from crawldb.times import stamp
-from siteseek.inspection.pages import require_site
+from siteseek.inspection.pages import known_site
 from siteseek.inspection.rows import Row, column, rows
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DAYS_AGO = {"today": 0, "yesterday": 1}
 
 # A change holds the version that it replaced, so the one that it made is in the next change, or is the page.
 _VERSION_MADE = """
@@ -32,15 +33,14 @@ def list_changes(
     diff: bool = False,
 ) -> Iterator[Row]:
     """Those of one run, by default the last; or of every run at work `since` then, oldest first."""
-    if site:
-        require_site(connection, site)
+    site = known_site(connection, site) if site else None
     if since:
         run_ids = column(connection, "SELECT id FROM runs WHERE updated_at >= ? ORDER BY id", (stamp(since),))
     elif run is None:
         run_ids = last_run(connection)
     elif not (run_ids := column(connection, "SELECT id FROM runs WHERE id = ?", (run,))):
         raise UsageError(f'There is no run {run}; `siteseek sql "select * from runs"` lists them.')
-    return (change for run_id in run_ids for change in _of_run(connection, run_id, site or None, diff))
+    return (change for run_id in run_ids for change in _of_run(connection, run_id, site, diff))
 
 
 def last_run(connection: sqlite3.Connection) -> list[int]:
@@ -56,7 +56,11 @@ def last_run(connection: sqlite3.Connection) -> list[int]:
 def _of_run(connection: sqlite3.Connection, run_id: int, site: str | None, diff: bool) -> Iterator[Row]:
     for row in rows(
         connection,
-        """SELECT urls.url, change, coalesce(title, old_title, '') AS title, run_id AS run, started_at AS at
+        """SELECT urls.url, change,
+                  coalesce(iif(change = 'removed', old_title, NULL),
+                           (SELECT old_title FROM changes AS later
+                            WHERE url_id = urls.id AND run_id > ?1 ORDER BY run_id LIMIT 1), title, '') AS title,
+                  run_id AS run, started_at AS at
            FROM changes CROSS JOIN urls ON urls.id = url_id JOIN runs ON runs.id = run_id
            LEFT JOIN pages ON pages.id = url_id LEFT JOIN sites ON sites.id = site_id
            WHERE run_id = ?1 AND (?2 IS NULL OR ?2 IN (sites.name, urls.host)) ORDER BY urls.url""",
@@ -77,10 +81,12 @@ def diff_of(connection: sqlite3.Connection, url: str, run_id: int) -> str:
 
 
 def parse_since(text: str, zone: tzinfo = UTC) -> datetime:
-    """An age such as 12h or 7d, or a date with or without a time."""
+    """An age such as 12h or 7d, today or yesterday, or a date with or without a time."""
+    if (days := _DAYS_AGO.get(text.strip().lower())) is not None:
+        text = str(datetime.now(zone).date() - timedelta(days))
     with suppress(ValueError, OverflowError):
         if age := re.fullmatch(r"([\d.]+) ?([mhdw])", text.strip().lower()):
             return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: float(age[1])})
         moment = datetime.fromisoformat(text.strip())
         return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
-    raise UsageError(f'"{text}" is not a time; write one like 12h, 7d, 2025-03-05 or "2025-03-05 18:00".')
+    raise UsageError(f'"{text}" is not a time; write one like 12h, 7d, yesterday, 2025-03-05 or "2025-03-05 18:00".')

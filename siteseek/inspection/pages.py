@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from urllib.parse import quote
 
 from crawldb.errors import UsageError
+from crawler.urls import host_of, origin_of, typed_url
 from siteseek.inspection.rows import Row, column, rows
 
 ANY_STATE = "any"
@@ -54,15 +56,22 @@ class Filter:
         if self.url:
             values["url"] = quote(self.url, _ASCII)
         if self.site:
-            require_site(connection, self.site)
+            values["site"] = known_site(connection, self.site)
         return " AND ".join([_CONDITIONS[key] for key in values]) or "true", values
 
 
-def require_site(connection: sqlite3.Connection, name: str) -> None:
+def known_site(connection: sqlite3.Connection, typed: str) -> str:
+    """A site's name, or a host as it is stored. The host may be typed as its home page's URL."""
     names = column(connection, "SELECT name FROM sites ORDER BY id")
-    if name not in names and not column(connection, "SELECT 1 FROM urls WHERE host = ? LIMIT 1", (name,)):
-        known = f"; the sites are {', '.join(names[:10])}" if names else ""
-        raise UsageError(f'There is no site or host "{name}"{known}.')
+    spellings = [typed]
+    with suppress(UsageError):
+        if (url := typed_url(typed)) == origin_of(url) + "/":  # with a path, it means less than the host
+            spellings.append(host_of(url))
+    for name in spellings:
+        if name in names or column(connection, "SELECT 1 FROM urls WHERE host = ? LIMIT 1", (name,)):
+            return name
+    known = f"; the sites are {', '.join(names[:10])}" if names else ""
+    raise UsageError(f'There is no site or host "{typed}"{known}.')
 
 
 def list_pages(

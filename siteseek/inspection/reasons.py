@@ -128,6 +128,11 @@ STAGES = {
     ),
 }
 
+NOT_IMPORTED = Meaning(
+    "Its host's pages were imported, and no import has brought this one.",
+    "Import it, and check that --base-url gives it this URL; or give it as a seed.",
+)
+
 LET_BACK_IN = Meaning("It was let back in, and nothing has brought it since.", "Run `siteseek run`, or import it.")
 
 NEVER_LINKED = Meaning(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from crawldb.connections import reading
 from crawler.sites import Site
 from crawler.states import Failure, Role, Skip, State
-from crawler.urls import folder_of, host_of
+from crawler.urls import folder_of, host_of, origin_of
 from siteseek.config import Project
 from siteseek.inspection import reasons
 from siteseek.inspection.reasons import Meaning
@@ -39,6 +39,8 @@ def why(project: Project, typed_url: str) -> Row:
             finding = _finding(connection, row, owner.settings.user_agent if owner else project.config.crawl.user_agent)
             if finding.reason == Skip.OUT_OF_SCOPE:
                 finding = finding._replace(detail=_scopes_near(url, sites))
+        if finding.reason == Skip.OUT_OF_SCOPE and _is_host_only_imported(connection, url, sites):
+            finding = Finding(reasons.NOT_IMPORTED, "not_imported")
         row = row or {"state": UNKNOWN}
         return {
             "url": url,
@@ -129,6 +131,13 @@ def _stage(row: Row) -> str | None:
     return "unreadable" if row["parse_error"] else "records_only" if row["is_body_dropped"] else "no_text"
 
 
+def _is_host_only_imported(connection: sqlite3.Connection, url: str, sites: list[Site]) -> bool:
+    host = host_of(url)
+    if any(host_of(seed) == host for site in sites for seed in site.seeds):
+        return False
+    return bool(column(connection, "SELECT 1 FROM urls WHERE host = ? AND state = 'imported' LIMIT 1", (host,)))
+
+
 def _scopes_near(url: str, sites: list[Site]) -> str:
     prefixes = [one for site in sites for seed, scope in site.seeds.items() for one in scope or [folder_of(seed)]]
     shown = list(dict.fromkeys([one for one in prefixes if host_of(one) == host_of(url)] or prefixes))
@@ -152,4 +161,7 @@ def _similar(connection: sqlite3.Connection, url: str) -> list[str]:
     stems = (bare, other_scheme(bare), with_www, other_scheme(with_www))
     spellings = [stem + ending for stem in stems for ending in ("", "/", "/index.html", ".html")]
     is_page = "SELECT 1 FROM urls JOIN pages USING (id) WHERE urls.url = ?"
-    return [one for one in spellings if column(connection, is_page, (one,))]
+    in_other_case = """SELECT urls.url FROM urls CROSS JOIN pages USING (id)
+                       WHERE urls.url BETWEEN ?1 AND ?1 || char(127) AND urls.url = ?2 COLLATE NOCASE"""
+    found = [one for one in spellings if column(connection, is_page, (one,))]
+    return found or column(connection, in_other_case, (origin_of(url) + "/", url))

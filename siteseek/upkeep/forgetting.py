@@ -13,7 +13,7 @@ from crawler.urls import typed_url
 from indexer.stage import purge_index
 from siteseek.config import Project
 from siteseek.digestion import Digestion
-from siteseek.inspection.pages import require_site
+from siteseek.inspection.pages import known_site
 from siteseek.inspection.rows import stored_spelling
 from siteseek.job import open_job
 
@@ -41,7 +41,7 @@ def forget(
             connection.execute("PRAGMA secure_delete = ON")
             forgotten = _choose(connection, choice, "state != 'forgotten'")
             _erase(connection, job.run_id)
-            _drop_seeds(connection, choice.sites)
+            _drop_seeds(connection, [known_site(connection, name) for name in choice.sites])
         digestion = Digestion(job)
         digestion.parse()  # the host's template may hold some of the text
         digestion.index()
@@ -72,8 +72,7 @@ def _condition(connection: sqlite3.Connection, choice: Choice) -> tuple[str, lis
     """On `urls`. A site does not own the URLs that it merely links to."""
     urls = [stored_spelling(connection, url) for url in choice.urls]
     prefixes = [typed_url(prefix) for prefix in choice.prefixes]
-    for name in choice.sites:
-        require_site(connection, name)
+    sites = [known_site(connection, name) for name in choice.sites]
     for url in urls:
         if not connection.execute("SELECT 1 FROM urls WHERE url = ?", (url,)).fetchone():
             raise SiteseekError(f"{url} was never seen, so nothing of it is stored; to keep it out, use exclude.")
@@ -87,9 +86,9 @@ def _condition(connection: sqlite3.Connection, choice: Choice) -> tuple[str, lis
             """? IN (host, (SELECT name FROM sites WHERE id = site_id AND reason IS NOT 'out_of_scope'))
                AND role != 'robots'"""
         ]
-        * len(choice.sites),
+        * len(sites),
     ]
-    return " OR ".join(terms), [*urls, *prefixes, *choice.sites]
+    return " OR ".join(terms), [*urls, *prefixes, *sites]
 
 
 def _choose(connection: sqlite3.Connection, choice: Choice, state: str) -> Forgotten:

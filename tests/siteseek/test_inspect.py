@@ -188,3 +188,39 @@ def test_questions_about_one_url_and_lists_in_url_order_scan_no_large_table(shop
         connection.set_trace_callback(statements.append)
         list_pages(connection, Filter())
         assert "TEMP B-TREE" not in str(connection.execute(f"EXPLAIN QUERY PLAN {statements[-1]}").fetchall())
+
+
+def test_a_host_may_be_typed_as_its_home_page_but_not_as_a_part_of_it(shop, site):
+    assert len(ask(shop, list_pages, Filter(site=site.url("/")))) == 3
+    assert len(ask(shop, list_changes, site=site.url("/"))) == 3
+    assert len(ask(shop, broken_links, site=site.url("/"))) == 1
+    shop.cli("forget", "--site", site.url("/tea"), status=2)
+    assert shop.json("forget", "--site", site.url("/"))["pages"] == 3
+    assert shop.sql("SELECT seeds FROM sites") == [("{}",)]
+
+
+def test_outside_links_of_a_named_site_are_found_by_its_host(site, new_site, project):
+    outside = new_site()
+    site.about("/", "home", outside.url("/gone"))
+    project.configure(f'[sites.shop]\nseeds = ["{site.url("/")}"]')
+    project.run()
+    assert [one["url"] for one in broken_outside(project.load(), site=site.host)] == [outside.url("/gone")]
+
+
+def test_a_change_has_the_title_of_its_own_time(site, project):
+    site.about("/", "home", "/tea")
+    for title in ("First", "Second"):
+        site.page("/tea", f"<title>{title}</title><p>Tea")
+        project.run(site.url("/"))
+    site.status("/tea", 404)
+    project.run()
+    found = ask(project, list_changes, since=parse_since("yesterday"))
+    titles = [(one["change"], one["title"]) for one in found if one["url"] == site.url("/tea")]
+    assert titles == [("new", "First"), ("changed", "Second"), ("removed", "Second")]
+
+
+def test_show_prints_records_as_json(site, project):
+    project.configure('[[parse.rules]]\n[[parse.rules.records]]\nname = "teas"\nfields.name = { select = "p" }')
+    site.page("/", "<p>龙井")
+    project.run(site.url("/"))
+    assert 'teas  {"name": "龙井"}' in project.cli("show", site.url("/")).stdout

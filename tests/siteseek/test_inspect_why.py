@@ -77,3 +77,13 @@ def test_the_stage_that_has_yet_to_run_is_named(site, project):
         assert (answer["reason"], answer["searchable"]) == (reason, False)
         stage(project.load())
     assert why(project.load(), site.url("/"))["searchable"]
+
+
+def test_what_an_import_lacks_is_not_blamed_on_a_scope_or_called_sound(project):
+    (project.folder / "Tea.html").write_text('<title>Tea</title><a href="dead.html">More</a>')
+    project.cli("import", "Tea.html", "--base-url", "https://tea.example/")
+    linked, unseen = (why(project.load(), f"https://tea.example/{name}.html") for name in ("dead", "tea"))
+    assert (linked["reason"], unseen["reason"]) == ("not_imported", "not_imported")
+    assert unseen["similar"] == ["https://tea.example/Tea.html"]
+    assert why(project.load(), "https://other.example/")["reason"] == "out_of_scope"
+    assert "not tested" in project.cli("broken").stdout

@@ -158,3 +158,11 @@ def test_compact_gives_space_back(project):
     sizes = project.json("compact")
     assert project.db.stat().st_size == sizes["bytes"] < sizes["bytes_before"] / 2
     assert (find_problems(project.db), project.sql("SELECT count(*) FROM pages")) == ([], [(200,)])
+
+
+def test_a_backup_to_a_folder_gets_the_time_in_its_name(site, project):
+    site.about("/", "home")
+    project.run(site.url("/"))
+    (project.folder / "copies").mkdir()
+    project.cli("backup", "copies")
+    assert len(list(project.folder.glob("copies/crawl-*-*.db"))) == 1
