@@ -7,9 +7,11 @@ import difflib
 import json
 import math
 import os.path
+import re
 import tomllib
 import types
 import typing
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -25,17 +27,27 @@ _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str:
 
 
 def read_config(path: Path) -> Config:
+    text = read_text(path)
     try:
-        table = tomllib.loads(read_text(path))
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        hint = "text needs straight quotes, and text with a backslash needs 'single' ones"
-        raise UsageError(f"{path} is not valid TOML: {error}; note that {hint}.") from None
+        raise UsageError(f"{path} is not valid TOML: {error}; {_syntax_hint(text, str(error))}.") from None
     try:
         # [crawl] is checked alone first, so that its mistakes are not blamed on a site that inherits them.
         _convert({**table, "sites": {}}, Config, "", path.absolute().parent)
         return typing.cast(Config, _convert(_with_inheritance(table), Config, "", path.absolute().parent))
     except ValueError as error:
         raise UsageError(f"{path}: {str(error).rstrip('.')}.".replace("?.", "?")) from None
+
+
+def _syntax_hint(text: str, error: str) -> str:
+    """A web page or a Chinese input method leaves characters that look like the right ones, or like nothing."""
+    if place := re.search(r"line (\d+), column (\d+)", error):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii() and not unicodedata.category(found).startswith("L"):
+            name = unicodedata.name(found, "character").lower()
+            return f"a {name} stands there; type straight quotes, plain spaces and ASCII signs"
+    return "note that text needs straight quotes, and text with a backslash needs 'single' ones"
 
 
 def _with_inheritance(table: dict[str, Any]) -> dict[str, Any]:
@@ -61,9 +73,9 @@ def _convert(value: Any, kind: Any, key: str, folder: Path) -> Any:
             raise _wrong(key, value, f"a list of {len(arguments)} values")
         return tuple(_convert(item, arguments[0], key, folder) for item in items)
     if origin is Literal:
-        if value not in arguments:
+        if (word := value.lower() if isinstance(value, str) else value) not in arguments:
             raise _wrong(key, value, " or ".join(map(json.dumps, arguments)))
-        return value
+        return word
     if kind is Path:
         return folder / os.path.expanduser(_convert(value, str, key, folder))  # noqa: PTH111 (Path's can raise)
     if kind is float and type(value) in (int, float) and math.isfinite(value):
@@ -94,9 +106,12 @@ def _likely_fix(name: str, known: Iterable[str]) -> str:
     near = difflib.get_close_matches(name, known, 1, 0.75) or [one for one in known if name in one.split("_")]
     if near:
         return f"did you mean {near[0]}?"
-    for section, kind in typing.get_type_hints(Config).items():
-        if dataclasses.is_dataclass(kind) and name in typing.get_type_hints(kind):
-            return f"it belongs under [{section}]"
+    sections = list(typing.get_type_hints(Config).items())
+    for section, kind in sections:  # the list grows, so that the outermost section wins
+        if dataclasses.is_dataclass(kind):
+            if name in (members := typing.get_type_hints(kind)):
+                return f"it belongs under [{section}]"
+            sections += [(f"{section}.{member}", its_kind) for member, its_kind in members.items()]
     if name in typing.get_type_hints(Config):
         return "it belongs at the top of the file, before any [section]"
     near = difflib.get_close_matches(name, known, 1, 0.5)

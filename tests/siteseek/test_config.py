@@ -81,3 +81,24 @@ def test_flags_beat_the_file(site, project):
 
 def test_every_public_name_loads():
     assert [getattr(siteseek, name).__name__ for name in siteseek.__all__] == siteseek.__all__
+
+
+def test_a_key_of_an_inner_section_is_sent_there(project):
+    project.configure("[search]\nk1 = 1.2")
+    with pytest.raises(UsageError, match=r"belongs under \[search.weights\]"):
+        project.load()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("workers =\xa01", "no-break space"), ("workers ＝ 1", "fullwidth equals"), ("workers =", "straight quotes")],
+)
+def test_a_character_that_looks_right_is_named(project, line, cause):
+    project.configure(f"# 设置\r\n{line}\r\n")
+    with pytest.raises(UsageError, match=cause):
+        project.load()
+
+
+def test_a_choice_may_be_in_capitals(project):
+    project.configure('[log]\nlevel = "INFO"')
+    assert project.load().config.log.level == "info"
