@@ -153,6 +153,7 @@ def _warnings(connection: sqlite3.Connection, report: Row) -> Iterator[str]:
     )
     if not report["running"] and (report["to_parse"] or report["to_index"]):
         waiting = report["to_parse"] + report["to_index"]
-        yield f"{waiting:,} pages are stored but not yet searchable; run `siteseek parse` and `siteseek index`."
+        pages = "1 page is" if waiting == 1 else f"{waiting:,} pages are"
+        yield f"{pages} stored but not yet searchable; run `siteseek parse` and `siteseek index`."
     if report["free_bytes"] > max(report["file_bytes"] / 2, 10 << 20):
         yield "Over half of the file is free space; `siteseek compact` gives it back."

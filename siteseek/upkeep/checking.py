@@ -11,6 +11,7 @@ from zstandard import ZstdError
 
 from crawldb.bodies import hash_of, unpack
 from crawldb.connections import reading
+from crawldb.errors import SiteseekError
 from indexer.inspection import index_problems
 from siteseek.inspection.rows import column
 
@@ -24,8 +25,16 @@ _DISAGREEMENTS = {
 
 
 def find_problems(path: Path) -> list[str]:
-    with reading(path) as connection:
-        return file_problems(connection) or [*_row_problems(connection), *index_problems(connection)]
+    try:
+        with reading(path) as connection:
+            return file_problems(connection) or [*_row_problems(connection), *index_problems(connection)]
+    except SiteseekError as error:
+        if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
+            raise
+        # The usual advice is to run this very check.
+        raise SiteseekError(
+            f"{path} is too damaged to read, as when a copy is cut short; restore a backup, or crawl into a new file."
+        ) from error
 
 
 def file_problems(connection: sqlite3.Connection) -> list[str]:

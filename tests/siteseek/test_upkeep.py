@@ -166,3 +166,10 @@ def test_a_backup_to_a_folder_gets_the_time_in_its_name(site, project):
     (project.folder / "copies").mkdir()
     project.cli("backup", "copies")
     assert len(list(project.folder.glob("copies/crawl-*-*.db"))) == 1
+
+
+def test_check_does_not_advise_itself_for_a_copy_cut_short(site, project):
+    site.about("/", "home")
+    project.run(site.url("/"))
+    (project.folder / "cut.db").write_bytes(project.db.read_bytes()[:50_000])
+    assert "too damaged" in project.cli("check", "--repair", "--db", "cut.db", status=1).stderr
