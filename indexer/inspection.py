@@ -52,10 +52,15 @@ def _problems(connection: sqlite3.Connection, kind: Kind, stemmer: str) -> list[
         "disagrees with": np.array(differing),
     }
     return [
-        f"The {kind} index {fault} pages: {len(found)}, the first with id {found[0]}."
+        f"The {kind} index {fault} pages: {len(found)}, such as {_name_of(connection, int(found[0]))}."
         for fault, found in faults.items()
         if len(found)
     ]
+
+
+def _name_of(connection: sqlite3.Connection, url_id: int) -> str:
+    row = connection.execute("SELECT url FROM urls WHERE id = ?", (url_id,)).fetchone()
+    return row[0] if row else f"the one with id {url_id}"
 
 
 def _differing(connection: sqlite3.Connection, kind: Kind, segment: Segment, numbers: Array, stemmer: str) -> list[int]:

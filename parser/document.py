@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from importlib import import_module
+from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -30,7 +31,7 @@ def parse_document(content: bytes, content_type: str, url: str, settings: ParseS
 
 def parse_markup(tree: LexborHTMLParser, url: str, settings: ParseSettings) -> Parsed:
     """Rules may change the tree."""
-    rules = [rule for rule in settings.rules if re.search(rule.url, url)]
+    rules = [rule for rule in settings.rules if re.search(rule.url, url) or re.search(rule.url, unquote(url))]
     return _without_noise(apply_rules(rules, tree, url), settings)
 
 

@@ -132,7 +132,7 @@ def test_shards_survive_a_kill_and_answer_as_one_file(cluster, new_site, new_pro
     ]
     assert states[0] == states[1]
 
-    url = many.start("serve", "--port", 0, *flags).stdout.readline().split()[3]
+    url = many.start("serve", "--port", 0, *flags).stderr.readline().split()[3]
 
     def ask(query):
         with urlopen(f"{url}api/search?limit=30&q={query}") as reply:

@@ -35,6 +35,13 @@ def test_rules_override_the_automatic_result(rule):
     assert (str(parsed.page.published), parsed.misses) == ("2024-04-05 00:00:00", ())
 
 
+@pytest.mark.parametrize("pattern", ["/龙井", "/%E9%BE%99"])
+def test_a_rule_may_spell_its_url_either_way(pattern):
+    settings = ParseSettings(rules=(Rule(url=pattern, title="#name"),))
+    parsed = parse_document(SHOP.encode(), "text/html", "https://tea.example/%E9%BE%99%E4%BA%95", settings)
+    assert parsed.page.title == "Spring teas new"
+
+
 @pytest.mark.parametrize("selector", ["meta[name=made]", "//meta/@content"])
 def test_a_date_can_come_from_an_attribute(selector):
     assert str(parse(Rule(date=selector)).page.published) == "2024-03-05 00:00:00"
