@@ -22,9 +22,11 @@ LEAD_COLUMNS = 60  # at most this much comes before the match
 OPENING_CHARACTERS = 600
 MAX_READ_CHARACTERS = 1_000_000
 PLACES_TRIED = 10  # for each of the two rarest words, for each pair of words, and among headings
+STUB_CHARACTERS = 8
 ELLIPSIS = "…"
 
 _SENTENCE_END = re.compile(r"\n|[.!?] |[。！？；]")
+_LAST_STOP = re.compile(r"(?<=[a-z\d)][a-z)])[.!?](?= |$)|[。！？][」”）]?")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
@@ -109,7 +111,10 @@ def _passage(text: str, earliest: int, at: int) -> str:
     passage = rest[: _fitting(rest, COLUMNS)]
     if len(passage) < len(rest) or begin + 2 * COLUMNS < len(text):
         space = passage.rfind(" ", -30)
-        passage = (passage[:space] if space > 0 and passage[space:].isascii() else passage) + ELLIPSIS
+        passage = passage[:space] if space > 0 and passage[space:].isascii() else passage
+        # The first word or two of another sentence would tell nothing.
+        stop = _LAST_STOP.search(passage, len(passage) - STUB_CHARACTERS)
+        passage = passage[: stop.end()] if stop else passage.rstrip(" ,，、「“（(") + ELLIPSIS
     return ELLIPSIS + passage if is_cut else passage
 
 

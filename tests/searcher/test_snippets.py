@@ -44,3 +44,16 @@ def test_a_chinese_snippet_is_as_wide_as_an_english_one(library):
     for hit in library.search("绿茶 tea").hits:
         assert hit.highlights
         assert 170 <= sum(1 + (east_asian_width(one) == "W") for one in hit.snippet) <= 202
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        (f"Tea {'is good ' * 23}for you. It {'grows' * 9}", "for you."),
+        (f"Tea {'很好' * 47}。但是{'很贵' * 20}", "很好。"),
+        (f"Tea {'很好' * 48}，「{'很贵' * 20}」", "很好…"),
+    ],
+)
+def test_a_snippet_does_not_end_in_a_stub(library, text, ending):
+    (hit,) = library.put("/a", text).update().search("tea").hits
+    assert hit.snippet.endswith(ending)
