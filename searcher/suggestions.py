@@ -6,15 +6,22 @@ import re
 from collections import Counter
 
 from indexer.analysis import MAX_WORD_CHARACTERS, SPELLING, is_unspaced
+from indexer.folding import UNSPACED, fold
 from searcher.counting import count_pages
 from searcher.language import Language
 from searcher.protocol import Session
-from searcher.query import Term, Word
+from searcher.query import InTitle, Term, Word
 from searcher.shard import Shard
 
 MIN_CORRECTED_LETTERS = 4  # a shorter word is one typo away from too many others
 MAX_CORRECTIONS = 4
 COMPLETIONS_TRIED = 40
+MAX_TITLES_READ = 500
+MAX_REST_CHARACTERS = 4
+
+# An operator or a filter's value is no word of the pages, and the words on either side of syntax are not in a row.
+_ENDS_IN_SYNTAX = re.compile(r"(?:^|[\s(（])(?:AND|OR|NOT|-?(?i:site|path|after|before)[:：](?!:)\S*)$").search
+_NO_NEIGHBOURS = re.compile(r"\b(?:AND|OR|NOT)\s|\b(?i:title[:：](?!:)|(?:site|path|after|before)[:：]\S*\s)")
 
 
 def correct(session: Session, query: str, unmatched: list[Word]) -> str | None:
@@ -48,9 +55,17 @@ def _nearest(session: Session, word: str) -> str | None:
 
 def complete(session: Session, language: Language, typed: str, limit: int) -> list[str]:
     """The text with its last word finished: as pages go on from the word before, or else the commonest way."""
-    words = [word for text in typed.split()[-2:] for word in language.words(text)]
+    if _ENDS_IN_SYNTAX(typed):
+        return []
+    words = [word for text in _NO_NEIGHBOURS.split(typed)[-1].split()[-2:] for word in language.words(text)]
     if not words or not typed.endswith(words[-1].text) or words[-1].text.endswith("*"):
         return []
+    from_titles = _as_titles_go_on(session, language, typed, words)[: (limit + 1) // 2]
+    endings = _endings(session, language, words, limit)
+    return list(dict.fromkeys(from_titles + [typed.removesuffix(words[-1].text) + one for one in endings]))[:limit]
+
+
+def _endings(session: Session, language: Language, words: list[Word], limit: int) -> list[str]:
     *before, last = words
     if is_unspaced(last.folded):
         known = language.cutter.words_starting(last.folded)[: 4 * COMPLETIONS_TRIED]
@@ -58,12 +73,41 @@ def complete(session: Session, language: Language, typed: str, limit: int) -> li
     else:
         pages_with = sum(map(Counter, session.ask(Shard.starting, last.folded.casefold())), Counter[str]())
     by_stem: dict[str, str] = {}  # "files" would find nothing that "file" does not
-    for ending in sorted(+pages_with, key=lambda ending: (-pages_with[ending], ending))[: limit + COMPLETIONS_TRIED]:
+    for ending in _commonest_first(pages_with)[: limit + COMPLETIONS_TRIED]:
         by_stem.setdefault(language.analyser.whole(ending), ending)
     endings = list(by_stem.values())
     if before and (following := +_count_phrases(session, language, endings, f"{before[-1].folded} ")):
-        endings = [ending for ending, _ in following.most_common()]
-    return [typed.removesuffix(last.text) + ending for ending in endings[:limit]]
+        return [ending for ending, _ in following.most_common()]
+    return endings
+
+
+def _commonest_first(pages_with: Counter[str]) -> list[str]:
+    return sorted(+pages_with, key=lambda ending: (-pages_with[ending], ending))
+
+
+def _as_titles_go_on(session: Session, language: Language, typed: str, words: list[Word]) -> list[str]:
+    """A site's own terms, like 数据透视表, are in no dictionary, but its titles have them."""
+    text = ""
+    for word in reversed(words):
+        if word.is_stop or not is_unspaced(word.folded) or not typed.endswith(word.text + text):
+            break
+        text = word.text + text
+    if len(text) < 2 or not (phrase := language.phrase(text)):
+        return []
+    rests = sum(session.ask(_rests_of_titles, phrase), Counter[str]())
+    return [typed.removesuffix(text) + phrase.folded + rest for rest in _commonest_first(rests)]
+
+
+def _rests_of_titles(shard: Shard, phrase: Word) -> Counter[str]:
+    """What follows the phrase in titles, where a few more characters end the run."""
+    view = shard.view
+    pages = view.occurrences(InTitle(phrase.term)).own.pages[:MAX_TITLES_READ]
+    titles = view.connection.execute(
+        "SELECT title FROM json_each(?) JOIN pages ON pages.id = value", (str(view.snapshot.page_ids[pages].tolist()),)
+    )
+    rest = re.compile(rf"{re.escape(phrase.folded)}([{UNSPACED}]+)")
+    found = (rest.search(fold(title)) for (title,) in titles)
+    return Counter(match[1] for match in found if match and len(match[1]) <= MAX_REST_CHARACTERS)
 
 
 def _count_phrases(session: Session, language: Language, endings: list[str], before: str) -> Counter[str]:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
+import sys
+from shutil import get_terminal_size
 from typing import TYPE_CHECKING, Literal
+from unicodedata import east_asian_width
 
 import click
 
@@ -13,6 +17,11 @@ from siteseek.config import Project
 
 if TYPE_CHECKING:
     from searcher.results import Hit, Results, Span
+
+MAX_NAMED_WORDS = 10
+
+# A word or one Chinese character, with the brackets, colour codes, marks and spaces that belong to it.
+_UNBROKEN = r"[「（《“]*(?:[^ \u2e80-\uffff]+|.)(?:\x1b\[[\d;]*m|[ ，。、；：？！）」》”…])*"
 
 
 # Unknown options pass as words, so that `siteseek search tea -green` needs no quotes.
@@ -46,6 +55,9 @@ def search(
     """
     from siteseek.api import Index
 
+    if query == ("-h",):  # it is not an option here, for the sake of `search ls -h` and `search tea -herbal`
+        click.echo(click.get_current_context().get_help())
+        return
     if len(query) > 1 and (flags := [word for word in query if word.startswith("--")]):
         raise click.UsageError(f"No such option: {flags[0]}. To search for it, put the whole query in quotes.")
     with readers_of(project, cluster) as shards, Index(project.db, project.config, shards) as index:
@@ -71,7 +83,8 @@ def print_results(results: Results, offset: int = 0) -> None:
     if results.partial:
         say("A shard did not answer, so pages may be missing.")
     if results.unmatched:
-        say(f"No page has: {', '.join(results.unmatched)}")
+        more = len(results.unmatched[MAX_NAMED_WORDS:])
+        say(f"No page has: {', '.join(results.unmatched[:MAX_NAMED_WORDS])}" + (f" and {more:,} more" if more else ""))
     if results.corrected:
         say(f"Showing results for: {results.corrected}")
     if results.suggestion:
@@ -80,6 +93,8 @@ def print_results(results: Results, offset: int = 0) -> None:
     click.secho(f"{count} ({results.took_ms:.0f} ms)", dim=True)
     for site, pages in (results.sites or {}).items():
         say(f"{pages:8,}  {site}")
+    if offset >= results.total > 0:
+        say(f"--offset {offset} is past the last of them.")
     for number, hit in enumerate(results.hits, offset + 1):
         _print_hit(number, hit)
 
@@ -89,7 +104,9 @@ def _print_hit(number: int, hit: Hit) -> None:
     click.echo(f"\n{number:2}. {title}{printable(f' › {hit.section[:80]}') if hit.section else ''}")
     click.secho(f"    {printable(hit.section_url)}", fg="green")
     if hit.snippet:
-        click.echo(f"    {_marked(hit.snippet, hit.highlights)}")
+        snippet = _marked(hit.snippet, hit.highlights)
+        for line in _wrapped(snippet, get_terminal_size().columns - 4) if sys.stdout.isatty() else [snippet]:
+            click.echo(f"    {line}")
     notes = [hit.published[:10]] if hit.published and hit.published_from == "page" else []
     if hit.missing:
         notes.append(f"missing: {', '.join(hit.missing)}")
@@ -112,6 +129,20 @@ def _marked(text: str, spans: list[Span], bold: bool = False) -> str:
         ]
         at = end
     return "".join(pieces) + click.style(text[at:], bold=bold)
+
+
+def _wrapped(styled: str, columns: int) -> list[str]:
+    """`textwrap` would count the colour codes, and take a Chinese character for one column."""
+    lines, used = [""], 0
+    for piece in re.findall(_UNBROKEN, styled):
+        plain = click.unstyle(piece)
+        width = sum(1 + (east_asian_width(one) in "WF") for one in plain)
+        if used and used + width > columns:
+            lines.append("")
+            used = 0
+        lines[-1] += piece
+        used += width
+    return lines
 
 
 @command()

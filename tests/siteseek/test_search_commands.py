@@ -1,8 +1,10 @@
 import json
 
+import click
 import pytest
 
 from library import ORIGIN, Library
+from siteseek.cli.search import _marked, _wrapped
 
 TOPICS = [f"topic{letter}{other}" for letter in "bcdfg" for other in "kmpt"]
 
@@ -38,6 +40,7 @@ def test_search_says_why_it_found_nothing(project, library):
     assert "no searchable pages" in project.cli("search", "tea").stdout
     library.put_all({"/a": "tea"})
     assert "No page has: zebra" in project.cli("search", "tea zebra", "--all").stdout
+    assert "w9 and 90 more" in project.cli("search", *(f"w{number}" for number in range(100))).stdout
     assert "no database" in project.cli("search", "tea", "--db", "typo.db", status=1).stderr
 
 
@@ -76,3 +79,35 @@ def test_train_learns_from_clicks_once_there_are_enough(project, misleading_titl
             index.record_click(topic, f"{ORIGIN}/stub/{number}", 1)
             index.record_click(topic, f"{ORIGIN}/right/{number}", 2)
     assert project.json("train")["kept"]
+
+
+def test_chinese_is_completed_from_titles_first(library):
+    library.put("/a", "数据库", "创建數據透視表").put("/b", "其他", "数据透视表 (Calc)").put("/c", "别的", "数据透视图")
+    with library.update().open() as index:
+        assert index.complete("数据") == ["数据透视表", "数据透视图", "数据库"]
+        assert index.complete("如何數據透")[0] == "如何数据透视表"
+
+
+def test_completions_leave_syntax_alone(library):
+    library.put_all({"/1": "green orange or lime", "/2": "lizard", "/3": "lizard x"})
+    with library.open() as index:
+        assert index.complete("green OR") == index.complete("path:/li") == index.complete("tea -site:li") == []
+        assert index.complete("green OR li") == ["green OR lizard", "green OR lime"]
+
+
+def test_a_lone_h_asks_for_help(project, library):
+    assert "Find pages, best first" in project.cli("search", "-h").stdout
+    assert project.json("search", "ls", "-h")["query"] == "ls -h"
+
+
+def test_search_says_when_the_offset_is_past_the_last_hit(project, library):
+    library.put_all({"/a": "tea"})
+    assert "past the last" in project.cli("search", "tea", "--offset", "5").stdout
+
+
+@pytest.mark.parametrize("text", ["green tea " * 20, "绿茶很好喝，" * 20, "x" * 90])
+def test_a_snippet_wraps_to_the_terminal(text):
+    lines = [click.unstyle(line) for line in _wrapped(_marked(text, [(0, 2), (36, 45)]), 40)]
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+    assert 35 < max(len(line.encode("gbk")) for line in lines) <= 40 or lines == [text]
+    assert not any(line.startswith((" ", "，")) for line in lines)
