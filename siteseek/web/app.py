@@ -59,7 +59,7 @@ def create_app(project: Project, backend: Backend, gate: Gate) -> Starlette:
             error if isinstance(error, HTTPException) else HTTPException(500, "siteseek has a fault; see its log.")
         )
         path = request.scope["path"]
-        if path.startswith("/api/") or path in ("/metrics", "/healthz"):
+        if path.startswith("/api/") or path in ("/api", "/metrics", "/healthz"):
             response = api.json({"error": refusal.detail}, refusal.status_code)
         else:
             template = "sign_in.html" if refusal.status_code == 401 else "error.html"
@@ -112,7 +112,7 @@ def _refusal(error: SiteseekError, kind: Kind, is_owner: bool) -> HTTPException:
 
 
 class Envelope:
-    """Takes a proxy's path prefix off a request, if the proxy left it on, and adds the security headers."""
+    """Takes a proxy's prefix and any last slash off a request's path, and adds the security headers."""
 
     def __init__(self, app: ASGIApp, root: str) -> None:
         self._app, self._root = app, root
@@ -125,4 +125,6 @@ class Envelope:
 
         if self._root and f"{scope.get('path')}/".startswith(f"{self._root}/"):
             scope["path"] = scope["path"].removeprefix(self._root) or "/"
+        if "path" in scope:
+            scope["path"] = scope["path"].rstrip("/") or "/"
         await self._app(scope, receive, send_with_headers)

@@ -93,7 +93,7 @@ class Choice(Parameter[Any]):
 
     def parse(self, text: str) -> str:
         if text not in self.choices:
-            raise self.refusal(" or ".join(self.choices))
+            raise self.refusal(f"{', '.join(self.choices[:-1])} or {self.choices[-1]}")
         return text
 
     def schema(self) -> dict[str, Any]:

@@ -34,3 +34,12 @@ def test_what_a_diff_leaves_unmarked_is_the_same_on_both_sides():
             for line in sides
         ]
         assert kept[0] == kept[1]
+
+
+def test_a_run_with_no_changes_leads_to_earlier_ones(project, site, serve):
+    site.page("/", "<title>Tea</title><p>Green.</p>")
+    for _ in range(2):
+        project.cli("run", site.url(), "--delay", "0")
+    server = serve()
+    link = server.html("/console/changes").css_first(".nothing a")
+    assert "Tea" in server.html(link.attrs["href"]).css_first(".change").text()

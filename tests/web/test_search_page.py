@@ -1,3 +1,4 @@
+import json
 import re
 import sqlite3
 import tomllib
@@ -36,6 +37,25 @@ def test_the_site_filter_narrows_the_hits(server):
     links = server.html("/", q='porcelain "').css(".sites a")
     assert [link.text() for link in links] == ["All sites", "fine cups 1", "teas 1"]
     assert texts(server.html(links[1].attrs["href"]), ".title") == ["Cups"]
+
+
+def test_the_filter_reaches_sites_beyond_the_first_row(project, serve):
+    rows = [
+        json.dumps({"url": f"https://{name}.example/", "title": name, "text": f"{name} tea"}) for name in "bcdefghjkl"
+    ]
+    (project.folder / "pages.jsonl").write_text("\n".join(rows))
+    project.cli("import", "pages.jsonl")
+    assert texts(serve().html("/", q="tea"), ".sites details a") == ["k.example 1", "l.example 1"]
+
+
+@pytest.mark.parametrize("query", ["zzzqq", "oolong AND zzzqq", "oolong zzzqq"])
+def test_the_page_names_a_word_that_found_nothing(server, query):
+    assert server.html("/", q=query).text().count("No page has: zzzqq") == 1
+
+
+def test_a_slash_at_the_end_of_a_path_does_no_harm(server):
+    assert texts(server.html("/console/"), "nav [aria-current]") == ["Overview"]
+    assert server.json("/api/search/", q="gaiwan")["total"] == 1
 
 
 def test_a_typo_is_mended_and_the_page_says_so(server):
