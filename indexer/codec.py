@@ -116,12 +116,11 @@ class Extent(NamedTuple):
 
 
 def decode_term(term: str, terms: str, frequencies: bytes) -> tuple[Array, Array, Extent]:
-    """The pages (intp, ascending) and counts of one of a row's terms."""
+    """The gaps between pages, and the counts, of one of a row's terms."""
     number = terms.count(" ", 0, f" {terms} ".index(f" {term} "))
     starts, gaps, counts = _unpack(frequencies)
     (begin, end), extent = starts[:, number : number + 2].tolist()
-    pages = np.add.accumulate(gaps[begin:end], dtype=np.intp)
-    return pages, counts[:, begin:end], Extent(extent[0], extent[1], starts.item(-1))
+    return gaps[begin:end], counts[:, begin:end], Extent(extent[0], extent[1], starts.item(-1))
 
 
 def read_positions(positions: bytes, total: int) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from searcher.protocol import Session
@@ -16,9 +17,10 @@ class PageCounts(NamedTuple):
     occurrences: dict[Term, int]
 
 
-def count_pages(session: Session, terms: list[Term]) -> PageCounts:
+def count_pages(session: Session, terms: Iterable[Term], words: Container[Term] = ()) -> PageCounts:
+    asked = {term: term in words for term in terms}
     counts = PageCounts({}, {}, {})
-    for term, *by_shard in zip(terms, *session.ask(Shard.count, terms), strict=True):
+    for term, *by_shard in zip(asked, *session.ask(Shard.count, asked), strict=True):
         own, outer, occurrences = (
             by_shard[0] if len(by_shard) == 1 else map(sum, zip((0, 0, 0), *by_shard, strict=True))
         )

@@ -65,7 +65,7 @@ def _pages_to_show(view: View, search: Search, text_hashes: list[int], copies: d
     starts = snapshot.sorted_hashes.searchsorted(hashes)
     pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
     deciding = deciding_impacts(view, search, view.scorer(search.ranking))
-    pages = pages[evaluate(view, search.plan, deciding, [], Some(pages, is_ordered=False))[1]]
+    pages = pages[evaluate(view, search.plan, deciding, Some(pages, is_ordered=False))[1]]
     pages = pages[np.lexsort((view.url_order(pages), snapshot.depths[pages]))]
     groups: dict[int, list[int]] = {}
     for page, text_hash in zip(pages.tolist(), snapshot.hashes[pages].tolist(), strict=True):

@@ -27,8 +27,9 @@ def inspect_terms(path: Path, text: str, limit: int) -> list[dict[str, Any]]:
 def _inspect(view: View, word: Word, limit: int) -> dict[str, Any]:
     """Lists the pages that have the word most often."""
     found = view.occurrences(word.term)
-    pages = np.union1d(found.own.pages, found.outer.pages)
-    counts = np.concatenate([_spread(found.own, pages), _spread(found.outer, pages)])
+    live = found.within(view.snapshot.live)
+    pages = np.union1d(live.own.pages, live.outer.pages)
+    counts = np.concatenate([_spread(live.own, pages), _spread(live.outer, pages)])
     listed = np.lexsort((view.snapshot.page_ids[pages], -counts.sum(axis=0)))[:limit]
     postings = []
     for at, url in zip(listed, view.urls(pages[listed]), strict=True):

@@ -50,6 +50,9 @@ class Everything:
         mask[pages] = True
         return mask
 
+    def spread(self, mask: Array, size: int) -> Array:
+        return mask
+
     def add(self, scores: Array, impacts: Impacts) -> None:
         if impacts.pages is None:
             scores += impacts.values
@@ -84,6 +87,10 @@ class Some:
     def among(self, pages: Array) -> Array:
         return locate(pages, self.pages)[1] if len(pages) else np.zeros(self.size, bool)
 
+    def spread(self, mask: Array, size: int) -> Array:
+        """A mask over these pages, as one over all."""
+        return Everything(size).among(self.pages[mask])
+
     def add(self, scores: Array, impacts: Impacts) -> None:
         if impacts.pages is None:
             scores += impacts.values[self.pages]
@@ -114,17 +121,17 @@ def deciding_impacts(view: View, search: Search, scorer: Scorer) -> list[Impacts
     return [view.impacts(term, weight, scorer) for term, weight in search.weights.items() if term in search.plan.any_of]
 
 
-def other_impacts(view: View, search: Search, scorer: Scorer, play: InPlay) -> list[Impacts]:
-    """Those of the terms that only add to a score. A common character is scored just for the pages in play."""
-    impacts = []
+def add_other_terms(view: View, search: Search, scorer: Scorer, play: InPlay, scores: Array, mask: Array) -> None:
+    """Those that only add to a score. A common character is scored just for the pages that match."""
+    size, matching = view.snapshot.size, None
     for term, weight in search.weights.items():
         if term not in search.plan.any_of:
-            found = view.occurrences(term)
-            if isinstance(play, Some) and len(found.own.pages) > 2 * play.size + FEW_POSTINGS:
-                impacts.append(scorer.impacts(found.among(play.pages), weight))
+            found = view.counts(term)
+            if FEW_POSTINGS < len(found.own.pages) < size // 3:
+                matching = play.spread(mask, size) if matching is None else matching
+                play.add(scores, scorer.impacts(found.within(matching), weight))
             else:
-                impacts.append(view.impacts(term, weight, scorer))
-    return impacts
+                play.add(scores, view.impacts(term, weight, scorer))
 
 
 def pages_in_play(view: View, plan: Plan, deciding: list[Impacts]) -> InPlay:
@@ -142,13 +149,12 @@ def pages_in_play(view: View, plan: Plan, deciding: list[Impacts]) -> InPlay:
     return Everything(size)
 
 
-def evaluate(
-    view: View, plan: Plan, deciding: list[Impacts], others: list[Impacts], play: InPlay
-) -> tuple[Array, Array]:
-    """Each page's score from the terms, and whether it matches. The deciding impacts are all above 0."""
+def evaluate(view: View, plan: Plan, deciding: list[Impacts], play: InPlay) -> tuple[Array, Array]:
+    """Each page's score from the deciding terms, and whether it matches. Their impacts are all above 0."""
     scores = play.total(deciding)
     mask = scores > _ZERO if plan.any_of else view.snapshot.live[play.pages].copy()
-    _added(play, scores, others)
+    if plan.any_of and len(view.snapshot.dead):
+        mask &= view.snapshot.live[play.pages]
     if plan.condition is not None:
         mask &= _meets(view, plan.condition, play)
     return scores, mask

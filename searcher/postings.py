@@ -17,18 +17,17 @@ from indexer.segments import AFTER_ALL_TERMS, LINK_FIELDS, TEXT_FIELDS, Kind
 from searcher.query import InTitle, Phrase, Prefix, Synonyms, Term
 from searcher.snapshot import Snapshot
 
+SEEK_SHARE = 30  # seeking one page in a list costs as much as looking up this many in a mask
 NO_PAGES = np.empty(0, np.intp)
 
 
 class Counts(NamedTuple):
-    pages: Array  # intp, ascending
+    pages: Array  # ascending
     counts: Array  # [field, page]
 
-    def among(self, pages: Array) -> Counts:
-        if not len(self.pages):
-            return self
-        index, present = locate(self.pages, pages)
-        return Counts(pages[present], self.counts.take(index[present], 1))
+    def within(self, mask: Array) -> Counts:
+        index = mask.take(self.pages).nonzero()[0]
+        return Counts(self.pages.take(index).astype(np.intp, copy=False), self.counts.take(index, 1))
 
 
 _NONE: dict[Kind, Counts] = {
@@ -38,14 +37,31 @@ _NONE: dict[Kind, Counts] = {
 
 
 class Occurrences:
-    """`own` is in the pages' own text, and `outer` in their URLs and the links to them."""
+    """`own` is in the pages' own text, and `outer` in their URLs and the links to them.
 
-    __slots__ = ("_starts", "outer", "own", "positions")
+    Deleted pages are still among `own`, as taking them out would copy every array. They never match.
+    """
+
+    __slots__ = ("_starts", "outer", "own", "positions", "tally")
 
     def __init__(self, own: Counts, outer: Counts = _NONE["links"], positions: Array = NO_PAGES) -> None:
         self.own, self.outer = own, outer
         self.positions = positions  # for each of `own.pages` in turn; a prefix or a spelling has none
         self._starts: Array | None = None
+        self.tally = 0, 0, 0
+
+    def count(self, snapshot: Snapshot) -> None:
+        """Of live pages: those that hold the term, those with it in their URL or links, and its occurrences."""
+        pages, counts = self.own
+        holding, occurrences = len(pages), len(self.positions) or int(np.add.reduce(counts, None, np.uint32))
+        if holding and len(snapshot.dead):
+            if len(snapshot.dead) * SEEK_SHARE < holding:
+                index, present = locate(pages, snapshot.dead.astype(pages.dtype))
+                dead = index[present]
+            else:
+                dead = (~snapshot.live.take(pages)).nonzero()[0]
+            holding, occurrences = holding - len(dead), occurrences - int(counts.take(dead, 1).sum())
+        self.tally = holding, len(self.outer.pages), occurrences
 
     @property
     def starts(self) -> Array:
@@ -58,13 +74,13 @@ class Occurrences:
             self._starts = np.add.accumulate(starts, out=starts, dtype=np.uint32)
         return self._starts
 
-    def among(self, pages: Array) -> Occurrences:
-        """Just the counts, in these pages."""
-        return Occurrences(self.own.among(pages), self.outer.among(pages))
+    def within(self, mask: Array) -> Occurrences:
+        """Just the counts, in the pages that a mask has."""
+        return Occurrences(self.own.within(mask), self.outer.within(mask))
 
     def size_in_bytes(self) -> int:
         arrays = *self.own, *self.outer, self.positions
-        return sum([array.nbytes for array in arrays]) + 4 * len(self.own.pages)  # with `starts`
+        return sum([array.nbytes for array in arrays]) + 4 * len(self.own.pages) * bool(len(self.positions))  # `starts`
 
     def places(self, index: Array) -> Array:
         """Page and position as one ascending number, for the pages at these indices of `own.pages`."""
@@ -75,13 +91,14 @@ class Occurrences:
         return places
 
 
-def read_occurrences(
-    connection: sqlite3.Connection, snapshot: Snapshot, term: Term, find: Callable[[Term], Occurrences]
+def read_compound(
+    connection: sqlite3.Connection,
+    snapshot: Snapshot,
+    term: Phrase | Prefix | Synonyms | InTitle,
+    find: Callable[[Term], Occurrences],
 ) -> Occurrences:
     """`find` gives the occurrences of a simpler term, perhaps from a cache."""
     match term:
-        case str():
-            return _read_term(connection, snapshot, term)
         case Phrase():
             return _phrase(snapshot, [(offset, find(one)) for offset, one in term.terms])
         case Prefix():
@@ -95,54 +112,45 @@ def read_occurrences(
             return Occurrences(Counts(pages[counts[0] > 0], counts[:, counts[0] > 0]))
 
 
-def _read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str) -> Occurrences:
+def read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str, *, with_positions: bool) -> Occurrences:
+    """Without positions the pages are int32, for such a term is mostly kept, and is often on half of all pages."""
     own, outer, positions = [], [], []
-    text_parts, link_parts = snapshot.parts["text"], snapshot.parts["links"]
+    number_type = np.intp if with_positions else np.int32
     for segment_id, terms, frequencies, blob in connection.execute(
-        """SELECT segments.id, terms, frequencies, iif(kind = 'text', positions, NULL)
+        """SELECT segments.id, terms, frequencies, iif(?2 AND kind = 'text', positions, NULL)
            FROM segments CROSS JOIN postings ON postings.id = (
                SELECT id FROM postings WHERE segment_id = segments.id AND first_term <= ?1
                ORDER BY first_term DESC LIMIT 1)
            WHERE ready AND instr(' ' || terms || ' ', ' ' || ?1 || ' ') ORDER BY segments.id""",
-        (term,),
+        (term, with_positions),
     ):
-        pages, counts, extent = decode_term(term, terms, frequencies)
-        first, numbers = text_parts.get(segment_id) or link_parts[segment_id]
-        placed = read_positions(blob, extent.total)[extent.begin : extent.end] if blob else NO_PAGES[:0]
-        if numbers is None:
+        gaps, counts, extent = decode_term(term, terms, frequencies)
+        pages = np.add.accumulate(gaps, dtype=number_type)
+        if segment_id in snapshot.link_numbers:
+            outer.append(_renumbered(snapshot.link_numbers[segment_id], pages, counts))
+            continue
+        if first := snapshot.firsts[segment_id]:
             pages += first
-        else:
-            pages, counts, placed = _without_dead(numbers.take(pages), counts, placed)
-        if blob is None:
-            outer.append(Counts(pages, counts))
-        else:
-            own.append(Counts(pages, counts))
-            positions.append(placed)
+        own.append(Counts(pages, counts))
+        if blob:
+            positions.append(read_positions(blob, extent.total)[extent.begin : extent.end])
     # The arrays are copied even from one segment, so that the cache does not keep whole rows alive.
-    return Occurrences(_join("text", own), _add("links", outer), np.concatenate(positions) if own else NO_PAGES)
+    return Occurrences(_join("text", own), _add("links", outer), np.concatenate(positions) if positions else NO_PAGES)
 
 
-def _without_dead(pages: Array, counts: Array, positions: Array) -> tuple[Array, Array, Array]:
+def _renumbered(numbers: Array, pages: Array, counts: Array) -> Counts:
+    pages = numbers.take(pages)
     live = pages >= 0
-    dead = (~live).nonzero()[0]
-    if not len(dead):
-        return pages, counts, positions
-    if len(positions):
-        # Few are dead, so summing from each to the next is quicker than finding where every posting starts.
-        sizes = counts[:, dead].sum(axis=0, dtype=np.intp)
-        from_each = np.add.reduceat(counts, dead, axis=1, dtype=np.intp).sum(axis=0)
-        starts = len(positions) - from_each[::-1].cumsum()[::-1]
-        positions = np.delete(positions, ranges(starts, sizes))
-    return pages[live], np.stack([field[live] for field in counts]), positions
+    return Counts(pages[live], counts.compress(live, 1))
 
 
 def _read_prefix(connection: sqlite3.Connection, snapshot: Snapshot, kind: Kind, start: str) -> Counts:
     """Spellings have what stemming cut off, and the other terms have numbers and the parts of identifiers."""
     lists = []
-    for segment_id, (first, numbers) in snapshot.parts[kind].items():
+    for segment_id, numbering in (snapshot.firsts if kind == "text" else snapshot.link_numbers).items():
         for low in (SPELLING + start, start):
             for row in segments.scan(connection, segment_id, low, low + AFTER_ALL_TERMS, with_positions=False):
-                pages = row.pages + first if numbers is None else numbers[row.pages]
+                pages = row.pages + numbering if isinstance(numbering, int) else numbering[row.pages]
                 kept = np.array([term.startswith(low) for term in row.terms]).repeat(row.sizes) & (pages >= 0)
                 lists.append(Counts(pages[kept], row.counts[:, kept]))
     return _add(kind, lists)

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from indexer.arrays import Array
-from searcher.matching import InPlay, Some, deciding_impacts, evaluate, other_impacts, pages_in_play
+from searcher.matching import InPlay, Some, add_other_terms, deciding_impacts, evaluate, pages_in_play
 from searcher.protocol import WINDOW, Candidates, Ranked, RankRequest, Search
 from searcher.proximity import closeness
 from searcher.query import describe_term
@@ -25,7 +25,8 @@ def rank(view: View, request: RankRequest) -> Ranked:
     scorer = view.scorer(search.ranking)
     deciding = deciding_impacts(view, search, scorer)
     play = pages_in_play(view, search.plan, deciding)
-    scores, mask = evaluate(view, search.plan, deciding, other_impacts(view, search, scorer, play), play)
+    scores, mask = evaluate(view, search.plan, deciding, play)
+    add_other_terms(view, search, scorer, play, scores, mask)
     scorer.finish(scores, play.pages)
     keys = scores
     if request.by_date:
@@ -80,7 +81,10 @@ def _best(view: View, play: InPlay, keys: Array, mask: Array, limit: int) -> Arr
     slots = _contenders(keys, mask, limit)
     if len(slots) < limit and len(slots) < np.count_nonzero(mask):  # pages that do not match set the floor
         slots = _contenders(keys * mask, mask, limit)
-    return slots[np.lexsort((view.url_order(play.numbers(slots)), -keys[slots]))[:limit]]
+    lows = -keys[slots]
+    if view.snapshot.url_ranks is None and len(set(lows.tolist())) == len(slots):  # no ties, so no URL need be read
+        return slots[lows.argsort()[:limit]]
+    return slots[np.lexsort((view.url_order(play.numbers(slots)), lows))[:limit]]
 
 
 def _contenders(keys: Array, mask: Array, limit: int) -> Array:

@@ -17,7 +17,7 @@ from crawldb.marks import read_mark
 from indexer.arrays import Array
 from indexer.segments import GENERATION_MARK
 from searcher.cache import Cache
-from searcher.postings import Occurrences, read_occurrences
+from searcher.postings import Occurrences, read_compound, read_term
 from searcher.query import Term
 from searcher.scoring import Impacts, Ranking, Scorer, make_scorer
 from searcher.settings import SearchSettings
@@ -26,6 +26,7 @@ from searcher.snapshot import Snapshot
 MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
 ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
 URL_LOOKUP_SHARE = 10  # looking up 1 URL in this many costs as much as putting them all in order
+MANY_PAGES = 100_000
 DENSE_SHARE = 5  # a term on over 1 page in this many is quicker to add as an array with an item for every page
 
 
@@ -97,6 +98,7 @@ class View:
         self._reader = reader
         self._cache = reader.cache
         self._occurrences: dict[Term, Occurrences] = {}
+        self._counts: dict[Term, Occurrences] = {}
         self._impacts: dict[Hashable, Impacts] = {}
         self.connection, self.snapshot = reader.begin()
 
@@ -112,12 +114,28 @@ class View:
     def occurrences(self, term: Term) -> Occurrences:
         found = self._occurrences.get(term)
         if found is None:
-            key = self.snapshot.generation, term
-            found = self._cache.get(key)
-            if found is None:
-                found = read_occurrences(self.connection, self.snapshot, term, self.occurrences)
-                self._cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
-            self._occurrences[term] = found
+            found = self._occurrences[term] = self._load(term, with_positions=True)
+        return found
+
+    def counts(self, term: Term) -> Occurrences:
+        """For a term that only adds to scores. Among many pages it is read without positions, in far less memory."""
+        if self.snapshot.size < MANY_PAGES or term in self._occurrences or not isinstance(term, str):
+            return self.occurrences(term)
+        found = self._counts.get(term)
+        if found is None:
+            found = self._counts[term] = self._load(term, with_positions=False)
+        return found
+
+    def _load(self, term: Term, with_positions: bool) -> Occurrences:
+        key = self.snapshot.generation, term, with_positions
+        found: Occurrences | None = self._cache.get(key)
+        if found is None:
+            if isinstance(term, str):
+                found = read_term(self.connection, self.snapshot, term, with_positions=with_positions)
+            else:
+                found = read_compound(self.connection, self.snapshot, term, self.occurrences)
+            found.count(self.snapshot)
+            self._cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
         return found
 
     def impacts(self, term: Term, weight: float, scorer: Scorer) -> Impacts:
@@ -126,7 +144,7 @@ class View:
         if impacts is None:
             impacts = self._cache.get(key)
             if impacts is None:
-                found = self.occurrences(term)
+                found = self.counts(term)
                 pages, values = impacts = scorer.impacts(found, weight)
                 if len(values) * DENSE_SHARE > self.snapshot.size:
                     impacts = Impacts(None, np.zeros(self.snapshot.size, np.float32))

@@ -72,12 +72,15 @@ class Bm25f:
         ).astype(np.float32)
 
     def impacts(self, found: Occurrences, weight: float) -> Impacts:
-        pages, counts = found.own
+        pages, counts = found.own.pages.astype(np.intp, copy=False), found.own.counts
         values = self._weighed("body", pages, counts[2])
-        named_pages, names = self._in_names(found)
-        if len(found.outer.pages):  # some of those may lack the term themselves
+        named, names = self._in_titles_and_headings(pages, counts)
+        outer, counts = found.outer
+        if len(outer):  # some of those may lack the term themselves
+            more = self._weighed("url", outer, counts[0]) + self._weighed("links", outer, counts[1])
+            named_pages, names = _sum_by_page(pages[named], names, outer, more)
             pages, values = _sum_by_page(pages, values, named_pages, np.zeros_like(names))
-        named = pages.searchsorted(named_pages)
+            named = pages.searchsorted(named_pages)
         values[named] += names
         values /= values + self._k1
         values[named] += self._names * names / (names + NAME_K1)
@@ -85,17 +88,14 @@ class Bm25f:
         values *= np.float32(weight)
         return Impacts(pages, values)
 
-    def _in_names(self, found: Occurrences) -> tuple[Array, Array]:
-        """The few pages that have a term outside the body, and its weighed count there."""
-        pages, counts = found.own
-        named = np.logical_or(counts[0], counts[1]).nonzero()[0]
-        pages, counts = pages[named], counts.take(named, 1)
-        names = self._weighed("title", pages, counts[0]) + self._weighed("headings", pages, counts[1])
-        outer, counts = found.outer
-        if not len(outer):
-            return pages, names
-        more = self._weighed("url", outer, counts[0]) + self._weighed("links", outer, counts[1])
-        return _sum_by_page(pages, names, outer, more)
+    def _in_titles_and_headings(self, pages: Array, counts: Array) -> tuple[Array, Array]:
+        """The indices of the few pages that have a term there, and its weighed count."""
+        named = ((counts[0] | counts[1]) > 0).nonzero()[0]
+        pages, in_headings = pages.take(named), counts[1].take(named)
+        names = self._weighed("title", pages, counts[0].take(named))
+        if np.count_nonzero(in_headings):
+            names += self._weighed("headings", pages, in_headings)
+        return named, names
 
     def _weighed(self, field: str, pages: Array, counts: Array) -> Array:
         values: Array = self._norms[field].take(pages)

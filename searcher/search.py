@@ -21,7 +21,7 @@ from searcher.protocol import (
     Session,
 )
 from searcher.proximity import MAX_TERMS, Neighbour
-from searcher.query import Group, Phrase, Plan, Term
+from searcher.query import Group, Phrase, Plan, Term, Word
 from searcher.results import Hit, Results
 from searcher.scoring import Ranking
 from searcher.shard import Shard
@@ -48,7 +48,7 @@ def search(
     """`lifts` go from 0 to 1, for the URLs that people have chosen for this query."""
     results = Results(query, 0, 0.0, [])
     plan = plan_query(query, language, ranking.weights, options.every_word)
-    counts = count_pages(session, list(plan.boosts))
+    counts = _count(session, plan)
     pages_with = counts.known_by if plan.any_of else counts.holding
     if unmatched := [word for word in plan.words if not pages_with[word.term]]:
         from searcher.suggestions import correct
@@ -60,13 +60,22 @@ def search(
         elif mended:
             results.corrected = mended
             plan = plan_query(mended, language, ranking.weights, every_word=False)
-            counts = count_pages(session, list(plan.boosts))
+            counts = _count(session, plan)
     results.sites = {} if options.count_sites else None
     if plan.any_of or plan.condition is not None:
         plan = fit_plan(plan, counts.known_by, ranking.totals.pages)
         _find(session, _weigh(plan, ranking, counts), options, lifts, results)
     results.partial = session.is_partial
     return results
+
+
+def _count(session: Session, plan: Plan) -> PageCounts:
+    return count_pages(session, plan.boosts, {word.term for word in _placed(plan)})
+
+
+def _placed(plan: Plan) -> list[Word]:
+    """Beside a lone word, a stop word is often the point of the query, as in "with statement"."""
+    return plan.sequence if len(plan.words) == 1 else plan.words
 
 
 def _weigh(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
@@ -86,11 +95,10 @@ def _weigh(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
 
 
 def _neighbours(plan: Plan, weights: dict[Term, float], proximity: float) -> list[Neighbour]:
-    # Beside a lone word, a stop word is often the point of the query, as in "with statement".
     floor = weights.get(plan.words[0].term, 0.0) if len(plan.words) == 1 else 0.0
     neighbours = {
         word.term: Neighbour(word.term, word.width, proximity * max(weights[word.term], floor))
-        for word in (plan.sequence if floor else plan.words)
+        for word in (_placed(plan) if floor else plan.words)
         if word.term in weights and isinstance(word.term, str | Phrase)
     }
     return list(neighbours.values())[:MAX_TERMS] if proximity and len(neighbours) > 1 else []

@@ -49,12 +49,10 @@ class Shard:
     def lexicon(self, _: None) -> str:
         return self.view.snapshot.lexicon
 
-    def count(self, terms: list[Term]) -> list[tuple[int, int, int]]:
-        """For each term: the pages that hold it, those with it in their URL or links, and its occurrences."""
-        return [
-            (len(found.own.pages), len(found.outer.pages), len(found.positions) or int(found.starts[-1]))
-            for found in map(self.view.occurrences, terms)
-        ]
+    def count(self, terms: dict[Term, bool]) -> list[tuple[int, int, int]]:
+        """Each term's tally. True marks those whose positions will be wanted, so that none is read twice."""
+        view = self.view
+        return [(view.occurrences(term) if is_word else view.counts(term)).tally for term, is_word in terms.items()]
 
     def rank(self, request: RankRequest) -> Ranked:
         return rank(self.view, request)

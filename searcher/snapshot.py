@@ -1,6 +1,6 @@
 """What a searcher holds in memory of one state of the index: a few arrays with an item for each page.
 
-Pages are numbered through the text segments in turn. A deleted page keeps its number, but has no postings.
+Pages are numbered through the text segments in turn. A deleted page keeps its number, and its postings until a merge.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from indexer import segments
 from indexer.analysis import ANALYSIS_VERSION
 from indexer.arrays import Array, distinct, locate, run_starts
 from indexer.lexicon import read_lexicon
-from indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID, Kind
+from indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID
 from indexer.settings import IndexSettings
 
 UNKNOWN_DEPTH = 3  # of a page whose links are not indexed yet
@@ -37,13 +37,6 @@ class State(NamedTuple):
     totals: Totals
 
 
-class Part(NamedTuple):
-    """How to number one segment's pages."""
-
-    first: int
-    numbers: Array | None  # -1 for a deleted page; None if they simply count up from `first`
-
-
 class Snapshot:
     def __init__(self, connection: sqlite3.Connection, generation: str) -> None:
         self.generation = generation
@@ -51,7 +44,8 @@ class Snapshot:
         if analysis and analysis.split()[0] != str(ANALYSIS_VERSION):
             raise SiteseekError("The index is from another release of siteseek; run `siteseek index` to renew it.")
         self.lexicon = read_mark(connection, LEXICON_MARK) or read_lexicon(IndexSettings()).to_json()
-        self.parts: dict[Kind, dict[int, Part]] = {"text": {}, "links": {}}
+        self.firsts: dict[int, int] = {}  # by text segment, the number of its first page
+        self.link_numbers: dict[int, Array] = {}  # by link segment, those of its pages; -1 for a deleted one
         text = self._read_text_segments(connection)
         links = self._read_link_segments(connection)
 
@@ -80,11 +74,11 @@ class Snapshot:
         held = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]
         self.size = 0
         for segment in held:
-            numbers = np.where(segment.live, np.arange(len(segment.live)) + self.size, -1)
-            self.parts["text"][segment.id] = Part(self.size, None if segment.live.all() else numbers)
-            self.size += len(numbers)
+            self.firsts[segment.id] = self.size
+            self.size += len(segment.live)
         self.page_ids: Array = np.concatenate([np.empty(0, PAGE_ID), *(one.page_ids for one in held)])
         self.live: Array = np.concatenate([np.empty(0, bool), *(one.live for one in held)])
+        self.dead = (~self.live).nonzero()[0]
         return np.frombuffer(b"".join([one.facts.data for one in held]), FACTS["text"])
 
     def _read_link_segments(self, connection: sqlite3.Connection) -> Array:
@@ -94,7 +88,7 @@ class Snapshot:
             segment = segments.read_segment(connection, summary.id)
             numbers = np.where(segment.live, self.numbers_of(segment.page_ids), -1)
             facts[numbers[numbers >= 0]] = segment.facts[numbers >= 0]
-            self.parts["links"][segment.id] = Part(0, numbers)
+            self.link_numbers[segment.id] = numbers
         return facts
 
     def _live_in_order(self, keys: Array) -> Array:

@@ -101,7 +101,7 @@ def _as_titles_go_on(session: Session, language: Language, typed: str, words: li
 def _rests_of_titles(shard: Shard, phrase: Word) -> Counter[str]:
     """What follows the phrase in titles, where a few more characters end the run."""
     view = shard.view
-    pages = view.occurrences(InTitle(phrase.term)).own.pages[:MAX_TITLES_READ]
+    pages = view.occurrences(InTitle(phrase.term)).own.within(view.snapshot.live).pages[:MAX_TITLES_READ]
     titles = view.connection.execute(
         "SELECT title FROM json_each(?) JOIN pages ON pages.id = value", (str(view.snapshot.page_ids[pages].tolist()),)
     )

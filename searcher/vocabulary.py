@@ -27,7 +27,7 @@ def similar_spellings(view: View, word: str) -> set[str]:
     spellings = _terms_starting(view, SPELLING + word[0])
     typos = 2 if len(word) >= TWO_TYPOS_FROM else 1
     near = process.extract(SPELLING + word, spellings, scorer=OSA.distance, score_cutoff=typos, limit=None)
-    return {one for one in mended if len(view.occurrences(SPELLING + one).own.pages)} | {one[1:] for one, _, _ in near}
+    return {one for one in mended if view.counts(SPELLING + one).tally[0]} | {one[1:] for one, _, _ in near}
 
 
 def _terms_starting(view: View, prefix: str) -> list[str]:
@@ -44,11 +44,11 @@ def spellings_starting(view: View, prefix: str) -> dict[str, int]:
     """With the number of pages that have each."""
     low = SPELLING + prefix
     pages_with: Counter[str] = Counter()
-    for segment_id, (_, numbers) in view.snapshot.parts["text"].items():
+    for segment_id, first in view.snapshot.firsts.items():
         for row in segments.scan(view.connection, segment_id, low, low + AFTER_ALL_TERMS, with_positions=False):
             sizes = row.sizes
-            if numbers is not None:
-                sizes = np.add.reduceat(numbers[row.pages] >= 0, starts_of(sizes)[:-1], dtype=np.intp)
+            if len(view.snapshot.dead):
+                sizes = np.add.reduceat(view.snapshot.live[row.pages + first], starts_of(sizes)[:-1], dtype=np.intp)
             for term, size in zip(row.terms, sizes.tolist(), strict=True):
                 if size and term.startswith(low):
                     pages_with[term[1:]] += size

@@ -28,7 +28,8 @@ def test_postings_come_back_as_they_went_in(seed):
     starts, position_starts = starts_of(postings.sizes), starts_of(postings.spans)
     for number, term in enumerate(postings.terms):
         row = max(row for row in rows if row.first_term <= term)
-        pages, counts, extent = decode_term(term, row.terms, row.frequencies)
+        gaps, counts, extent = decode_term(term, row.terms, row.frequencies)
+        pages = gaps.cumsum()
         own = slice(*starts[number : number + 2])
         assert np.array_equal(pages, postings.pages[own])
         assert np.array_equal(counts, postings.counts[:, own])

@@ -96,6 +96,7 @@ def slow_scores(pages, terms, every_word):
 def test_scores_are_those_of_the_slow_scorer(library, monkeypatch, dense_share, sparse_share):
     monkeypatch.setattr(reader, "DENSE_SHARE", dense_share)
     monkeypatch.setattr(matching, "SPARSE_SHARE", sparse_share)
+    monkeypatch.setattr(reader, "MANY_PAGES", dense_share * 5)
     monkeypatch.setattr(matching, "FEW_POSTINGS", 0)
     monkeypatch.setattr("searcher.ranking.STRIPES", 1)
     rng = random.Random(dense_share)
