@@ -17,6 +17,7 @@ MAX_READ_WORDS = 1000  # different ones; the rest of a longer query is not read
 MAX_WORDS = 32  # a longer query keeps its rarest
 FEW_PAGES = 20  # a query whose words find fewer is widened by its rare characters
 RARE_SHARE = 0.05  # of all pages
+COMMON_PAGES = 20_000
 
 
 def plan_query(query: str, language: Language, weights: Weights, every_word: bool) -> Plan:
@@ -47,7 +48,17 @@ def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
         is_thin = sum([pages_with[word.term] for word in plan.words]) < FEW_PAGES
         stand_ins = [one for word in plan.words if word.pieces for one in _stand_ins(word, pages_with, pages, is_thin)]
         plan = plan._replace(any_of=[*plan.any_of, *stand_ins]) if stand_ins else plan
-    return plan
+    return _without_common_pieces(plan, pages_with, pages) if pages > COMMON_PAGES else plan
+
+
+def _without_common_pieces(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
+    """They hardly move a ranking, and their long lists would be most of its cost."""
+    most = max(COMMON_PAGES, RARE_SHARE * pages)
+    common: set[Term] = {piece for word in plan.words for piece in word.pieces if pages_with[piece] > most}
+    if not common:
+        return plan
+    common.difference_update(plan.any_of, [word.term for word in plan.sequence])
+    return plan._replace(boosts={term: boost for term, boost in plan.boosts.items() if term not in common})
 
 
 def _stand_ins(word: Word, pages_with: Mapping[Term, int], pages: int, is_thin: bool) -> list[str]:

@@ -126,6 +126,14 @@ class View:
             found = self._counts[term] = self._load(term, with_positions=False)
         return found
 
+    def tally(self, term: Term) -> tuple[int, int, int]:
+        """Kept apart, since it is all that is wanted of the commonest pieces."""
+        key = self.snapshot.generation, term
+        tally: tuple[int, int, int] | None = self._cache.get(key)
+        if tally is None:
+            self._cache.put(key, tally := self.counts(term).tally, ENTRY_BYTES)
+        return tally
+
     def _load(self, term: Term, with_positions: bool) -> Occurrences:
         key = self.snapshot.generation, term, with_positions
         found: Occurrences | None = self._cache.get(key)

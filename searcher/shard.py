@@ -52,7 +52,7 @@ class Shard:
     def count(self, terms: dict[Term, bool]) -> list[tuple[int, int, int]]:
         """Each term's tally. True marks those whose positions will be wanted, so that none is read twice."""
         view = self.view
-        return [(view.occurrences(term) if is_word else view.counts(term)).tally for term, is_word in terms.items()]
+        return [view.occurrences(term).tally if is_word else view.tally(term) for term, is_word in terms.items()]
 
     def rank(self, request: RankRequest) -> Ranked:
         return rank(self.view, request)

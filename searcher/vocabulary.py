@@ -27,7 +27,7 @@ def similar_spellings(view: View, word: str) -> set[str]:
     spellings = _terms_starting(view, SPELLING + word[0])
     typos = 2 if len(word) >= TWO_TYPOS_FROM else 1
     near = process.extract(SPELLING + word, spellings, scorer=OSA.distance, score_cutoff=typos, limit=None)
-    return {one for one in mended if view.counts(SPELLING + one).tally[0]} | {one[1:] for one, _, _ in near}
+    return {one for one in mended if view.tally(SPELLING + one)[0]} | {one[1:] for one, _, _ in near}
 
 
 def _terms_starting(view: View, prefix: str) -> list[str]:
