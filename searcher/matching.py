@@ -20,7 +20,7 @@ from searcher.reader import View
 from searcher.scoring import Impacts, Scorer
 from searcher.snapshot import Snapshot
 
-SPARSE_SHARE = 24  # sorting and seeking one posting costs about as much as this many items of a whole array
+SPARSE_SHARE = 40  # sorting and seeking one posting costs about as much as this many items of a whole array
 FEW_POSTINGS = 30_000  # scoring this many, once for all queries, is no burden
 _ZERO = np.float32(0)
 

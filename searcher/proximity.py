@@ -45,7 +45,7 @@ def closeness(view: View, words: list[Neighbour], pages: Array) -> Array:
     sizes: list[int] = []
     for word in words:
         found = view.occurrences(word.term)
-        starts = found.starts[found.own.pages.searchsorted(bounds)].tolist()
+        starts = found.starts.take(found.own.pages.searchsorted(bounds)).tolist()
         begins, ends, positions = starts[:count], starts[count:], found.positions.data
         gathered = b"".join([positions[begin:end] for begin, end in zip(begins, ends, strict=True)])
         runs.append(np.frombuffer(gathered, found.positions.dtype))
@@ -56,13 +56,14 @@ def closeness(view: View, words: list[Neighbour], pages: Array) -> Array:
     keys += _labels(len(words), count).repeat(sizes)
     keys.sort()
     steps, labels = keys[1:] - keys[:-1], keys & (1 << LABEL_BITS) - 1
-    if any(word.width > 1 for word in words):  # distance counts from a word's last character
+    if max([word.width for word in words]) > 1:  # distance counts from a word's last character
         steps -= np.array([word.width - 1 << LABEL_BITS for word in words] * count)[labels[:-1]]
     sums = np.bincount(np.maximum(labels[1:], labels[:-1]), _WORTH.take(steps, mode="clip"), count * len(words))
-    earned = (sums / (sums + HALF_BONUS)).reshape(count, -1)
-    earned *= [0.0] + [min(one.weight, other.weight) for one, other in pairwise(words)]
-    bonuses: Array = np.add.reduce(earned, 1)
-    return bonuses
+    earned = sums / (sums + HALF_BONUS)
+    first, *others = (
+        earned[at :: len(words)] * min(one.weight, other.weight) for at, (one, other) in enumerate(pairwise(words), 1)
+    )
+    return sum(others, first)
 
 
 @cache

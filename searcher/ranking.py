@@ -15,7 +15,8 @@ from searcher.reader import View
 from searcher.scoring import Scorer
 
 MAX_SHARED_HASHES = 200_000
-STRIPES = 64
+STRIPES = 32
+MANY_GROUPS = 100  # for each page wanted
 SPARE = 8  # contenders, in case some turn out not to match
 _BEFORE_ALL_DATES = -(1 << 40)
 
@@ -90,16 +91,22 @@ def _best(view: View, play: InPlay, keys: Array, mask: Array, limit: int) -> Arr
 def _contenders(keys: Array, mask: Array, limit: int) -> Array:
     """The matches above a floor that at least `limit` keys reach. The maxima of groups of keys give one."""
     limit += SPARE
-    if len(keys) > 2 * limit:
-        if (groups := len(keys) // STRIPES) > 4 * limit:
-            maxima = np.maximum.reduce(keys[: groups * STRIPES].reshape(STRIPES, groups))
-        else:
-            maxima = keys.copy()
-        maxima.partition(-limit)
-        if (floor := maxima[-limit]) > 0:
-            slots: Array = (keys >= floor).nonzero()[0]
-            return slots[mask[slots]]
-    return mask.nonzero()[0]
+    if len(keys) <= 2 * limit:
+        return mask.nonzero()[0]
+    groups = len(keys) // STRIPES
+    maxima = np.maximum.reduce(keys[: groups * STRIPES].reshape(STRIPES, groups)) if groups > 4 * limit else keys
+    ordered = maxima.copy()
+    ordered.partition(-limit)
+    if (floor := ordered[-limit]) <= 0:
+        return mask.nonzero()[0]
+    slots: Array
+    if groups > MANY_GROUPS * limit:  # look again at those groups alone, and at the keys left over
+        slots = ((maxima >= floor).nonzero()[0] + groups * np.arange(STRIPES)[:, None]).ravel()
+        slots = np.concatenate([slots, np.arange(groups * STRIPES, len(keys))])
+        slots = slots[keys[slots] >= floor]
+    else:
+        slots = (keys >= floor).nonzero()[0]
+    return slots[mask[slots]]
 
 
 def _count_sites(view: View, pages: Array) -> dict[str, int]:

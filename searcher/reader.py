@@ -17,6 +17,7 @@ from crawldb.marks import read_mark
 from indexer.arrays import Array
 from indexer.segments import GENERATION_MARK
 from searcher.cache import Cache
+from searcher.planning import COMMON_PAGES
 from searcher.postings import Occurrences, read_compound, read_term
 from searcher.query import Term
 from searcher.scoring import Impacts, Ranking, Scorer, make_scorer
@@ -127,11 +128,10 @@ class View:
         return found
 
     def tally(self, term: Term) -> tuple[int, int, int]:
-        """Kept apart, since it is all that is wanted of the commonest pieces."""
-        key = self.snapshot.generation, term
-        tally: tuple[int, int, int] | None = self._cache.get(key)
-        if tally is None:
-            self._cache.put(key, tally := self.counts(term).tally, ENTRY_BYTES)
+        """It is all that is wanted of the commonest pieces, so theirs outlast the cache."""
+        tally = self.snapshot.common_tallies.get(term) or self.counts(term).tally
+        if tally[0] > COMMON_PAGES and isinstance(term, str):
+            self.snapshot.common_tallies[term] = tally
         return tally
 
     def _load(self, term: Term, with_positions: bool) -> Occurrences:

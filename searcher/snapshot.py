@@ -69,6 +69,7 @@ class Snapshot:
         self.sole_numbers[self.copies] = -1
         self.url_ranks: Array | None = None
         self.urls_looked_up = 0
+        self.common_tallies: dict[object, tuple[int, int, int]] = {}
 
     def _read_text_segments(self, connection: sqlite3.Connection) -> Array:
         held = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]

@@ -5,6 +5,7 @@ from itertools import pairwise
 from math import log
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 from indexer.analysis import analyser
@@ -98,7 +99,7 @@ def test_scores_are_those_of_the_slow_scorer(library, monkeypatch, dense_share, 
     monkeypatch.setattr(matching, "SPARSE_SHARE", sparse_share)
     monkeypatch.setattr(reader, "MANY_PAGES", dense_share * 5)
     monkeypatch.setattr(matching, "FEW_POSTINGS", 0)
-    monkeypatch.setattr("searcher.ranking.STRIPES", 1)
+    monkeypatch.setattr(ranking, "STRIPES", 1)
     rng = random.Random(dense_share)
     pages = make_pages(rng, library)
     used = [word for word in WORDS if word != "teas" and any(holds(page, stem(word)) for page in pages.values())]
@@ -153,3 +154,11 @@ def test_operators_match_what_a_reading_of_each_page_finds(library, monkeypatch,
             query, meets = random_condition(rng, rng.randrange(4))
             found = {hit.url.removeprefix(ORIGIN) for hit in index.search(query, 200, snippets=False, all=True).hits}
             assert found == {url for url, page in pages.items() if meets(page)}, query
+
+
+@pytest.mark.parametrize("size", [5, 300, 5_003, 100_017])
+def test_the_contenders_include_the_best(size):
+    keys = np.random.default_rng(size).integers(1, 20 * size, size).astype(np.float32)
+    keys[-1] = keys.max()  # beyond the last whole group
+    slots = ranking._contenders(keys, np.ones(size, bool), 10)
+    assert sorted(keys[slots])[-10:] == sorted(keys)[-10:]
