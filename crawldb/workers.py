@@ -29,9 +29,9 @@ R = TypeVar("R")
 
 _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",
-    # Left alone, glibc hands each page's tree back to the kernel and faults it in again for the next.
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+    # Left alone, glibc hands each tree and large array back to the kernel, and faults it in again for the next.
+    "MALLOC_TRIM_THRESHOLD_": str(320 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Literal
 
-from indexer.analysis import is_unspaced
+from indexer.analysis import SPELLING, is_unspaced
 from searcher.language import Language
 from searcher.query import Condition, Filter, Group, InTitle, Plan, Term, Word
 from searcher.settings import Weights
@@ -172,6 +172,8 @@ class _Planner:
 
     def add_word(self, word: Word) -> None:
         self._add(word.term, 1.0)
+        if word.folded.isupper() and word.folded.isalpha() and isinstance(word.term, str):
+            self._add(SPELLING + word.folded.casefold(), self._weights.parts)  # SUMIFS is no plural of SUMIF
         for piece in word.pieces:
             self._add(piece, self._weights.characters if word.width > len(piece) == 1 else self._weights.parts)
 

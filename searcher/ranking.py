@@ -99,14 +99,14 @@ def _contenders(keys: Array, mask: Array, limit: int) -> Array:
     ordered.partition(-limit)
     if (floor := ordered[-limit]) <= 0:
         return mask.nonzero()[0]
-    slots: Array
     if groups > MANY_GROUPS * limit:  # look again at those groups alone, and at the keys left over
         slots = ((maxima >= floor).nonzero()[0] + groups * np.arange(STRIPES)[:, None]).ravel()
         slots = np.concatenate([slots, np.arange(groups * STRIPES, len(keys))])
         slots = slots[keys[slots] >= floor]
     else:
         slots = (keys >= floor).nonzero()[0]
-    return slots[mask[slots]]
+    matching: Array = slots[mask[slots]]
+    return matching
 
 
 def _count_sites(view: View, pages: Array) -> dict[str, int]:

@@ -91,7 +91,8 @@ def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> N
         judgements = (
             _read_judgements(project, file) if file else [Judgement.from_clicks(*one) for one in clicks.items()]
         )
-        click.echo(f"Trying weights on {len(judgements):,} queries.", err=True)
+        if judgements:
+            click.echo(f"Trying weights on {len(judgements):,} queries.", err=True)
         start = engine.history.lessons().weights
         result = training.train(engine.trial, judgements, start)
         if result.kept:

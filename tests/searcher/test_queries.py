@@ -41,12 +41,20 @@ PAGES = {
         ("怎么生产球拍", "ball"),
         ('"生产羽毛球"', "ball"),
         ("球拍 -公司", ""),
+        ("球拍 －公司", ""),
+        ("「生产羽毛球」", "ball"),
+        ("『羽毛球生产』", ""),
         ("", ""),
         ('?!* () - ""', ""),
     ],
 )
 def test_a_query_means_what_it_looks_like(library, query, pages):
     assert library.put_all(PAGES).finds(query) == [f"/{page}" for page in pages.split()]
+
+
+def test_a_name_in_capitals_prefers_its_own_spelling(library):
+    library.put("/a", "SUMIFS adds", "SUMIFS").put("/b", "SUMIF adds", "SUMIF").update()
+    assert (library.ranked("SUMIF"), library.ranked("SUMIFS")) == (["/b", "/a"], ["/a", "/b"])
 
 
 def test_any_text_is_a_valid_query(library):

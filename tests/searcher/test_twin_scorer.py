@@ -10,7 +10,7 @@ import pytest
 
 from indexer.analysis import analyser
 from library import ORIGIN
-from searcher import matching, proximity, reader, scoring
+from searcher import matching, proximity, ranking, reader, scoring
 from searcher.protocol import WINDOW
 from searcher.settings import Weights
 
