@@ -18,6 +18,7 @@ MAX_WORDS = 32  # a longer query keeps its rarest
 FEW_PAGES = 20  # a query whose words find fewer is widened by its rare characters
 RARE_SHARE = 0.05  # of all pages
 COMMON_PAGES = 20_000
+SPELLING_SHARE = 0.3  # of the weight of a word in capitals, since SUMIFS is no plural of SUMIF
 
 
 def plan_query(query: str, language: Language, weights: Weights, every_word: bool) -> Plan:
@@ -171,9 +172,10 @@ class _Planner:
                 self._add(phrase.term, self._weights.parts)
 
     def add_word(self, word: Word) -> None:
-        self._add(word.term, 1.0)
-        if word.folded.isupper() and word.folded.isalpha() and isinstance(word.term, str):
-            self._add(SPELLING + word.folded.casefold(), self._weights.parts)  # SUMIFS is no plural of SUMIF
+        is_name = word.folded.isupper() and word.folded.isalpha() and isinstance(word.term, str)
+        self._add(word.term, 1.0 - SPELLING_SHARE * is_name)
+        if is_name:
+            self._add(SPELLING + word.folded.casefold(), SPELLING_SHARE)
         for piece in word.pieces:
             self._add(piece, self._weights.characters if word.width > len(piece) == 1 else self._weights.parts)
 
