@@ -49,6 +49,7 @@ class Workers:
         self._idle: list[subprocess.Popen[bytes]] = []
         self._all: set[subprocess.Popen[bytes]] = set()
         self._change = threading.Condition()
+        self._is_closed = False
 
     def submit(self, function: Callable[[T], R], argument: T, seconds: float = 0, urgent: bool = False) -> Future[R]:
         """With `seconds`, the future fails with `WorkerLost` if the call takes longer.
@@ -99,7 +100,9 @@ class Workers:
 
     def _call(self, function: Callable[[T], R], argument: T, seconds: float, urgent: bool) -> R:
         with self._change:
-            self._change.wait_for(lambda: urgent or self._idle or len(self._all) < self.count)
+            self._change.wait_for(lambda: urgent or self._idle or len(self._all) < self.count or self._is_closed)
+            if self._is_closed:
+                raise WorkerLost("The job has ended.")
             process = self._idle.pop() if self._idle else self._start()
         assert process.stdin and process.stdout
         try:
@@ -110,6 +113,9 @@ class Workers:
         except (EOFError, OSError, pickle.UnpicklingError):
             self._end(process)
             raise WorkerLost("A worker process died, perhaps out of memory; run the command again.") from None
+        except BaseException:
+            self._end(process)
+            raise
         with self._change:
             self._idle.append(process)
             self._change.notify()
@@ -137,6 +143,9 @@ class Workers:
             pass
 
     def close(self) -> None:
+        with self._change:
+            self._is_closed = True
+            self._change.notify_all()
         pools = self._threads, self._urgent_threads
         for pool in pools:
             pool.shutdown(wait=False, cancel_futures=True)

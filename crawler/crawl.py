@@ -198,7 +198,10 @@ class Crawl:
         waits = [self._workers.each(read, part, READ_SECONDS, urgent=True) for part in parts]
 
         def finish() -> list[Visit]:
-            for visit, findings in zip(unread, [one for wait in waits for one in wait()], strict=True):
+            results = [one for wait in waits for one in wait()]
+            for visit, reading, findings in zip(unread, readings, results, strict=True):
+                if not findings and reading.also:  # the passenger's trouble must not cost the page its links
+                    (findings,) = self._workers.each(read, [reading._replace(also=None)], READ_SECONDS, urgent=True)()
                 visit.findings = findings = findings or Findings(
                     error=Failure.UNREADABLE, detail=f"it could not be read in {READ_SECONDS} s"
                 )

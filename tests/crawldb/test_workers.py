@@ -37,3 +37,19 @@ def test_closing_does_not_wait_for_work_under_way(workers):
     time.sleep(0.1)
     workers.close()
     assert endless.cancelled() or isinstance(endless.exception(), WorkerLost)
+
+
+def test_closing_starts_nothing_that_was_waiting_its_turn(workers):
+    for _ in range(workers.count):
+        workers.submit(time.sleep, 1e6, urgent=True)
+    time.sleep(0.1)
+    waiting = workers.submit(time.sleep, 1e6)
+    time.sleep(0.1)
+    workers.close()
+    assert waiting.cancelled() or isinstance(waiting.exception(), WorkerLost)
+
+
+def test_a_call_that_cannot_be_sent_takes_up_no_worker(workers):
+    for _ in range(workers.count):
+        assert workers.submit(len, lambda: 1).exception()
+    assert workers.submit(len, "ab").result(60) == 2
