@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -27,6 +28,7 @@ def connected(address: str) -> Iterator[None]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == LOCAL:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, this is "loopback only" anywhere
+        os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex()  # or Ray would write one in the user's home
         os.environ.setdefault("RAY_raylet_start_wait_time_s", "120")
     elif address != "auto":
         _probe(address)
@@ -36,6 +38,10 @@ def connected(address: str) -> Iterator[None]:
     try:
         with without_reporter() if address == LOCAL else nullcontext():
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, object_store_memory=store_bytes)
+    except ray.exceptions.AuthenticationError:
+        raise SiteseekError(
+            f"Ray at {address} did not accept this machine's token; copy ~/.ray/auth_token here from its head."
+        ) from None
     except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise SiteseekError(f"Cannot join Ray at {address}: {str(error).splitlines()[0].rstrip('.')}.") from None
     # Ray announces a dead actor on standard output, where our JSON must stand alone.

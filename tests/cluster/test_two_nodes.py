@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import secrets
 import signal
 import socket
 import subprocess
@@ -69,6 +70,7 @@ def cluster(monkeypatch):
     """Ray replaces 127.0.0.1 by the machine's outer address, and leaves the rest of loopback as it is."""
     if sys.platform != "linux":
         pytest.skip("Ray runs several nodes on Linux alone")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_raylet_start_wait_time_s", "120")
     port = free_port()
@@ -155,7 +157,16 @@ def test_shards_survive_a_kill_and_answer_as_one_file(cluster, new_site, new_pro
     assert 0 < rest["total"] < total
 
 
-def test_a_local_ray_listens_on_loopback_alone(site, project, eventually):
+def test_a_wrong_or_missing_token_is_named(cluster, project, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+    assert "auth_token" in project.cli("search", "tea", *cluster[0], status=1).stderr
+    monkeypatch.delenv("RAY_AUTH_TOKEN")
+    assert "auth_token" in project.cli("search", "tea", *cluster[0], status=1).stderr
+
+
+def test_a_local_ray_listens_on_loopback_alone(site, project, eventually, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
     site.about("/", "heron").delay = 3
     job = project.start("run", site.url(), "--shards", 2)
     eventually(lambda: site.requested or job.poll() is not None, 180)
@@ -166,6 +177,7 @@ def test_a_local_ray_listens_on_loopback_alone(site, project, eventually):
     assert "1 new" in job.communicate()[0]
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert not (tmp_path / ".ray" / "auth_token").exists()
 
 
 def test_a_dead_head_is_named_at_once(project):
