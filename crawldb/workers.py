@@ -7,6 +7,7 @@ the whole pool. Here a worker is a plain subprocess that ends when its input clo
 
 from __future__ import annotations
 
+import fcntl
 import gc
 import importlib
 import os
@@ -27,6 +28,7 @@ from crawldb.errors import SiteseekError
 T = TypeVar("T")
 R = TypeVar("R")
 
+PIPE_BYTES = 1 << 20  # a batch crosses in a few turns, not in dozens
 _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",
     # Left alone, glibc hands each tree and large array back to the kernel, and faults it in again for the next.
@@ -131,6 +133,9 @@ class Workers:
         process = subprocess.Popen(
             argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
         )
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            with suppress(AttributeError, OSError):  # Linux alone has it, and may refuse
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
         self._all.add(process)
         return process
 

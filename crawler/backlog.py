@@ -8,7 +8,7 @@ from crawler.visits import Visit
 
 MAX_VISITS = 256
 MAX_BYTES = 64 << 20
-BATCH = 64
+BATCH = 40
 GATHER_SECONDS = 0.1
 
 
