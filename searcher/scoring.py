@@ -22,7 +22,7 @@ from searcher.snapshot import Snapshot, Totals
 DAY_SECONDS = 86_400
 HALF_AUTHORITY_LINKS = 5
 HALF_RECENCY_DAYS = 180
-# docs/search.md tells how these were chosen.
+# Chosen like the default weights; see "Ranking" in docs/performance.md.
 NAME_B = {"title": 0.9, "headings": 0.8, "url": 0.6, "links": 0.6}  # how far a field's length counts against it
 NAME_K1 = np.float32(8)
 PRESENCE = np.float32(0.12)  # for having a word at all, however long the page: BM25+ (Lv and Zhai, 2011)

@@ -10,7 +10,7 @@ MAX_WEIGHT = 1000
 
 @dataclass(frozen=True)
 class Weights:
-    """docs/search.md explains each, and gives the measurements behind the defaults."""
+    """docs/search.md explains each; docs/performance.md has the queries that the defaults were chosen on."""
 
     k1: float = 1.4
     b: float = 0.65

@@ -1,4 +1,4 @@
-"""The ASGI application: each route's guard and thread, and what goes out with every answer."""
+"""The ASGI application: each route's guard and queue, and what goes out with every answer."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from siteseek.config import Project
 from siteseek.inspection.show import NotStored
 from siteseek.web import api, console, rendering, search_page
 from siteseek.web.access import Gate
-from siteseek.web.routes import Endpoint, Kind
+from siteseek.web.routes import Endpoint, Handler, Kind
 from siteseek.web.service import Backend, Service
 
 log = logging.getLogger("siteseek")
@@ -42,7 +42,7 @@ _HEADERS = [
 def create_app(project: Project, backend: Backend, gate: Gate) -> Starlette:
     service = Service(project, backend, gate)
     # A queue for each kind of work, so that neither a flood of searches nor a slow report holds up the others.
-    queues = {kind: trio.CapacityLimiter(backend.search_threads if kind is Kind.SEARCH else 1) for kind in Kind}
+    queues = {kind: _Queue(backend.search_threads if kind is Kind.SEARCH else 1) for kind in Kind}
     origins = [origin.lower().rstrip("/") for origin in project.config.serve.cors_origins]
 
     def route(endpoint: Endpoint) -> Route:
@@ -77,19 +77,28 @@ def create_app(project: Project, backend: Backend, gate: Gate) -> Starlette:
     return app
 
 
-def _guarded(
-    endpoint: Endpoint, service: Service, queue: trio.CapacityLimiter
-) -> Callable[[Request], Awaitable[Response]]:
+class _Queue:
+    """Runs handlers in order of arrival, in so many threads or, with none, on the event loop."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads, self._turns = threads, trio.CapacityLimiter(threads or 1)
+
+    async def run(self, handler: Handler, service: Service, request: Request) -> Response:
+        if self._turns.statistics().tasks_waiting >= MAX_WAITING:
+            raise HTTPException(503, "The server is busy; try again in a moment.", {"Retry-After": "2"})
+        if self._threads:
+            return await trio.to_thread.run_sync(handler, service, request, limiter=self._turns, abandon_on_cancel=True)
+        async with self._turns:  # so that the loop sees to other requests between any two of these
+            return handler(service, request)
+
+
+def _guarded(endpoint: Endpoint, service: Service, queue: _Queue) -> Callable[[Request], Awaitable[Response]]:
     async def answer(request: Request) -> Response:
         service.gate.admit(request, public=endpoint.kind.is_public)
-        if queue.statistics().tasks_waiting >= MAX_WAITING:
-            raise HTTPException(503, "The server is busy; try again in a moment.", {"Retry-After": "2"})
         try:
             if endpoint.method == "POST":
                 request.state.body = await request.body()
-            response = await trio.to_thread.run_sync(
-                endpoint.handler, service, request, limiter=queue, abandon_on_cancel=True
-            )
+            response = await queue.run(endpoint.handler, service, request)
         except ClientDisconnect:
             return Response(status_code=400)
         except SiteseekError as error:

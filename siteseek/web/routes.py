@@ -1,4 +1,4 @@
-"""How a module declares what it answers. Handlers are plain functions, and run in threads."""
+"""How a module declares what it answers. Handlers are plain functions, which may block."""
 
 from __future__ import annotations
 

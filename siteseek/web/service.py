@@ -23,9 +23,9 @@ class Backend:
     index: Index
     inspector: Inspector
     jobs: Jobs
-    # Searches of one file take turns. Under the GIL four threads cost 30% more CPU for each search than one,
-    # and read snapshots that always overlap would never let the write-ahead log start over.
-    search_threads: int = 1
+    # With none, searches take turns on the event loop, which suits one file: under the GIL, threads only add to
+    # their cost, and read snapshots that always overlap would never let the write-ahead log start over.
+    search_threads: int = 0
 
 
 class Service:
