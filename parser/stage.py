@@ -19,6 +19,7 @@ from crawldb.bulk import insert_rows
 from crawldb.connections import Database
 from crawldb.marks import digest_of, read_mark, write_mark
 from crawldb.queues import Ticket
+from crawldb.wording import counted
 from crawldb.workers import Workers
 from parser import template
 from parser.drafts import Draft, Source, Unfinished, draft_tree, finish_drafts, make_draft, thaw
@@ -88,7 +89,7 @@ class ParseStage:
     def conclude(self) -> None:
         """Call this when no more bodies will come."""
         for trouble, count in self._troubles.most_common(10):
-            log.warning("%s on %s, such as %s.", trouble, f"{count} page{'s' * (count > 1)}", self._examples[trouble])
+            log.warning("%s on %s, such as %s.", trouble, counted(count, "page"), self._examples[trouble])
         if self.records_only:
             with self.db.write() as connection:
                 _drop_bodies(connection, self.records_only)

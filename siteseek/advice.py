@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crawldb.bodies import unpack
+from crawldb.wording import counted
 from crawler.passes import Pass
 from crawler.states import Failure, Skip, State
 from crawler.urls import folder_of, host_of
@@ -93,10 +94,10 @@ def warnings(connection: sqlite3.Connection, walk: Pass, held: int, *, is_capped
     )
     for reason, step in _LIMITS.items():
         if skips.get(reason) and not (reason == Skip.TOO_DEEP and settings.depth < type(settings).depth):
-            yield f"{skips[reason]:,} URLs of {name} were skipped as {reason}; {step}."
+            yield f"{name} skipped {counted(skips[reason], 'URL')} as {reason}; {step}."
     (pages,) = connection.execute("SELECT count(body_id) FROM urls WHERE site_id = ?", (walk.site_id,)).fetchone()
     if pages < FEW_PAGES and not is_capped and (cause := _why_so_few(connection, walk, skips, pages)):
-        yield f"{name} gave only {pages} page{'s' * (pages != 1)}: {cause}."
+        yield f"{name} gave {'only ' + counted(pages, 'page') if pages else 'no pages'}: {cause}."
     if _is_made_by_scripts(connection, walk):
         yield (
             f"Most pages of {name} are empty shells that scripts fill in, and siteseek runs no scripts; "
@@ -117,19 +118,19 @@ def _why_so_few(connection: sqlite3.Connection, walk: Pass, skips: dict[str, int
     names = {host_of(seed).removeprefix("www.") for seed in walk.site.seeds}
     if nearby := [url for url in outside if host_of(url).removeprefix("www.") in names]:
         wider = _common_folder([*nearby, *walk.site.seeds]) or _common_folder(nearby[:1])
-        return f"{len(nearby):,} links on its host lead out of the scope; try --scope {wider}"
+        return f"{counted(len(nearby), 'link')} on its host led out of the scope; try --scope {wider}"
     if below := [url for url in outside if host_of(url).endswith(tuple(f".{name}" for name in names))]:
         return f"its links lead to subdomains such as {host_of(below[0])}; set subdomains = true"
     causes = {
-        Skip.ROBOTS: "robots.txt forbids {:,} of its URLs",
-        Skip.EXCLUDED: "exclude matches {:,} of its URLs",
-        Skip.NOT_INCLUDED: "{:,} of its URLs match no include pattern, so their links were not followed either",
-        Skip.TOO_FAR_OFF_TOPIC: "{:,} URLs lie too far from a page on the topic; add keywords, or raise topic_hops",
-        Skip.OUT_OF_SCOPE: "{:,} links lead to other hosts; add them with --scope if you want them",
+        Skip.ROBOTS: "robots.txt forbids {}",
+        Skip.EXCLUDED: "exclude matches {}",
+        Skip.NOT_INCLUDED: "{} matched no include pattern, so nothing linked from there was found",
+        Skip.TOO_FAR_OFF_TOPIC: "{} lay too far from a page on the topic; add keywords, or raise topic_hops",
+        Skip.OUT_OF_SCOPE: "{} lay on other hosts; add those with --scope if you want them",
     }
     counts = Counter({reason: skips.get(reason, 0) for reason in causes})
     reason, count = counts.most_common(1)[0]
-    return causes[reason].format(count) if count > pages else None
+    return causes[reason].format(counted(count, "URL")) if count > pages else None
 
 
 def _common_folder(urls: list[str]) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from crawldb.errors import SiteseekError
+from crawldb.wording import counted
 from crawler.passes import has_answered
 from crawler.post import Share
 from crawler.reading import TopicTest
@@ -84,7 +85,7 @@ class Stages:
                     for warning in advice.warnings(connection, walk, held[name], is_capped=name in capped):
                         log.warning("%s", warning)
                 elif cause := advice.cause_of_silence(connection, walk):
-                    hold = f" Its {held[name]:,} pages stay searchable, unless you run again with --force."
+                    hold = f" Its {counted(held[name], 'page')} will stay searchable, unless you run with --force."
                     outcome.silences[name] = cause + hold * bool(held[name])
         return outcome
 

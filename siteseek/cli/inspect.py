@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from crawldb.connections import reading
+from crawldb.wording import counted
 from crawler.states import Failure, Skip, State
 from siteseek.cli.filters import NUMBER, site_option, url_option
 from siteseek.cli.options import command
@@ -100,7 +101,7 @@ def broken(project: Project, site: str | None, only_new: bool, external: bool, s
         if form != "table":
             print_rows(form, ("url", "status", "error", "detail", "since", "new", "links", "linked_from"), targets)
         elif count := sum(map(_print_broken, targets)):
-            say(f"{count:,} broken URL{'s' * (count != 1)}.")
+            say(f"{counted(count, 'broken URL')}.")
         else:
             say(f"No {'new ' * only_new}broken links.")
     with reading(project.db) as connection:

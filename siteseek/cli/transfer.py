@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from crawldb.connections import reading
+from crawldb.wording import counted
 from siteseek.cli.filters import site_option, url_option
 from siteseek.cli.jobs import log_options
 from siteseek.cli.options import command
@@ -111,7 +112,7 @@ def export(
     if to_file and as_json:
         print_json({"path": str(target), "format": format, "exported": count})
     elif to_file:
-        say(f"Exported {count:,} {'record' if records else 'page'}{'s' * (count != 1)} to {target}.")
+        say(f"Exported {counted(count, 'record' if records else 'page')} to {target}.")
 
 
 def _format_of(target: Path) -> Format:

@@ -42,6 +42,9 @@ def evaluate(project: Project, as_json: bool, file: Path) -> None:
     \b
       read a csv file<TAB>library/csv.html
       {"query": "regex", "relevant": {"library/re.html": 2, "howto/regex.html": 1}}
+
+    \b
+      siteseek eval queries.tsv
     """
     from searcher.engine import open_engine
     from searcher.evaluation import judge

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from crawldb.connections import reading
+from crawldb.wording import counted
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
 from siteseek.cli.watching import size, watching
@@ -102,21 +103,17 @@ def forget(
         pages = forgetting.preview(connection, choice).pages
     if undo:
         done = forgetting.undo(project, choice)
-        message = f"{_count(done.urls, 'URL')} may be fetched again; if one was a seed, give it to `siteseek run`."
+        message = f"{counted(done.urls, 'URL')} may be fetched again; if one was a seed, give it to `siteseek run`."
     else:
         if pages > 1 and sys.stdin.isatty() and not yes:
-            click.confirm(f"Erase the text of {pages:,} pages?", abort=True, err=True)
+            click.confirm(f"Erase the text of {counted(pages, 'page')}?", abort=True, err=True)
         with watching(project.config.log, as_json=as_json) as (control, tally):
             done = forgetting.forget(project, choice, control=control, tally=tally)
-        message = f"Forgot {_count(done.urls, 'URL')}, and erased the text of {_count(done.pages, 'page')}."
+        message = f"Forgot {counted(done.urls, 'URL')}, and erased the text of {counted(done.pages, 'page')}."
     if as_json:
         print_json(dataclasses.asdict(done))
     else:
         say(message)
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 @command()

@@ -13,6 +13,7 @@ from logging.handlers import WatchedFileHandler
 from typing import TYPE_CHECKING
 
 from crawldb.control import Control, Tally
+from crawldb.wording import counted
 from siteseek.cli.output import print_json, printable, say
 from siteseek.config import LogSettings
 
@@ -102,8 +103,8 @@ def _live_progress(control: Control, tally: Tally) -> Iterator[None]:
         seconds = time.monotonic() - started
         stage = "stopping" if control.stopping else "paused" if control.paused else tally.stage
         counts = (
-            f"{tally.visited:,} pages  {tally.visited / max(seconds, 1):,.1f}/s  {tally.queued:,} queued  "
-            f"{tally.failed:,} errors  {size(tally.bytes)}  "
+            f"{counted(tally.visited, 'page')}  {tally.visited / max(seconds, 1):,.1f}/s  {tally.queued:,} queued  "
+            f"{counted(tally.failed, 'error')}  {size(tally.bytes)}  "
         )
         spinner.update(text=f"[bold]{stage}[/]  {counts * bool(tally.visited)}[dim]{duration(seconds)}")
         return spinner
@@ -116,9 +117,8 @@ def print_summary(summary: Summary, *, as_json: bool) -> None:
     if as_json:
         print_json(dataclasses.asdict(summary))
         return
-    fetched = f" and {summary.fetches:,} fetches ({size(summary.bytes)})" * bool(summary.fetches)
-    pages = f"{summary.indexed:,} page{'s' * (summary.indexed != 1)} to search"
-    say(f"{summary.name}: {pages}, after {duration(summary.seconds)}{fetched}")
+    fetched = f" and {counted(summary.fetches, 'request')} ({size(summary.bytes)})" * bool(summary.fetches)
+    say(f"{summary.name} took {duration(summary.seconds)}{fetched}; the index has {counted(summary.indexed, 'page')}")
     say(
         "  "
         + ", ".join(f"{getattr(summary, key):,} {key}" for key in ("new", "changed", "unchanged", "removed", "failed"))
