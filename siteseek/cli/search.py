@@ -10,6 +10,7 @@ from unicodedata import east_asian_width
 
 import click
 
+from crawldb.wording import counted
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, printable, say
 from siteseek.cli.sharding import Cluster, cluster_options, readers_of
@@ -89,7 +90,7 @@ def print_results(results: Results, offset: int = 0) -> None:
         say(f"Showing results for: {results.corrected}")
     if results.suggestion:
         say(f"Did you mean: {results.suggestion}")
-    count = f"{results.total:,} {'page' if results.total == 1 else 'pages'}" if results.total else "No pages"
+    count = counted(results.total, "page") if results.total else "No pages"
     click.secho(f"{count} ({results.took_ms:.0f} ms)", dim=True)
     for site, pages in (results.sites or {}).items():
         say(f"{pages:8,}  {site}")
