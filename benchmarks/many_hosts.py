@@ -5,8 +5,8 @@ python benchmarks/many_hosts.py
 
 from statistics import fmean
 
-from crawler.settings import CrawlSettings
 from rig import made_up_hosts, scratch, siteseek, tree_page
+from siteseek.crawler.settings import CrawlSettings
 
 HOSTS, PAGES, LATENCY_SECONDS = 50, 200, 0.1
 

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 import trio
 
-from crawler.urls import host_of
+from siteseek.crawler.urls import host_of
 
 LOOKUP_KEPT_SECONDS = 300
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import trio
 
-from crawler.visits import Visit
+from siteseek.crawler.visits import Visit
 
 MAX_VISITS = 256
 MAX_BYTES = 64 << 20

@@ -22,16 +22,16 @@ import httpx
 import trio
 from socksio import SOCKSError
 
-from crawldb.errors import Unreadable, UsageError
-from crawldb.times import now
-from crawler.addresses import AddressGuard, PrivateAddress
-from crawler.credentials import Credentials
-from crawler.inflate import TooLarge, decode_content
-from crawler.proxies import ProxyPool, without_login
-from crawler.sites import Site
-from crawler.states import Failure, Skip
-from crawler.transport import DirectTransport
-from crawler.urls import host_of, origin_of
+from siteseek.crawldb.errors import Unreadable, UsageError
+from siteseek.crawldb.times import now
+from siteseek.crawler.addresses import AddressGuard, PrivateAddress
+from siteseek.crawler.credentials import Credentials
+from siteseek.crawler.inflate import TooLarge, decode_content
+from siteseek.crawler.proxies import ProxyPool, without_login
+from siteseek.crawler.sites import Site
+from siteseek.crawler.states import Failure, Skip
+from siteseek.crawler.transport import DirectTransport
+from siteseek.crawler.urls import host_of, origin_of
 
 DISCARD_BYTES = 64 << 10  # reading this much of an unwanted body is cheaper than a new connection
 ACCEPT = b"text/html,application/xhtml+xml,*/*;q=0.8"

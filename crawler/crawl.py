@@ -15,26 +15,26 @@ from typing import Any, Protocol
 
 import trio
 
-from crawldb.connections import Database
-from crawldb.control import Control, Tally
-from crawldb.times import stamp
-from crawldb.workers import Workers
-from crawler import passes, post
-from crawler.addresses import VettedResolver
-from crawler.backlog import Backlog
-from crawler.client import Access
-from crawler.frontier import Frontier
-from crawler.host import Guest, Host
-from crawler.lane import Lane
-from crawler.post import Letter, Share
-from crawler.reading import Reading, ReadingRules, TopicTest, TreeReader, read
-from crawler.recorder import Recorder
-from crawler.robots import product_token
-from crawler.scope import Scope
-from crawler.sites import Site
-from crawler.states import Failure, Role
-from crawler.visits import Findings, LaneKey, Target, Visit
-from crawler.walker import Walker
+from siteseek.crawldb.connections import Database
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawldb.times import stamp
+from siteseek.crawldb.workers import Workers
+from siteseek.crawler import passes, post
+from siteseek.crawler.addresses import VettedResolver
+from siteseek.crawler.backlog import Backlog
+from siteseek.crawler.client import Access
+from siteseek.crawler.frontier import Frontier
+from siteseek.crawler.host import Guest, Host
+from siteseek.crawler.lane import Lane
+from siteseek.crawler.post import Letter, Share
+from siteseek.crawler.reading import Reading, ReadingRules, TopicTest, TreeReader, read
+from siteseek.crawler.recorder import Recorder
+from siteseek.crawler.robots import product_token
+from siteseek.crawler.scope import Scope
+from siteseek.crawler.sites import Site
+from siteseek.crawler.states import Failure, Role
+from siteseek.crawler.visits import Findings, LaneKey, Target, Visit
+from siteseek.crawler.walker import Walker
 
 READ_SECONDS = 60  # for one body
 OPEN_FILES = 8192

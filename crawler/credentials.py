@@ -7,9 +7,9 @@ import os
 import re
 from collections.abc import Iterable
 
-from crawldb.errors import UsageError
-from crawler.settings import CrawlSettings
-from crawler.urls import host_of, origin_of
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawler.settings import CrawlSettings
+from siteseek.crawler.urls import host_of, origin_of
 
 
 def from_environment(text: str) -> str:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Mapping
 
-from crawldb.bulk import from_json, to_json
-from crawldb.times import now
-from crawler.graph import Node
-from crawler.passes import Pass
-from crawler.states import Role
-from crawler.visits import LaneKey, Target
+from siteseek.crawldb.bulk import from_json, to_json
+from siteseek.crawldb.times import now
+from siteseek.crawler.graph import Node
+from siteseek.crawler.passes import Pass
+from siteseek.crawler.states import Role
+from siteseek.crawler.visits import LaneKey, Target
 
 MAX_LANES = 256
 HANDED_OUT = 512  # targets, shared among the lanes

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
-from crawldb.bulk import from_json, to_json
-from crawler.states import Role, Skip, State
-from crawler.urls import host_of
-from crawler.visits import Links
+from siteseek.crawldb.bulk import from_json, to_json
+from siteseek.crawler.states import Role, Skip, State
+from siteseek.crawler.urls import host_of
+from siteseek.crawler.visits import Links
 
 PORTION = 500
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
-from crawldb.bulk import from_json, to_json
-from crawldb.times import now, stamp
-from crawler.graph import Node
-from crawler.settings import CrawlSettings
-from crawler.states import State
-from crawler.urls import origin_of
-from crawler.visits import Findings, Visit
+from siteseek.crawldb.bulk import from_json, to_json
+from siteseek.crawldb.times import now, stamp
+from siteseek.crawler.graph import Node
+from siteseek.crawler.settings import CrawlSettings
+from siteseek.crawler.states import State
+from siteseek.crawler.urls import origin_of
+from siteseek.crawler.visits import Findings, Visit
 
 EARLY = 0.9  # a page due in a day must not slip past tomorrow's run by a few minutes
 

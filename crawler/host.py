@@ -9,13 +9,13 @@ from datetime import UTC, datetime, timedelta
 
 import trio
 
-from crawldb.control import Control
-from crawler import pace
-from crawler.client import Access, Appetite, Client, Reply
-from crawler.cookies import Cookies
-from crawler.robots import RobotsRules, crawl_delay_seconds
-from crawler.states import Failure
-from crawler.urls import absolute, from_header, host_of
+from siteseek.crawldb.control import Control
+from siteseek.crawler import pace
+from siteseek.crawler.client import Access, Appetite, Client, Reply
+from siteseek.crawler.cookies import Cookies
+from siteseek.crawler.robots import RobotsRules, crawl_delay_seconds
+from siteseek.crawler.states import Failure
+from siteseek.crawler.urls import absolute, from_header, host_of
 
 log = logging.getLogger("siteseek.crawler")
 

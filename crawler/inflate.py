@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 
-from crawldb.errors import Unreadable
+from siteseek.crawldb.errors import Unreadable
 
 GZIP_MAGIC = b"\x1f\x8b"
 MAX_MEMBERS = 1000

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawldb.errors import Unreadable
-from crawler.states import LinkKind
-from crawler.urls import absolute, folder_of, without_tracking
-from crawler.visits import Links
+from siteseek.crawldb.errors import Unreadable
+from siteseek.crawler.states import LinkKind
+from siteseek.crawler.urls import absolute, folder_of, without_tracking
+from siteseek.crawler.visits import Links
 
 MAX_LINKS = 50_000
 MAX_TEXT_LENGTH = 200  # of one link

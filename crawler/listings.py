@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from xml.parsers import expat
 
-from crawldb.errors import Unreadable
-from crawldb.markup import decode
-from crawler.states import LinkKind
+from siteseek.crawldb.errors import Unreadable
+from siteseek.crawldb.markup import decode
+from siteseek.crawler.states import LinkKind
 
 MAX_LISTING_BYTES = 64 << 20  # the sitemap protocol allows 50 MB
 MAX_ENTRIES = 100_000  # and 50,000 URLs

@@ -21,7 +21,7 @@ import random
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from crawler.settings import CrawlSettings
+from siteseek.crawler.settings import CrawlSettings
 
 MAX_PENALTY = 10  # times backoff_seconds
 SLOW_FACTOR = 4  # times the usual reply

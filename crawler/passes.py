@@ -17,8 +17,8 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from crawldb.marks import digest_of
-from crawler.sites import Site
+from siteseek.crawldb.marks import digest_of
+from siteseek.crawler.sites import Site
 
 MASS_PAGES = 20
 MASS_SHARE = 0.3

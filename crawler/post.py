@@ -13,13 +13,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from crawler import graph
-from crawler.graph import Node
-from crawler.scope import Scope
-from crawler.sites import Site
-from crawler.states import LinkKind
-from crawler.urls import host_of
-from crawler.visits import Links
+from siteseek.crawler import graph
+from siteseek.crawler.graph import Node
+from siteseek.crawler.scope import Scope
+from siteseek.crawler.sites import Site
+from siteseek.crawler.states import LinkKind
+from siteseek.crawler.urls import host_of
+from siteseek.crawler.visits import Links
 
 LETTERS_AT_ONCE = 500
 

@@ -11,8 +11,8 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from crawldb.errors import UsageError
-from crawler.credentials import from_environment
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawler.credentials import from_environment
 
 REST_SECONDS = 30
 MAX_REST_SECONDS = 900

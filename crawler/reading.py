@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
-from crawldb.bodies import pack
-from crawldb.errors import Unreadable
-from crawldb.markup import decode, parse_tree
-from crawldb.media import document_type, guess_content_type, media_type
-from crawler import listings
-from crawler.inflate import GZIP_MAGIC, inflate
-from crawler.links import Signposts, read_directives, read_refresh
-from crawler.states import Failure, Role, Skip, State
-from crawler.urls import absolute, without_tracking
-from crawler.visits import Findings
+from siteseek.crawldb.bodies import pack
+from siteseek.crawldb.errors import Unreadable
+from siteseek.crawldb.markup import decode, parse_tree
+from siteseek.crawldb.media import document_type, guess_content_type, media_type
+from siteseek.crawler import listings
+from siteseek.crawler.inflate import GZIP_MAGIC, inflate
+from siteseek.crawler.links import Signposts, read_directives, read_refresh
+from siteseek.crawler.states import Failure, Role, Skip, State
+from siteseek.crawler.urls import absolute, without_tracking
+from siteseek.crawler.visits import Findings
 
 MOVED_SECONDS = 1  # a page that refreshes away this fast is never read by anyone
 

@@ -7,17 +7,17 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import replace
 
-from crawldb.bodies import store_bodies
-from crawler import graph
-from crawler.frontier import Frontier
-from crawler.graph import Node
-from crawler.history import apply_visit, load_histories, save_fetches, save_histories
-from crawler.passes import Pass
-from crawler.post import Letter
-from crawler.scope import Scope
-from crawler.states import Failure, LinkKind, Role, Skip, State
-from crawler.visits import Findings, Links, Visit
-from crawler.walker import Walker
+from siteseek.crawldb.bodies import store_bodies
+from siteseek.crawler import graph
+from siteseek.crawler.frontier import Frontier
+from siteseek.crawler.graph import Node
+from siteseek.crawler.history import apply_visit, load_histories, save_fetches, save_histories
+from siteseek.crawler.passes import Pass
+from siteseek.crawler.post import Letter
+from siteseek.crawler.scope import Scope
+from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
+from siteseek.crawler.visits import Findings, Links, Visit
+from siteseek.crawler.walker import Walker
 
 log = logging.getLogger("siteseek.crawler")
 

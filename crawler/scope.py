@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from crawler.settings import CrawlSettings
-from crawler.sites import Site
-from crawler.states import Role, Skip
-from crawler.urls import MAX_URL_LENGTH, folder_of, host_of
+from siteseek.crawler.settings import CrawlSettings
+from siteseek.crawler.sites import Site
+from siteseek.crawler.states import Role, Skip
+from siteseek.crawler.urls import MAX_URL_LENGTH, folder_of, host_of
 
 MAX_SEGMENT_REPEATS = 3
 MAX_PARAMETERS = 12

@@ -8,16 +8,16 @@ from typing import TypeVar
 
 import trio
 
-from crawldb.control import Control
-from crawldb.errors import SiteseekError
-from crawldb.media import guess_content_type
-from crawler.addresses import VettedResolver
-from crawler.client import Access, Appetite, Reply
-from crawler.host import Guest, Host, location_of, trouble_of
-from crawler.settings import CrawlSettings
-from crawler.sites import Site, Wish, plan_sites
-from crawler.states import Failure, Skip
-from crawler.urls import host_of, origin_of, typed_url
+from siteseek.crawldb.control import Control
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.media import guess_content_type
+from siteseek.crawler.addresses import VettedResolver
+from siteseek.crawler.client import Access, Appetite, Reply
+from siteseek.crawler.host import Guest, Host, location_of, trouble_of
+from siteseek.crawler.settings import CrawlSettings
+from siteseek.crawler.sites import Site, Wish, plan_sites
+from siteseek.crawler.states import Failure, Skip
+from siteseek.crawler.urls import host_of, origin_of, typed_url
 
 T = TypeVar("T")
 

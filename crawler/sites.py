@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from crawldb.errors import UsageError
-from crawldb.text_files import read_text
-from crawler.settings import CrawlSettings
-from crawler.urls import host_of, typed_login, typed_url, without_tracking
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.text_files import read_text
+from siteseek.crawler.settings import CrawlSettings
+from siteseek.crawler.urls import host_of, typed_login, typed_url, without_tracking
 
 Seeds = dict[str, tuple[str, ...]]  # each seed's URL prefixes; none means the seed's own folder
 

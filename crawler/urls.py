@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from ada_url import URL, join_url
 
-from crawldb.errors import UsageError
+from siteseek.crawldb.errors import UsageError
 
 MAX_URL_LENGTH = 4096
 MAX_HOST_LENGTH = 260  # DNS allows 253 characters, and then comes the port

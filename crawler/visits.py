@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from crawldb.bodies import PackedBody
-from crawler.states import Failure, LinkKind, Role, Skip, State
+from siteseek.crawldb.bodies import PackedBody
+from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 
 if TYPE_CHECKING:
-    from crawler.client import Reply  # workers import this module, and have no use for httpx
+    from siteseek.crawler.client import Reply  # workers import this module, and have no use for httpx
 
 Links = dict[str, tuple[str, str]]  # by URL: the `LinkKind`, and the link's text
 

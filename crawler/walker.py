@@ -11,17 +11,17 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from crawler import graph
-from crawler.frontier import Frontier
-from crawler.graph import Node
-from crawler.passes import Pass
-from crawler.post import Share, post
-from crawler.scope import Scope, Variants, Verdict, reason_to_skip
-from crawler.settings import CrawlSettings
-from crawler.sites import Site
-from crawler.states import LinkKind, Role, Skip, State
-from crawler.urls import host_of
-from crawler.visits import Links
+from siteseek.crawler import graph
+from siteseek.crawler.frontier import Frontier
+from siteseek.crawler.graph import Node
+from siteseek.crawler.passes import Pass
+from siteseek.crawler.post import Share, post
+from siteseek.crawler.scope import Scope, Variants, Verdict, reason_to_skip
+from siteseek.crawler.settings import CrawlSettings
+from siteseek.crawler.sites import Site
+from siteseek.crawler.states import LinkKind, Role, Skip, State
+from siteseek.crawler.urls import host_of
+from siteseek.crawler.visits import Links
 
 FEED_DEPTH = 1  # deeper pages announce only the feeds of their own comments
 KNOWN_URLS = 20_000  # most links lead to a few pages, which are then not looked up again

@@ -20,7 +20,7 @@ from operator import add
 
 import Stemmer
 
-from indexer.folding import UNSPACED, fold
+from siteseek.indexer.folding import UNSPACED, fold
 
 ANALYSIS_VERSION = 2  # raise it when any text would give other terms; indexes then rebuild themselves
 SPELLING = "="

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 import zstandard
 
-from indexer.arrays import Array, starts_of
+from siteseek.indexer.arrays import Array, starts_of
 
 ROW_POSTINGS = 1024  # a full row takes about 8 µs to decompress
 _HEADER = struct.Struct("<IIBBBx")  # terms, postings, fields, and the bytes in a gap and in a count

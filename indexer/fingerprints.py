@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from indexer.arrays import Array, ranges, starts_of
-from indexer.words import MIX, Words
+from siteseek.indexer.arrays import Array, ranges, starts_of
+from siteseek.indexer.words import MIX, Words
 
 BINS = 64
 MIN_WORDS = 100  # a shorter text leaves too many bins empty to judge

@@ -14,7 +14,7 @@ from functools import cache
 
 import numpy as np
 
-from indexer.arrays import Array, distinct
+from siteseek.indexer.arrays import Array, distinct
 
 # The scripts that put no space after a word, in order: Thai, kana, Han, Hangul and rare Han.
 UNSPACED_RANGES = (

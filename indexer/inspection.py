@@ -8,15 +8,15 @@ import struct
 import numpy as np
 from zstandard import ZstdError
 
-from crawldb.marks import read_mark
-from indexer import segments
-from indexer.analysis import ANALYSIS_VERSION, analyser
-from indexer.arrays import Array, starts_of
-from indexer.building import read_pages
-from indexer.fingerprints import are_near
-from indexer.inversion import terms_of_words
-from indexer.segments import AFTER_ALL_TERMS, ANALYSIS_MARK, Kind, Segment
-from indexer.stage import QUEUES
+from siteseek.crawldb.marks import read_mark
+from siteseek.indexer import segments
+from siteseek.indexer.analysis import ANALYSIS_VERSION, analyser
+from siteseek.indexer.arrays import Array, starts_of
+from siteseek.indexer.building import read_pages
+from siteseek.indexer.fingerprints import are_near
+from siteseek.indexer.inversion import terms_of_words
+from siteseek.indexer.segments import AFTER_ALL_TERMS, ANALYSIS_MARK, Kind, Segment
+from siteseek.indexer.stage import QUEUES
 
 PAGES_AT_ONCE = 500
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from crawldb.errors import UsageError
-from crawldb.text_files import read_text
-from indexer.folding import fold
-from indexer.settings import IndexSettings
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.text_files import read_text
+from siteseek.indexer.folding import fold
+from siteseek.indexer.settings import IndexSettings
 
 STOP_WORDS = """
     a about an and any are as at be been being between but by can could did do does for from had has have

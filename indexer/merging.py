@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawldb.connections import Database, reading
-from crawldb.workers import Workers
-from indexer import segments
-from indexer.arrays import Array, ranges, starts_of
-from indexer.codec import Postings, Row, encode
-from indexer.segments import AFTER_ALL_TERMS, Kind, Summary
+from siteseek.crawldb.connections import Database, reading
+from siteseek.crawldb.workers import Workers
+from siteseek.indexer import segments
+from siteseek.indexer.arrays import Array, ranges, starts_of
+from siteseek.indexer.codec import Postings, Row, encode
+from siteseek.indexer.segments import AFTER_ALL_TERMS, Kind, Summary
 
 MERGE_WIDTH = 3  # fewer segments than this are not worth a merge
 BUSY_MERGE_WIDTH = 24  # while more pages are on their way, and a merge would soon be done again

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from crawldb.marks import write_mark
-from indexer.arrays import Array
-from indexer.codec import Postings, Row, decode
+from siteseek.crawldb.marks import write_mark
+from siteseek.indexer.arrays import Array
+from siteseek.indexer.codec import Postings, Row, decode
 
 Kind = Literal["text", "links"]
 

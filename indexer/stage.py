@@ -7,19 +7,19 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from itertools import chain, islice, tee
 
-from crawldb import queues
-from crawldb.connections import Database
-from crawldb.marks import read_mark, write_mark
-from crawldb.queues import Queue, Ticket
-from crawldb.workers import Workers
-from indexer import segments
-from indexer.analysis import ANALYSIS_VERSION
-from indexer.building import Batch, NewSegment, build_segment
-from indexer.inversion import MAX_PAGES
-from indexer.lexicon import Lexicon, read_lexicon
-from indexer.merging import merge, next_merge, sweep
-from indexer.segments import ANALYSIS_MARK, LEXICON_MARK, Kind
-from indexer.settings import IndexSettings
+from siteseek.crawldb import queues
+from siteseek.crawldb.connections import Database
+from siteseek.crawldb.marks import read_mark, write_mark
+from siteseek.crawldb.queues import Queue, Ticket
+from siteseek.crawldb.workers import Workers
+from siteseek.indexer import segments
+from siteseek.indexer.analysis import ANALYSIS_VERSION
+from siteseek.indexer.building import Batch, NewSegment, build_segment
+from siteseek.indexer.inversion import MAX_PAGES
+from siteseek.indexer.lexicon import Lexicon, read_lexicon
+from siteseek.indexer.merging import merge, next_merge, sweep
+from siteseek.indexer.segments import ANALYSIS_MARK, LEXICON_MARK, Kind
+from siteseek.indexer.settings import IndexSettings
 
 QUEUES: dict[Kind, Queue] = {"text": "index_queue", "links": "link_queue"}
 BATCH_BYTES = 12 << 20  # of text; inverting it takes some 25 times as much memory

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.analysis import MAX_WORD_CHARACTERS, hide_symbols, is_word_byte
-from indexer.arrays import Array, distinct
-from indexer.folding import UNSPACED_RANGES, code_points, fold, text_of
+from siteseek.indexer.analysis import MAX_WORD_CHARACTERS, hide_symbols, is_word_byte
+from siteseek.indexer.arrays import Array, distinct
+from siteseek.indexer.folding import UNSPACED_RANGES, code_points, fold, text_of
 
 MAX_FIELD_CHARACTERS = 4_000_000  # the rest of a longer text is not indexed
 CHUNK_CHARACTERS = 100_000

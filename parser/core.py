@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from itertools import accumulate
 
-from parser.hints import ASIDE, BESIDE, CHROME, COMMENTS, CONTENT, HIDDEN, LANDMARK, NOISE
-from parser.layout import Box, Layout, Line
+from siteseek.parser.hints import ASIDE, BESIDE, CHROME, COMMENTS, CONTENT, HIDDEN, LANDMARK, NOISE
+from siteseek.parser.layout import Box, Layout, Line
 
 LINE_COST_BYTES = 20
 LINK_COST = 0.8  # for each linked byte

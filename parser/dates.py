@@ -11,8 +11,8 @@ from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from parser.layout import Line
-from parser.metadata import BYLINE_LENGTH, Metadata
+from siteseek.parser.layout import Line
+from siteseek.parser.metadata import BYLINE_LENGTH, Metadata
 
 YEARS = range(1990, 2100)  # outside them, a date is a placeholder or the page's subject
 

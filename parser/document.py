@@ -9,12 +9,12 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser
 
-from crawldb.errors import Unreadable
-from crawldb.markup import decode, parse_tree
-from crawldb.media import document_type
-from parser.page import Page
-from parser.rules import Parsed, apply_rules
-from parser.settings import ParseSettings
+from siteseek.crawldb.errors import Unreadable
+from siteseek.crawldb.markup import decode, parse_tree
+from siteseek.crawldb.media import document_type
+from siteseek.parser.page import Page
+from siteseek.parser.rules import Parsed, apply_rules
+from siteseek.parser.settings import ParseSettings
 
 __all__ = ["Parsed", "parse_document", "parse_markup"]
 
@@ -44,7 +44,9 @@ def _without_noise(parsed: Parsed, settings: ParseSettings) -> Parsed:
 
 
 def _read_file(kind: str, content: bytes, content_type: str) -> Page:
-    reader = import_module(f"parser.formats.{kind}")  # its library takes longer to load than most pages to parse
+    reader = import_module(
+        f"siteseek.parser.formats.{kind}"
+    )  # its library takes longer to load than most pages to parse
     try:
         page: Page = reader.read(decode(content, content_type)[1] if kind in ("text", "markdown") else content)
     except Unreadable:

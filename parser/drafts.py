@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
-from crawldb.bodies import compress, unpack
-from crawldb.errors import Unreadable
-from parser.page import Page, as_block
-from parser.settings import ParseSettings
-from parser.store import PageRow, page_row
-from parser.template import hash_blocks, without_template
+from siteseek.crawldb.bodies import compress, unpack
+from siteseek.crawldb.errors import Unreadable
+from siteseek.parser.page import Page, as_block
+from siteseek.parser.settings import ParseSettings
+from siteseek.parser.store import PageRow, page_row
+from siteseek.parser.template import hash_blocks, without_template
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
-    from parser.document import Parsed
+    from siteseek.parser.document import Parsed
 
 _FIELDS = [field.name for field in fields(Page)]
 
@@ -55,7 +55,7 @@ class Unfinished(NamedTuple):
 
 
 def make_draft(source: Source) -> Draft:
-    from parser.document import parse_document  # only workers need it
+    from siteseek.parser.document import parse_document  # only workers need it
 
     return _draft_of(
         lambda: parse_document(unpack(source.content), source.content_type, source.url, source.settings),
@@ -65,7 +65,7 @@ def make_draft(source: Source) -> Draft:
 
 def draft_tree(settings: ParseSettings, records_only: bool, tree: LexborHTMLParser, url: str) -> Draft:
     """What `make_draft` would give for the body that this tree was built from."""
-    from parser.document import parse_markup
+    from siteseek.parser.document import parse_markup
 
     return _draft_of(lambda: parse_markup(tree, url, settings), records_only)
 

@@ -7,13 +7,13 @@ from datetime import datetime
 
 from selectolax.lexbor import LexborHTMLParser
 
-from crawldb.markup import parse_tree
-from parser.dates import find_published, guess_published
-from parser.layout import Line, lay_out
-from parser.main_text import is_manual, main_lines
-from parser.metadata import absolute_url, bylines_near, find_author, find_source, read_metadata
-from parser.page import Page, as_block
-from parser.titles import find_breadcrumb, find_headline, find_title
+from siteseek.crawldb.markup import parse_tree
+from siteseek.parser.dates import find_published, guess_published
+from siteseek.parser.layout import Line, lay_out
+from siteseek.parser.main_text import is_manual, main_lines
+from siteseek.parser.metadata import absolute_url, bylines_near, find_author, find_source, read_metadata
+from siteseek.parser.page import Page, as_block
+from siteseek.parser.titles import find_breadcrumb, find_headline, find_title
 
 
 @dataclass(frozen=True, slots=True)

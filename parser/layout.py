@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from parser.hints import CHROME, HIDDEN, TAG_HINTS, TRAIL, attribute_hints
+from siteseek.parser.hints import CHROME, HIDDEN, TAG_HINTS, TRAIL, attribute_hints
 
 HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 TERM_LEVEL = 6

@@ -9,12 +9,12 @@ from __future__ import annotations
 import re
 from itertools import accumulate
 
-from parser.core import find_core, outside_noise
-from parser.hints import BESIDE, CHROME, COMMENTS, CONTENT, LANDMARK, MAIN, NOISE
-from parser.layout import Box, Layout, Line
-from parser.metadata import Metadata
-from parser.threads import is_thread, thread_lines
-from parser.trimming import is_trailer, trim_article
+from siteseek.parser.core import find_core, outside_noise
+from siteseek.parser.hints import BESIDE, CHROME, COMMENTS, CONTENT, LANDMARK, MAIN, NOISE
+from siteseek.parser.layout import Box, Layout, Line
+from siteseek.parser.metadata import Metadata
+from siteseek.parser.threads import is_thread, thread_lines
+from siteseek.parser.trimming import is_trailer, trim_article
 
 LEAST_ARTICLE_BYTES = 100  # of worth in the core
 LEAST_PROSE_BYTES = 300  # a page with less may be there for its links

@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser
 
-from parser.layout import Line, tidy
+from siteseek.parser.layout import Line, tidy
 
 TITLE_LENGTH = 500  # a <title> that is never closed holds the whole page
 BYLINE_LENGTH = 120

@@ -7,10 +7,10 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
-from parser.layout import text_of, tidy
-from parser.metadata import absolute_url
-from parser.selectors import Match, Selector
-from parser.settings import Field, RecordSet
+from siteseek.parser.layout import text_of, tidy
+from siteseek.parser.metadata import absolute_url
+from siteseek.parser.selectors import Match, Selector
+from siteseek.parser.settings import Field, RecordSet
 
 Record = dict[str, Any]
 

@@ -8,14 +8,14 @@ from datetime import datetime
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from parser.dates import parse_date, stated_date
-from parser.extract import Known, read_page
-from parser.layout import Line, lay_out, text_of, tidy
-from parser.metadata import absolute_url, read_metadata
-from parser.page import Page
-from parser.records import Record, read_records
-from parser.selectors import Match, Selector
-from parser.settings import Rule
+from siteseek.parser.dates import parse_date, stated_date
+from siteseek.parser.extract import Known, read_page
+from siteseek.parser.layout import Line, lay_out, text_of, tidy
+from siteseek.parser.metadata import absolute_url, read_metadata
+from siteseek.parser.page import Page
+from siteseek.parser.records import Record, read_records
+from siteseek.parser.selectors import Match, Selector
+from siteseek.parser.settings import Rule
 
 
 @dataclass(frozen=True, slots=True)

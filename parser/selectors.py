@@ -8,7 +8,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
-from parser.settings import is_xpath
+from siteseek.parser.settings import is_xpath
 
 Match = LexborNode | str  # XPath can select an attribute or text
 

@@ -14,17 +14,17 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
-from crawldb import queues
-from crawldb.bulk import insert_rows
-from crawldb.connections import Database
-from crawldb.marks import digest_of, read_mark, write_mark
-from crawldb.queues import Ticket
-from crawldb.wording import counted
-from crawldb.workers import Workers
-from parser import template
-from parser.drafts import Draft, Source, Unfinished, draft_tree, finish_drafts, make_draft, thaw
-from parser.settings import RULES_VERSION, ParseSettings
-from parser.store import put_pages, remove_pages
+from siteseek.crawldb import queues
+from siteseek.crawldb.bulk import insert_rows
+from siteseek.crawldb.connections import Database
+from siteseek.crawldb.marks import digest_of, read_mark, write_mark
+from siteseek.crawldb.queues import Ticket
+from siteseek.crawldb.wording import counted
+from siteseek.crawldb.workers import Workers
+from siteseek.parser import template
+from siteseek.parser.drafts import Draft, Source, Unfinished, draft_tree, finish_drafts, make_draft, thaw
+from siteseek.parser.settings import RULES_VERSION, ParseSettings
+from siteseek.parser.store import put_pages, remove_pages
 
 log = logging.getLogger("siteseek.parser")
 

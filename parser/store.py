@@ -12,8 +12,8 @@ from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from crawldb.times import stamp
-from parser.page import Page
+from siteseek.crawldb.times import stamp
+from siteseek.parser.page import Page
 
 Version = tuple[str, str] | None  # a title and a text, or no page
 

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from parser.page import Block, Page
+from siteseek.parser.page import Block, Page
 
 SAMPLE_PAGES = 400
 LEAST_PAGES = 10

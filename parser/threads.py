@@ -10,11 +10,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from parser.core import find_core, outside_noise
-from parser.hints import ASIDE, BESIDE, CHROME, COMMENTS, HIDDEN
-from parser.layout import Layout, Line
-from parser.metadata import Metadata
-from parser.trimming import is_byline
+from siteseek.parser.core import find_core, outside_noise
+from siteseek.parser.hints import ASIDE, BESIDE, CHROME, COMMENTS, HIDDEN
+from siteseek.parser.layout import Layout, Line
+from siteseek.parser.metadata import Metadata
+from siteseek.parser.trimming import is_byline
 
 SENTENCE_SHARE = 0.25  # of a group's characters
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from parser.hints import ASIDE, BESIDE, CHROME, HIDDEN, TRAIL
-from parser.layout import TERM_LEVEL, Layout, Line, tidy
-from parser.metadata import TITLE_LENGTH, Metadata, name_in
+from siteseek.parser.hints import ASIDE, BESIDE, CHROME, HIDDEN, TRAIL
+from siteseek.parser.layout import TERM_LEVEL, Layout, Line, tidy
+from siteseek.parser.metadata import TITLE_LENGTH, Metadata, name_in
 
 MOST_HEADLINES = 20
 NAMESPACE_LENGTH = 120

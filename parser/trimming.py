@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from parser.dates import parse_date
-from parser.hints import NOISE
-from parser.layout import Line
+from siteseek.parser.dates import parse_date
+from siteseek.parser.hints import NOISE
+from siteseek.parser.layout import Line
 
 SHORT_BYTES = 200  # a longer line is prose, whatever it starts with
 BYLINE_BYTES = 120

@@ -6,14 +6,14 @@ import json
 
 import numpy as np
 
-from indexer.arrays import Array, ranges
-from searcher.highlights import Highlighter
-from searcher.language import Language
-from searcher.matching import Some, deciding_impacts, evaluate
-from searcher.protocol import MAX_LISTED_COPIES, Copy, Described, DescribeRequest, Search
-from searcher.reader import View
-from searcher.results import Hit
-from searcher.snippets import Section, add_snippet
+from siteseek.indexer.arrays import Array, ranges
+from siteseek.searcher.highlights import Highlighter
+from siteseek.searcher.language import Language
+from siteseek.searcher.matching import Some, deciding_impacts, evaluate
+from siteseek.searcher.protocol import MAX_LISTED_COPIES, Copy, Described, DescribeRequest, Search
+from siteseek.searcher.reader import View
+from siteseek.searcher.results import Hit
+from siteseek.searcher.snippets import Section, add_snippet
 
 _COLUMNS = "url, title, published, published_from, breadcrumb"
 _SELECT = "SELECT {} FROM json_each(?) LEFT JOIN pages ON pages.id = value"

@@ -6,18 +6,18 @@ import pickle
 from pathlib import Path
 from time import perf_counter, time
 
-from crawldb.errors import SiteseekError
-from searcher.cache import Cache
-from searcher.counting import add_totals
-from searcher.history import History, history_path, query_key
-from searcher.language import Language
-from searcher.protocol import Session, Shards
-from searcher.results import Results
-from searcher.scoring import DAY_SECONDS, Ranking
-from searcher.search import Options, search
-from searcher.settings import SearchSettings, Weights
-from searcher.shard import OneFile, Shard, language_of
-from searcher.snapshot import State
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.searcher.cache import Cache
+from siteseek.searcher.counting import add_totals
+from siteseek.searcher.history import History, history_path, query_key
+from siteseek.searcher.language import Language
+from siteseek.searcher.protocol import Session, Shards
+from siteseek.searcher.results import Results
+from siteseek.searcher.scoring import DAY_SECONDS, Ranking
+from siteseek.searcher.search import Options, search
+from siteseek.searcher.settings import SearchSettings, Weights
+from siteseek.searcher.shard import OneFile, Shard, language_of
+from siteseek.searcher.snapshot import State
 
 
 class Engine:
@@ -58,7 +58,7 @@ class Engine:
             return search(session, language, ranking, query, Options(snippets=False), {})
 
     def complete(self, typed: str, limit: int) -> list[str]:
-        from searcher.suggestions import complete
+        from siteseek.searcher.suggestions import complete
 
         with self.shards.session() as session:
             return complete(session, self._language_of(session, self._states(session)), typed, limit)

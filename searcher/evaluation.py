@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urldefrag
 
-from crawldb.connections import reading
-from crawldb.errors import UsageError
-from crawldb.text_files import read_text
-from searcher.results import Hit
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.text_files import read_text
+from siteseek.searcher.results import Hit
 
 DEPTH = 10
 

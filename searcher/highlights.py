@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from indexer.analysis import Analyser, is_unspaced, part_spans
-from indexer.folding import UNSPACED, fold_in_place
-from searcher.protocol import Search
-from searcher.query import InTitle, Phrase, Prefix, Synonyms, Term
-from searcher.results import Span
+from siteseek.indexer.analysis import Analyser, is_unspaced, part_spans
+from siteseek.indexer.folding import UNSPACED, fold_in_place
+from siteseek.searcher.protocol import Search
+from siteseek.searcher.query import InTitle, Phrase, Prefix, Synonyms, Term
+from siteseek.searcher.results import Span
 
 JOINED_BONUS = 0.25
 MAX_JOINED = 12

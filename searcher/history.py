@@ -19,9 +19,9 @@ from pathlib import Path
 from time import monotonic, time
 from typing import Any, NamedTuple
 
-from crawldb.errors import SiteseekError
-from searcher.results import Results
-from searcher.settings import SearchSettings, Weights
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.searcher.results import Results
+from siteseek.searcher.settings import SearchSettings, Weights
 
 FLUSH_SECONDS = 2.0
 REREAD_SECONDS = 10.0

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from indexer.arrays import Array
-from indexer.segments import FIELDS
-from searcher.postings import Counts
-from searcher.query import Word, describe_term
-from searcher.reader import View
-from searcher.settings import SearchSettings
-from searcher.shard import OneFile, language_of
+from siteseek.indexer.arrays import Array
+from siteseek.indexer.segments import FIELDS
+from siteseek.searcher.postings import Counts
+from siteseek.searcher.query import Word, describe_term
+from siteseek.searcher.reader import View
+from siteseek.searcher.settings import SearchSettings
+from siteseek.searcher.shard import OneFile, language_of
 
 
 def inspect_terms(path: Path, text: str, limit: int) -> list[dict[str, Any]]:

@@ -7,13 +7,13 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from indexer.analysis import analyser, is_unspaced, pairs_of, split_runs
-from indexer.folding import fold
-from indexer.lexicon import Lexicon
-from searcher.query import Phrase, Prefix, Synonyms, Term, Word
+from siteseek.indexer.analysis import analyser, is_unspaced, pairs_of, split_runs
+from siteseek.indexer.folding import fold
+from siteseek.indexer.lexicon import Lexicon
+from siteseek.searcher.query import Phrase, Prefix, Synonyms, Term, Word
 
 if TYPE_CHECKING:
-    from indexer.chinese import Cutter
+    from siteseek.indexer.chinese import Cutter
 
 MAX_SYNONYM_WORDS = 6
 MAX_PHRASE_TERMS = 64
@@ -33,7 +33,7 @@ class Language:
 
     @cached_property
     def cutter(self) -> Cutter:
-        from indexer.chinese import Cutter  # English alone never loads jieba
+        from siteseek.indexer.chinese import Cutter  # English alone never loads jieba
 
         return Cutter(self._lexicon.dictionary)
 

@@ -11,14 +11,14 @@ from urllib.parse import quote
 
 import numpy as np
 
-from indexer.arrays import Array, distinct, locate
-from indexer.segments import UNDATED
-from searcher.postings import intersect
-from searcher.protocol import Search
-from searcher.query import Condition, Filter, Group, Plan
-from searcher.reader import View
-from searcher.scoring import Impacts, Scorer
-from searcher.snapshot import Snapshot
+from siteseek.indexer.arrays import Array, distinct, locate
+from siteseek.indexer.segments import UNDATED
+from siteseek.searcher.postings import intersect
+from siteseek.searcher.protocol import Search
+from siteseek.searcher.query import Condition, Filter, Group, Plan
+from siteseek.searcher.reader import View
+from siteseek.searcher.scoring import Impacts, Scorer
+from siteseek.searcher.snapshot import Snapshot
 
 SPARSE_SHARE = 40  # sorting and seeking one posting costs about as much as this many items of a whole array
 FEW_POSTINGS = 30_000  # scoring this many, once for all queries, is no burden

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from indexer.arrays import Array, distinct
-from indexer.fingerprints import are_near
-from searcher.protocol import WINDOW, Candidates, Described, Ranked
+from siteseek.indexer.arrays import Array, distinct
+from siteseek.indexer.fingerprints import are_near
+from siteseek.searcher.protocol import WINDOW, Candidates, Described, Ranked
 
 MAX_COMPARED = 200  # a page is checked for being a near duplicate of this many of the best
 

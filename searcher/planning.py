@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Literal
 
-from indexer.analysis import SPELLING, is_unspaced
-from searcher.language import Language
-from searcher.query import Condition, Filter, Group, InTitle, Plan, Term, Word
-from searcher.settings import Weights
-from searcher.syntax import Branch, Node, Text, parse
+from siteseek.indexer.analysis import SPELLING, is_unspaced
+from siteseek.searcher.language import Language
+from siteseek.searcher.query import Condition, Filter, Group, InTitle, Plan, Term, Word
+from siteseek.searcher.settings import Weights
+from siteseek.searcher.syntax import Branch, Node, Text, parse
 
 MAX_QUERY_CHARACTERS = 100_000
 MAX_READ_WORDS = 1000  # different ones; the rest of a longer query is not read

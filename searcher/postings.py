@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer import segments
-from indexer.analysis import SPELLING
-from indexer.arrays import Array, locate, ranges, run_starts
-from indexer.codec import decode_term, read_positions
-from indexer.inversion import FIELD_GAP, POSITION_BITS
-from indexer.segments import AFTER_ALL_TERMS, LINK_FIELDS, TEXT_FIELDS, Kind
-from searcher.query import InTitle, Phrase, Prefix, Synonyms, Term
-from searcher.snapshot import Snapshot
+from siteseek.indexer import segments
+from siteseek.indexer.analysis import SPELLING
+from siteseek.indexer.arrays import Array, locate, ranges, run_starts
+from siteseek.indexer.codec import decode_term, read_positions
+from siteseek.indexer.inversion import FIELD_GAP, POSITION_BITS
+from siteseek.indexer.segments import AFTER_ALL_TERMS, LINK_FIELDS, TEXT_FIELDS, Kind
+from siteseek.searcher.query import InTitle, Phrase, Prefix, Synonyms, Term
+from siteseek.searcher.snapshot import Snapshot
 
 SEEK_SHARE = 30  # seeking one page in a list costs as much as looking up this many in a mask
 NO_PAGES = np.empty(0, np.intp)

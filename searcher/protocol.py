@@ -17,14 +17,14 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from indexer.arrays import Array
-from searcher.proximity import Neighbour
-from searcher.query import Plan, Term
-from searcher.results import Hit
-from searcher.scoring import Ranking
+from siteseek.indexer.arrays import Array
+from siteseek.searcher.proximity import Neighbour
+from siteseek.searcher.query import Plan, Term
+from siteseek.searcher.results import Hit
+from siteseek.searcher.scoring import Ranking
 
 if TYPE_CHECKING:
-    from searcher.shard import Shard
+    from siteseek.searcher.shard import Shard
 
 A = TypeVar("A")
 R = TypeVar("R")

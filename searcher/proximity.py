@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.arrays import Array
-from indexer.inversion import POSITION_BITS
-from searcher.query import Term
-from searcher.reader import View
+from siteseek.indexer.arrays import Array
+from siteseek.indexer.inversion import POSITION_BITS
+from siteseek.searcher.query import Term
+from siteseek.searcher.reader import View
 
 MAX_TERMS = 32
 LABEL_BITS = 10  # a label numbers a page and a word together

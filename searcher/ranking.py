@@ -6,13 +6,13 @@ from collections import Counter
 
 import numpy as np
 
-from indexer.arrays import Array
-from searcher.matching import InPlay, Some, add_other_terms, deciding_impacts, evaluate, pages_in_play
-from searcher.protocol import WINDOW, Candidates, Ranked, RankRequest, Search
-from searcher.proximity import closeness
-from searcher.query import describe_term
-from searcher.reader import View
-from searcher.scoring import Scorer
+from siteseek.indexer.arrays import Array
+from siteseek.searcher.matching import InPlay, Some, add_other_terms, deciding_impacts, evaluate, pages_in_play
+from siteseek.searcher.protocol import WINDOW, Candidates, Ranked, RankRequest, Search
+from siteseek.searcher.proximity import closeness
+from siteseek.searcher.query import describe_term
+from siteseek.searcher.reader import View
+from siteseek.searcher.scoring import Scorer
 
 MAX_SHARED_HASHES = 200_000
 STRIPES = 32

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 from zstandard import ZstdError
 
-from crawldb.connections import explained, open_reader
-from crawldb.errors import SiteseekError
-from crawldb.marks import read_mark
-from indexer.arrays import Array
-from indexer.segments import GENERATION_MARK
-from searcher.cache import Cache
-from searcher.planning import COMMON_PAGES
-from searcher.postings import Occurrences, read_compound, read_term
-from searcher.query import Term
-from searcher.scoring import Impacts, Ranking, Scorer, make_scorer
-from searcher.settings import SearchSettings
-from searcher.snapshot import Snapshot
+from siteseek.crawldb.connections import explained, open_reader
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.marks import read_mark
+from siteseek.indexer.arrays import Array
+from siteseek.indexer.segments import GENERATION_MARK
+from siteseek.searcher.cache import Cache
+from siteseek.searcher.planning import COMMON_PAGES
+from siteseek.searcher.postings import Occurrences, read_compound, read_term
+from siteseek.searcher.query import Term
+from siteseek.searcher.scoring import Impacts, Ranking, Scorer, make_scorer
+from siteseek.searcher.settings import SearchSettings
+from siteseek.searcher.snapshot import Snapshot
 
 MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
 ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.arrays import Array, run_starts
-from indexer.building import site_key
-from indexer.segments import FIELDS
-from searcher.postings import Occurrences
-from searcher.settings import Weights
-from searcher.snapshot import Snapshot, Totals
+from siteseek.indexer.arrays import Array, run_starts
+from siteseek.indexer.building import site_key
+from siteseek.indexer.segments import FIELDS
+from siteseek.searcher.postings import Occurrences
+from siteseek.searcher.settings import Weights
+from siteseek.searcher.snapshot import Snapshot, Totals
 
 DAY_SECONDS = 86_400
 HALF_AUTHORITY_LINKS = 5

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from searcher.counting import PageCounts, count_pages
-from searcher.language import Language
-from searcher.merging import count_texts, final_scores, fold_near_duplicates, merge, merge_descriptions
-from searcher.planning import fit_plan, plan_query
-from searcher.protocol import (
+from siteseek.searcher.counting import PageCounts, count_pages
+from siteseek.searcher.language import Language
+from siteseek.searcher.merging import count_texts, final_scores, fold_near_duplicates, merge, merge_descriptions
+from siteseek.searcher.planning import fit_plan, plan_query
+from siteseek.searcher.protocol import (
     MAX_LISTED_COPIES,
     WINDOW,
     Candidates,
@@ -20,11 +20,11 @@ from searcher.protocol import (
     Search,
     Session,
 )
-from searcher.proximity import MAX_TERMS, Neighbour
-from searcher.query import Group, Phrase, Plan, Term, Word
-from searcher.results import Hit, Results
-from searcher.scoring import Ranking
-from searcher.shard import Shard
+from siteseek.searcher.proximity import MAX_TERMS, Neighbour
+from siteseek.searcher.query import Group, Phrase, Plan, Term, Word
+from siteseek.searcher.results import Hit, Results
+from siteseek.searcher.scoring import Ranking
+from siteseek.searcher.shard import Shard
 
 
 class Options(NamedTuple):
@@ -51,7 +51,7 @@ def search(
     counts = _count(session, plan)
     pages_with = counts.known_by if plan.any_of else counts.holding
     if unmatched := [word for word in plan.words if not pages_with[word.term]]:
-        from searcher.suggestions import correct
+        from siteseek.searcher.suggestions import correct
 
         results.unmatched = [word.text for word in unmatched]
         mended = correct(session, query, unmatched)

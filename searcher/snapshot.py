@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawldb.errors import SiteseekError
-from crawldb.marks import digest_of, read_mark
-from indexer import segments
-from indexer.analysis import ANALYSIS_VERSION
-from indexer.arrays import Array, distinct, locate, run_starts
-from indexer.lexicon import read_lexicon
-from indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID
-from indexer.settings import IndexSettings
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.marks import digest_of, read_mark
+from siteseek.indexer import segments
+from siteseek.indexer.analysis import ANALYSIS_VERSION
+from siteseek.indexer.arrays import Array, distinct, locate, run_starts
+from siteseek.indexer.lexicon import read_lexicon
+from siteseek.indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID
+from siteseek.indexer.settings import IndexSettings
 
 UNKNOWN_DEPTH = 3  # of a page whose links are not indexed yet
 

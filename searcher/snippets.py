@@ -13,9 +13,9 @@ from typing import NamedTuple
 from unicodedata import east_asian_width
 from urllib.parse import quote
 
-from indexer.folding import fold_in_place
-from searcher.highlights import Highlighter, word_starts
-from searcher.results import Hit
+from siteseek.indexer.folding import fold_in_place
+from siteseek.searcher.highlights import Highlighter, word_starts
+from siteseek.searcher.results import Hit
 
 COLUMNS = 200  # a Chinese character takes two
 LEAD_COLUMNS = 60  # at most this much comes before the match

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from indexer.analysis import MAX_WORD_CHARACTERS, SPELLING, is_unspaced
-from indexer.folding import UNSPACED, fold
-from searcher.counting import count_pages
-from searcher.language import Language
-from searcher.protocol import Session
-from searcher.query import InTitle, Term, Word
-from searcher.shard import Shard
+from siteseek.indexer.analysis import MAX_WORD_CHARACTERS, SPELLING, is_unspaced
+from siteseek.indexer.folding import UNSPACED, fold
+from siteseek.searcher.counting import count_pages
+from siteseek.searcher.language import Language
+from siteseek.searcher.protocol import Session
+from siteseek.searcher.query import InTitle, Term, Word
+from siteseek.searcher.shard import Shard
 
 MIN_CORRECTED_LETTERS = 4  # a shorter word is one typo away from too many others
 MAX_CORRECTIONS = 4

@@ -12,7 +12,7 @@ import re
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from searcher.query import Filter
+from siteseek.searcher.query import Filter
 
 MAX_NESTING = 16
 

@@ -8,11 +8,11 @@ from hashlib import blake2b
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from crawldb.errors import SiteseekError
-from searcher.evaluation import Judgement, judge
-from searcher.history import query_key
-from searcher.results import Results
-from searcher.settings import MAX_WEIGHT, Weights
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.searcher.evaluation import Judgement, judge
+from siteseek.searcher.history import query_key
+from siteseek.searcher.results import Results
+from siteseek.searcher.settings import MAX_WEIGHT, Weights
 
 MIN_QUERIES = 15
 MAX_QUERIES = 600

@@ -7,11 +7,11 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from indexer import segments
-from indexer.analysis import SPELLING
-from indexer.arrays import starts_of
-from indexer.segments import AFTER_ALL_TERMS
-from searcher.reader import View
+from siteseek.indexer import segments
+from siteseek.indexer.analysis import SPELLING
+from siteseek.indexer.arrays import starts_of
+from siteseek.indexer.segments import AFTER_ALL_TERMS
+from siteseek.searcher.reader import View
 
 TWO_TYPOS_FROM = 8  # letters
 

@@ -7,24 +7,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from crawldb.errors import SiteseekError
-    from crawler.robots import RobotsRules
-    from parser.extract import parse_html
-    from parser.page import Page
-    from searcher.results import Hit, Results
     from siteseek.api import Index, open
+    from siteseek.crawldb.errors import SiteseekError
+    from siteseek.crawler.robots import RobotsRules
+    from siteseek.parser.extract import parse_html
+    from siteseek.parser.page import Page
+    from siteseek.searcher.results import Hit, Results
 
 __all__ = ["Hit", "Index", "Page", "Results", "RobotsRules", "SiteseekError", "open", "parse_html"]
 
 _HOMES = {
-    "Hit": "searcher.results",
+    "Hit": "siteseek.searcher.results",
     "Index": "siteseek.api",
-    "Page": "parser.page",
-    "Results": "searcher.results",
-    "RobotsRules": "crawler.robots",
-    "SiteseekError": "crawldb.errors",
+    "Page": "siteseek.parser.page",
+    "Results": "siteseek.searcher.results",
+    "RobotsRules": "siteseek.crawler.robots",
+    "SiteseekError": "siteseek.crawldb.errors",
     "open": "siteseek.api",
-    "parse_html": "parser.extract",
+    "parse_html": "siteseek.parser.extract",
 }
 
 

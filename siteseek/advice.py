@@ -6,11 +6,11 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 
-from crawldb.bodies import unpack
-from crawldb.wording import counted
-from crawler.passes import Pass
-from crawler.states import Failure, Skip, State
-from crawler.urls import folder_of, host_of
+from siteseek.crawldb.bodies import unpack
+from siteseek.crawldb.wording import counted
+from siteseek.crawler.passes import Pass
+from siteseek.crawler.states import Failure, Skip, State
+from siteseek.crawler.urls import folder_of, host_of
 
 FEW_PAGES = 10
 SHELL_CHARACTERS = 100

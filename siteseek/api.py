@@ -6,13 +6,13 @@ import os
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
-from crawldb.errors import UsageError
-from searcher.engine import open_engine
-from searcher.protocol import Shards
-from searcher.results import Results
-from searcher.search import Options
-from searcher.shard import OneFile
 from siteseek.config import Config, load_config
+from siteseek.crawldb.errors import UsageError
+from siteseek.searcher.engine import open_engine
+from siteseek.searcher.protocol import Shards
+from siteseek.searcher.results import Results
+from siteseek.searcher.search import Options
+from siteseek.searcher.shard import OneFile
 
 
 class CacheCounters(NamedTuple):

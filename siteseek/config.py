@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from crawler.settings import CrawlSettings, SiteSettings
-from indexer.settings import IndexSettings
-from parser.settings import ParseSettings
-from searcher.settings import SearchSettings
+from siteseek.crawler.settings import CrawlSettings, SiteSettings
+from siteseek.indexer.settings import IndexSettings
+from siteseek.parser.settings import ParseSettings
+from siteseek.searcher.settings import SearchSettings
 from siteseek.web.settings import ServeSettings
 
 DEFAULT_FILE = Path("config.toml")

@@ -16,9 +16,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from crawldb.errors import UsageError
-from crawldb.text_files import read_text
 from siteseek.config import Config
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.text_files import read_text
 
 # Seeds make a site, and credentials belong to one: neither passes from [crawl] to a named site.
 NOT_INHERITED = ("seeds", "seeds_file", "scope", "basic_auth", "cookies", "headers")

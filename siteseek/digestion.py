@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from parser.stage import ParseStage
 from siteseek.job import Job
+from siteseek.parser.stage import ParseStage
 
 LOOK_SECONDS = 0.3
 PUBLISH_SECONDS = 10  # early pages are often redone as the template settles, so there is no point in hurrying
@@ -77,7 +77,7 @@ class Digestion:
                 publish_at = time.monotonic() + max(PUBLISH_SECONDS, time.monotonic() - started)
 
     def _update_index(self, keep_going: Callable[[], bool], *, final: bool) -> None:
-        from indexer.stage import update_index  # numpy is not needed to start fetching
+        from siteseek.indexer.stage import update_index  # numpy is not needed to start fetching
 
         job = self._job
         update_index(job.db, job.project.config.index, job.workers, keep_going, final=final)

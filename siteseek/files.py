@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.errors import SiteseekError, UsageError
 
 
 @contextmanager

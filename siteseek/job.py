@@ -13,15 +13,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
-from crawldb.connections import Database, NoDatabase
-from crawldb.control import Control, Tally
-from crawldb.errors import SiteseekError, UsageError
-from crawldb.lock import job_lock, pending_request
-from crawldb.marks import read_mark
-from crawldb.retention import drop_old_history
-from crawldb.times import now
-from crawldb.workers import Workers
 from siteseek.config import Project
+from siteseek.crawldb.connections import Database, NoDatabase
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.lock import job_lock, pending_request
+from siteseek.crawldb.marks import read_mark
+from siteseek.crawldb.retention import drop_old_history
+from siteseek.crawldb.times import now
+from siteseek.crawldb.workers import Workers
 
 log = logging.getLogger("siteseek")
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from crawldb.connections import NoDatabase, reading
-from crawldb.control import Control, Tally
-from crawldb.errors import UsageError
-from crawler.sites import Seeds, Site, Wish, forget_seeds, plan_sites, remembered_seeds, seed_url
-from crawler.urls import typed_login
 from siteseek.config import Project
+from siteseek.crawldb.connections import NoDatabase, reading
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawler.sites import Seeds, Site, Wish, forget_seeds, plan_sites, remembered_seeds, seed_url
+from siteseek.crawler.urls import typed_login
 from siteseek.digestion import Digestion
 from siteseek.job import Summary, open_job
 from siteseek.stages import Course, Stages
@@ -93,8 +93,12 @@ def run(
 ) -> Summary:
     title = plan_course(project, order).title
     modules = [
-        "crawler.reading",
-        *([] if command == "crawl" else ["parser.drafts", "parser.document", "indexer.building"]),
+        "siteseek.crawler.reading",
+        *(
+            []
+            if command == "crawl"
+            else ["siteseek.parser.drafts", "siteseek.parser.document", "siteseek.indexer.building"]
+        ),
     ]
     with open_job(project, command, name=title, create=True, warm_up=modules, control=control, tally=tally) as job:
         course = plan_course(project, order)  # again, now that no other job can add seeds

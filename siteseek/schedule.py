@@ -10,12 +10,12 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from crawldb.connections import NoDatabase, reading
-from crawldb.control import Control
-from crawldb.errors import SiteseekError, UsageError
-from crawldb.lock import Busy, job_is_running
 from siteseek import pipeline
 from siteseek.config import Config, Project
+from siteseek.crawldb.connections import NoDatabase, reading
+from siteseek.crawldb.control import Control
+from siteseek.crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.lock import Busy, job_is_running
 from siteseek.job import Summary
 from siteseek.pipeline import Order
 from siteseek.timetable import parse_timetable

@@ -6,13 +6,13 @@ import logging
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
-from crawldb.errors import SiteseekError
-from crawldb.wording import counted
-from crawler.passes import has_answered
-from crawler.post import Share
-from crawler.reading import TopicTest
-from crawler.sites import Site
 from siteseek import advice
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.wording import counted
+from siteseek.crawler.passes import has_answered
+from siteseek.crawler.post import Share
+from siteseek.crawler.reading import TopicTest
+from siteseek.crawler.sites import Site
 from siteseek.digestion import Digestion
 from siteseek.job import Job
 
@@ -51,7 +51,7 @@ class Outcome:
 
 class Stages:
     def __init__(self, job: Job, course: Course, *, crawl_only: bool = False, share: Share | None = None) -> None:
-        from crawler.crawl import Crawl, Plan  # httpx and trio load while the workers start
+        from siteseek.crawler.crawl import Crawl, Plan  # httpx and trio load while the workers start
 
         self._job, self._course = job, course
         plan = Plan(course.sites, set(course.names), self._topic_test, self._parse_rules, share or Share())

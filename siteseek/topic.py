@@ -9,11 +9,11 @@ from functools import cache
 
 import Stemmer
 
-from crawldb.errors import Unreadable
-from indexer.folding import fold
-from parser.document import parse_document
-from parser.page import Page
-from parser.settings import ParseSettings
+from siteseek.crawldb.errors import Unreadable
+from siteseek.indexer.folding import fold
+from siteseek.parser.document import parse_document
+from siteseek.parser.page import Page
+from siteseek.parser.settings import ParseSettings
 
 LEAST_MENTIONS = 2  # to score a half
 BYTES_PER_MENTION = 3000  # and a long page needs more: this is some 500 English words, or 1,000 characters

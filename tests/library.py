@@ -7,12 +7,12 @@ from hashlib import blake2b
 from urllib.parse import urlsplit
 
 import siteseek
-from crawldb.connections import Database
-from indexer.settings import IndexSettings
-from indexer.stage import update_index
-from searcher.settings import SearchSettings, Weights
-from searcher.shard import OneFile
 from siteseek.config import Config
+from siteseek.crawldb.connections import Database
+from siteseek.indexer.settings import IndexSettings
+from siteseek.indexer.stage import update_index
+from siteseek.searcher.settings import SearchSettings, Weights
+from siteseek.searcher.shard import OneFile
 
 ORIGIN = "https://docs.example"
 ENGLISH = [

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from crawldb.errors import Unreadable
-from parser.layout import CELL_SEPARATOR, tidy
-from parser.page import Block, Page
+from siteseek.crawldb.errors import Unreadable
+from siteseek.parser.layout import CELL_SEPARATOR, tidy
+from siteseek.parser.page import Block, Page
 
 MAX_CHARACTERS = 20_000_000  # a small workbook can repeat one long string in a million cells
 TITLE_LENGTH = 120

@@ -10,9 +10,9 @@ from typing import Any
 from docx import Document
 from docx.oxml.ns import qn
 
-from parser.formats.common import build_page, table_row
-from parser.formats.office import unpack
-from parser.page import Block, Page
+from siteseek.parser.formats.common import build_page, table_row
+from siteseek.parser.formats.office import unpack
+from siteseek.parser.page import Block, Page
 
 _HEADING_STYLE = re.compile(r"title|heading ([1-6])", re.IGNORECASE)  # stored in English in every locale
 _PARAGRAPH, _RUN, _ROW = qn("w:p"), qn("w:r"), qn("w:tr")

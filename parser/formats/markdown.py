@@ -6,11 +6,11 @@ import re
 
 from markdown_it import MarkdownIt
 
-from crawldb.markup import parse_tree
-from parser.dates import parse_date
-from parser.formats.common import TITLE_LENGTH, clean, without_colours
-from parser.layout import lay_out
-from parser.page import Block, Page
+from siteseek.crawldb.markup import parse_tree
+from siteseek.parser.dates import parse_date
+from siteseek.parser.formats.common import TITLE_LENGTH, clean, without_colours
+from siteseek.parser.layout import lay_out
+from siteseek.parser.page import Block, Page
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n(\s*[\w-]+ *[:=].*?)\n\1 *(?:\n|$)", re.DOTALL)  # YAML or TOML
 _PROPERTY = re.compile(r"^(\w+) *[:=] *(.+)", re.MULTILINE)

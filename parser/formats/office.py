@@ -7,10 +7,10 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from lxml import etree
 
-from crawldb.errors import Unreadable
-from parser.dates import parse_date
-from parser.formats.common import clean
-from parser.page import Page
+from siteseek.crawldb.errors import Unreadable
+from siteseek.parser.dates import parse_date
+from siteseek.parser.formats.common import clean
+from siteseek.parser.page import Page
 
 MAX_XML_BYTES = 100 * 2**20
 MAX_PARTS = 20_000

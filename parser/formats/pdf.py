@@ -10,11 +10,11 @@ from datetime import datetime
 
 import pypdfium2
 
-from crawldb.errors import Unreadable
-from parser.dates import parse_date
-from parser.formats.common import build_page, clean
-from parser.layout import TERM_LEVEL, unwrap_han
-from parser.page import Block, Page
+from siteseek.crawldb.errors import Unreadable
+from siteseek.parser.dates import parse_date
+from siteseek.parser.formats.common import build_page, clean
+from siteseek.parser.layout import TERM_LEVEL, unwrap_han
+from siteseek.parser.page import Block, Page
 
 MAX_PAGES = 10_000
 FULL_LINE_SHARE = 0.7  # of the page's longest line: a shorter one ends its paragraph

@@ -8,9 +8,9 @@ from typing import Any
 from pptx import Presentation
 from pptx.shapes.group import GroupShape
 
-from parser.formats.common import build_page, table_row
-from parser.formats.office import unpack
-from parser.page import Block, Page
+from siteseek.parser.formats.common import build_page, table_row
+from siteseek.parser.formats.office import unpack
+from siteseek.parser.page import Block, Page
 
 
 def read(content: bytes) -> Page:

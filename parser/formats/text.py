@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from parser.formats.common import TITLE_LENGTH, build_page, clean
-from parser.layout import unwrap_han
-from parser.page import Block, Page
+from siteseek.parser.formats.common import TITLE_LENGTH, build_page, clean
+from siteseek.parser.layout import unwrap_han
+from siteseek.parser.page import Block, Page
 
 
 def read(text: str) -> Page:

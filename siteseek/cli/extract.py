@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crawldb.errors import SiteseekError, Unreadable
-from crawldb.media import guess_content_type
 from siteseek.cli.options import FILE, command
 from siteseek.cli.output import print_json, say
 from siteseek.config import Project
+from siteseek.crawldb.errors import SiteseekError, Unreadable
+from siteseek.crawldb.media import guess_content_type
 
 if TYPE_CHECKING:
-    from parser.document import Parsed
+    from siteseek.parser.document import Parsed
 
 FACTS = (
     "url",
@@ -41,8 +41,8 @@ def extract(project: Project, source: str, url: str | None, as_json: bool) -> No
       siteseek extract https://example.com/news/1.html
       siteseek extract saved.html --url https://example.com/shop/ --json
     """
-    from crawler.urls import typed_url
-    from parser.document import parse_document
+    from siteseek.crawler.urls import typed_url
+    from siteseek.parser.document import parse_document
 
     found_at, content, content_type = _load(source, project)
     url = typed_url(url) if url else found_at  # spelled as a crawl would, or rules would see another
@@ -58,7 +58,7 @@ def extract(project: Project, source: str, url: str | None, as_json: bool) -> No
 
 def _load(source: str, project: Project) -> tuple[str, bytes, str]:
     if source.lower().startswith(("http://", "https://")):
-        from crawler.single import fetch_one
+        from siteseek.crawler.single import fetch_one
 
         return fetch_one(source, project.config.crawl)
     path = Path(source)

@@ -8,15 +8,15 @@ from typing import Any
 
 import click
 
-from crawldb.connections import reading
-from crawldb.wording import counted
-from crawler.states import Failure, Skip, State
 from siteseek.cli.filters import NUMBER, site_option, url_option
 from siteseek.cli.options import command
 from siteseek.cli.output import printable, say
 from siteseek.cli.tables import Form, Row, print_rows, row_options
 from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.wording import counted
+from siteseek.crawler.states import Failure, Skip, State
 
 SOURCES_SHOWN = 3
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from crawldb.errors import UsageError
 from siteseek.cli.options import FILE, command
 from siteseek.cli.output import print_json, say
 from siteseek.cli.sharding import Cluster, cluster_options
 from siteseek.cli.watching import print_summary, watching
 from siteseek.config import Project
+from siteseek.crawldb.errors import UsageError
 
 if TYPE_CHECKING:
     from siteseek.pipeline import Order
@@ -75,7 +75,7 @@ def order_options(function: Function) -> Function:
 
 
 def _take_order(options: dict[str, Any]) -> Order:
-    from crawler.sites import Wish, seeds_in
+    from siteseek.crawler.sites import Wish, seeds_in
     from siteseek.pipeline import Order
 
     seeds, seeds_file = options.pop("seeds"), options.pop("seeds_file")

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 
 import click
 
-from crawldb.connections import reading
 from siteseek.cli.filters import NUMBER
 from siteseek.cli.options import command
 from siteseek.cli.output import json_text, print_json, printable, say
@@ -16,6 +15,7 @@ from siteseek.cli.sharding import Cluster, cluster_options, readers_of
 from siteseek.cli.tables import Form, Row, print_facts, print_rows, print_table, row_options, say_wrapped
 from siteseek.cli.watching import size
 from siteseek.config import Project
+from siteseek.crawldb.connections import reading
 
 ENTRIES_SHOWN = 10
 TEXT_SHOWN = 600
@@ -154,7 +154,7 @@ def show(project: Project, url: str, part: str | None, limit: int | None, as_jso
 
 def _print_body(content: bytes, content_type: str) -> None:
     if sys.stdout.isatty():
-        from crawldb.markup import decode
+        from siteseek.crawldb.markup import decode
 
         say(decode(content, content_type)[1].replace("\r\n", "\n"))
     else:

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from crawldb.control import Control
-from crawldb.errors import UsageError
 from siteseek.cli.jobs import log_options, order_options
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
 from siteseek.cli.watching import logging_to_user, print_summary, stopping_on_signals
 from siteseek.config import Project
+from siteseek.crawldb.control import Control
+from siteseek.crawldb.errors import UsageError
 
 if TYPE_CHECKING:
-    from crawldb.lock import Request
+    from siteseek.crawldb.lock import Request
     from siteseek.job import Summary
     from siteseek.pipeline import Order
 
@@ -67,7 +67,7 @@ def schedule(project: Project, order: Order, when: str | None, verbose: int, as_
 
 
 def _ask(project: Project, request: Request, done: str, as_json: bool) -> None:
-    from crawldb.lock import job_is_running, send_request
+    from siteseek.crawldb.lock import job_is_running, send_request
 
     send_request(project.db, request)
     deadline = time.monotonic() + STOP_WAIT_SECONDS

@@ -10,14 +10,14 @@ from unicodedata import east_asian_width
 
 import click
 
-from crawldb.wording import counted
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, printable, say
 from siteseek.cli.sharding import Cluster, cluster_options, readers_of
 from siteseek.config import Project
+from siteseek.crawldb.wording import counted
 
 if TYPE_CHECKING:
-    from searcher.results import Hit, Results, Span
+    from siteseek.searcher.results import Hit, Results, Span
 
 MAX_NAMED_WORDS = 10
 
@@ -156,7 +156,7 @@ def terms(project: Project, as_json: bool, text: str, limit: int) -> None:
       siteseek terms shared_ptr
       siteseek terms 數據透視表 --limit 3
     """
-    from searcher.inspection import inspect_terms
+    from siteseek.searcher.inspection import inspect_terms
 
     words = inspect_terms(project.db, text, limit)
     if as_json:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from crawldb.errors import UsageError
 from siteseek.cli.jobs import log_options
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, printable
 from siteseek.cli.sharding import Cluster, cluster_options, readers_of
 from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
+from siteseek.crawldb.errors import UsageError
 
 if TYPE_CHECKING:
     from siteseek.web.access import Gate
@@ -91,8 +91,8 @@ def _with_flags(project: Project, host: str | None, port: int | None) -> Project
 
 def _prepare_schedule(project: Project) -> None:
     """A new service may start with a config alone: it serves an empty database until the first run fills it."""
-    from crawldb.connections import Database
-    from crawldb.lock import job_lock
+    from siteseek.crawldb.connections import Database
+    from siteseek.crawldb.lock import job_lock
     from siteseek.pipeline import Order
     from siteseek.schedule import due_order
 

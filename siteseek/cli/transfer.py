@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from crawldb.connections import reading
-from crawldb.wording import counted
 from siteseek.cli.filters import site_option, url_option
 from siteseek.cli.jobs import log_options
 from siteseek.cli.options import command
@@ -17,6 +15,8 @@ from siteseek.cli.output import print_json, say
 from siteseek.cli.tables import DataOutput, print_rows
 from siteseek.cli.watching import print_summary, watching
 from siteseek.config import Project
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.wording import counted
 
 if TYPE_CHECKING:
     from siteseek.transfer.exporting import Format

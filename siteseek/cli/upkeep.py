@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
-from crawldb.connections import reading
-from crawldb.wording import counted
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
 from siteseek.cli.watching import size, watching
 from siteseek.config import Project
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.wording import counted
 
 
 @command()

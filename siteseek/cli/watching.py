@@ -12,10 +12,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from logging.handlers import WatchedFileHandler
 from typing import TYPE_CHECKING
 
-from crawldb.control import Control, Tally
-from crawldb.wording import counted
 from siteseek.cli.output import print_json, printable, say
 from siteseek.config import LogSettings
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawldb.wording import counted
 
 if TYPE_CHECKING:
     from siteseek.job import Summary

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.errors import SiteseekError, UsageError
 
 log = logging.getLogger("siteseek")
 

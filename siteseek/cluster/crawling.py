@@ -11,14 +11,14 @@ from typing import Any
 
 import ray
 
-from crawldb.control import Control, Tally
-from crawldb.errors import SiteseekError
-from crawler.post import Receipt, Share
-from crawler.sites import Seeds
 from siteseek import pipeline
 from siteseek.cluster.owner import News, Owner
 from siteseek.cluster.placement import locate, locate_or_create, on_node, result_of, shard_path
 from siteseek.config import Project
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawler.post import Receipt, Share
+from siteseek.crawler.sites import Seeds
 from siteseek.job import Summary
 from siteseek.stages import Outcome
 

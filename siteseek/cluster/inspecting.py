@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 
-from crawldb.errors import SiteseekError
-from crawler.post import shard_of
-from crawler.states import Skip, State
-from crawler.urls import host_of, typed_url
 from siteseek.cluster.placement import shard_path
 from siteseek.cluster.reading import R, Readers
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawler.post import shard_of
+from siteseek.crawler.states import Skip, State
+from siteseek.crawler.urls import host_of, typed_url
 from siteseek.inspection.rows import Row
 from siteseek.inspection.status import NO_PAGES
 from siteseek.inspection.status import status as status_of_shard

@@ -14,12 +14,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from crawldb.control import Control, Tally
-from crawler import passes, post
-from crawler.post import Letter, Receipt, Share
-from crawler.sites import forget_seeds
 from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawler import passes, post
+from siteseek.crawler.post import Letter, Receipt, Share
+from siteseek.crawler.sites import forget_seeds
 from siteseek.job import Job, Summary, open_job
 from siteseek.stages import Course, Outcome, Stages
 

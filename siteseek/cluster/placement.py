@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from crawldb.connections import Database, NoDatabase, reading
-from crawldb.errors import SiteseekError, UsageError
-from crawldb.lock import job_lock
-from crawldb.marks import read_mark, write_mark
-from crawler.post import Share
+from siteseek.crawldb.connections import Database, NoDatabase, reading
+from siteseek.crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.lock import job_lock
+from siteseek.crawldb.marks import read_mark, write_mark
+from siteseek.crawler.post import Share
 from siteseek.job import SHARD_MARK
 
 SURVEY_SECONDS = 60

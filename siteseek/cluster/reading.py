@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 import ray
 
-from crawldb.errors import SiteseekError
-from searcher.shard import OneFile, Shard
 from siteseek.cluster.placement import locate, on_node, result_of, shard_path
 from siteseek.config import Project
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.searcher.shard import OneFile, Shard
 
 A = TypeVar("A")
 R = TypeVar("R")

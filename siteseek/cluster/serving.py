@@ -5,10 +5,10 @@ from __future__ import annotations
 from itertools import chain
 from typing import Any
 
-from crawldb.errors import UsageError
 from siteseek.api import Index
 from siteseek.cluster.inspecting import InspectedShards, summed
 from siteseek.config import Project
+from siteseek.crawldb.errors import UsageError
 from siteseek.inspection.rows import Row
 from siteseek.web.inspector import Inspector
 from siteseek.web.jobs import Jobs

@@ -10,8 +10,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import islice
 
-from crawldb.errors import UsageError
-from crawldb.times import stamp
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.times import stamp
 from siteseek.inspection.pages import known_site
 from siteseek.inspection.rows import Row, column, rows
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from urllib.parse import quote
 
-from crawldb.errors import UsageError
-from crawler.urls import host_of, origin_of, typed_url
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawler.urls import host_of, origin_of, typed_url
 from siteseek.inspection.rows import Row, column, rows
 
 ANY_STATE = "any"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from crawler.states import Failure, Skip, State
+from siteseek.crawler.states import Failure, Skip, State
 
 
 class Meaning(NamedTuple):

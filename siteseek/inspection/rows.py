@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from crawler.urls import typed_url, without_tracking
+from siteseek.crawler.urls import typed_url, without_tracking
 
 Row = dict[str, Any]
 Values = Sequence[object] | Mapping[str, object]

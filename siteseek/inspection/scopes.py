@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import sqlite3
 
-from crawler.robots import RobotsRules, banning_line
-from crawler.scope import Scope, Verdict, reason_to_skip
-from crawler.sites import Site
-from crawler.states import Role, Skip
-from crawler.urls import origin_of
+from siteseek.crawler.robots import RobotsRules, banning_line
+from siteseek.crawler.scope import Scope, Verdict, reason_to_skip
+from siteseek.crawler.sites import Site
+from siteseek.crawler.states import Role, Skip
+from siteseek.crawler.urls import origin_of
 from siteseek.inspection.rows import column
 
 

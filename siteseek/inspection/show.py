@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import sqlite3
 
-from crawldb.bodies import unpack
-from crawldb.errors import SiteseekError
-from parser.store import PageRow
+from siteseek.crawldb.bodies import unpack
+from siteseek.crawldb.errors import SiteseekError
 from siteseek.inspection.rows import Row, column, one_row, rows, stored_spelling
+from siteseek.parser.store import PageRow
 from siteseek.transfer.json_lines import page_as_json
 
 MAX_LISTED = 100
@@ -82,6 +82,6 @@ def _id_of(connection: sqlite3.Connection, typed_url: str) -> int:
 
 
 def _duplicates(connection: sqlite3.Connection, page_id: int) -> list[Row]:
-    from indexer.inspection import duplicates_of  # numpy is slow to load
+    from siteseek.indexer.inspection import duplicates_of  # numpy is slow to load
 
     return [{"url": url, "kind": kind} for url, kind in duplicates_of(connection, page_id)]

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crawldb.connections import explained, reading
-from crawldb.errors import UsageError
+from siteseek.crawldb.connections import explained, reading
+from siteseek.crawldb.errors import UsageError
 from siteseek.inspection.rows import Row, column
 
 STEPS_BETWEEN_SIGNALS = 100_000

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from crawldb.connections import reading
-from crawldb.lock import job_is_running
-from crawldb.times import stamp
 from siteseek.config import Project
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.lock import job_is_running
+from siteseek.crawldb.times import stamp
 from siteseek.inspection.rows import Row, column, one_row, rows
 from siteseek.pipeline import known_sites
 from siteseek.schedule import due_times

@@ -5,11 +5,11 @@ from __future__ import annotations
 import sqlite3
 from typing import NamedTuple
 
-from crawldb.connections import reading
-from crawler.sites import Site
-from crawler.states import Failure, Role, Skip, State
-from crawler.urls import folder_of, host_of, origin_of
 from siteseek.config import Project
+from siteseek.crawldb.connections import reading
+from siteseek.crawler.sites import Site
+from siteseek.crawler.states import Failure, Role, Skip, State
+from siteseek.crawler.urls import folder_of, host_of, origin_of
 from siteseek.inspection import reasons
 from siteseek.inspection.reasons import Meaning
 from siteseek.inspection.rows import Row, column, one_row, other_scheme, stored_spelling

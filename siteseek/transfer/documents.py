@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from crawldb.bodies import pack
-from crawldb.media import media_type
-from crawler.reading import Reading, ReadingRules, read
-from crawler.states import LinkKind, Role, State
-from crawler.visits import Findings
+from siteseek.crawldb.bodies import pack
+from siteseek.crawldb.media import media_type
+from siteseek.crawler.reading import Reading, ReadingRules, read
+from siteseek.crawler.states import LinkKind, Role, State
+from siteseek.crawler.visits import Findings
 from siteseek.transfer.items import Document
 
 

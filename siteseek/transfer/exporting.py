@@ -13,12 +13,12 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
-from crawldb.bodies import unpack
-from crawldb.media import extensions_of
-from parser.store import PageRow
+from siteseek.crawldb.bodies import unpack
+from siteseek.crawldb.media import extensions_of
 from siteseek.files import replacing
 from siteseek.inspection.pages import Filter
 from siteseek.inspection.rows import Row
+from siteseek.parser.store import PageRow
 from siteseek.transfer.cells import Sink, write_csv
 from siteseek.transfer.items import Stored
 from siteseek.transfer.json_lines import page_as_json

@@ -9,10 +9,10 @@ from email.utils import formatdate
 from pathlib import Path
 from urllib.parse import quote
 
-from crawldb.errors import UsageError
-from crawldb.media import document_type, guess_content_type
-from crawldb.times import now
-from crawler.urls import absolute, typed_url
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.media import document_type, guess_content_type
+from siteseek.crawldb.times import now
+from siteseek.crawler.urls import absolute, typed_url
 from siteseek.transfer.items import Document, Item, Limits, Rejected
 
 SNIFFED_BYTES = 1024

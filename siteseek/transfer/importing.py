@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
-from crawldb.control import Control, Tally
-from crawldb.errors import SiteseekError, UsageError
-from crawldb.retention import drop_unused_bodies
-from crawler.reading import ReadingRules
-from crawler.robots import product_token
-from crawler.urls import typed_url
-from crawler.visits import Findings
 from siteseek.config import Project
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.retention import drop_unused_bodies
+from siteseek.crawler.reading import ReadingRules
+from siteseek.crawler.robots import product_token
+from siteseek.crawler.urls import typed_url
+from siteseek.crawler.visits import Findings
 from siteseek.digestion import Digestion
 from siteseek.job import Job, Summary, open_job
 from siteseek.transfer import storing

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from parser.store import PageRow
+from siteseek.parser.store import PageRow
 
 
 class Text(NamedTuple):

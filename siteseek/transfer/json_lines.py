@@ -12,11 +12,11 @@ from datetime import datetime, timedelta, timezone
 from itertools import chain, islice
 from typing import Any
 
-from crawldb.errors import Unreadable, UsageError
-from crawldb.times import now
-from crawler.urls import MAX_URL_LENGTH, absolute, host_of
-from parser.page import Block, Page
-from parser.store import PageRow, page_row
+from siteseek.crawldb.errors import Unreadable, UsageError
+from siteseek.crawldb.times import now
+from siteseek.crawler.urls import MAX_URL_LENGTH, absolute, host_of
+from siteseek.parser.page import Block, Page
+from siteseek.parser.store import PageRow, page_row
 from siteseek.transfer.items import Item, Limits, Rejected, Text
 
 TRIED_LINES = 100  # a file with no object in as many is of another kind
@@ -144,7 +144,7 @@ def _time(written: str) -> datetime | None:
         return None
     with suppress(ValueError):
         return datetime.fromisoformat(written.strip())
-    from parser.dates import parse_date  # it takes 2024年3月5日 and 5 Mar 2024, but does not guess at 3/5/2024
+    from siteseek.parser.dates import parse_date  # it takes 2024年3月5日 and 5 Mar 2024, but does not guess at 3/5/2024
 
     if moment := parse_date(written):
         return moment

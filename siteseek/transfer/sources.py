@@ -12,9 +12,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import cast
 
-from crawldb.errors import UsageError
-from crawldb.media import guess_content_type
-from crawler.inflate import GZIP_MAGIC
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.media import guess_content_type
+from siteseek.crawler.inflate import GZIP_MAGIC
 from siteseek.transfer.folders import read_folder, read_mirror
 from siteseek.transfer.items import Item, Limits, Rejected
 from siteseek.transfer.json_lines import read_json_lines

@@ -7,13 +7,13 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from crawldb.bodies import store_bodies
-from crawldb.times import now
-from crawler import graph
-from crawler.states import LinkKind
-from crawler.urls import folder_of, host_of
-from crawler.visits import Findings
-from parser.store import put_pages, remove_pages
+from siteseek.crawldb.bodies import store_bodies
+from siteseek.crawldb.times import now
+from siteseek.crawler import graph
+from siteseek.crawler.states import LinkKind
+from siteseek.crawler.urls import folder_of, host_of
+from siteseek.crawler.visits import Findings
+from siteseek.parser.store import put_pages, remove_pages
 from siteseek.transfer.items import Document, Rejected, Text
 
 FORGOTTEN = "its URL was forgotten; `siteseek forget --undo` lets it back in"

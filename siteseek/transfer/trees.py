@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from crawldb.errors import UsageError
+from siteseek.crawldb.errors import UsageError
 
 MAX_NAME_BYTES = 240
 

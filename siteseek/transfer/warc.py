@@ -13,10 +13,10 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from crawldb.media import document_type, guess_content_type
-from crawldb.times import now, stamp
-from crawler.history import PRIVATE_HEADERS
-from crawler.urls import absolute, origin_of, without_tracking
+from siteseek.crawldb.media import document_type, guess_content_type
+from siteseek.crawldb.times import now, stamp
+from siteseek.crawler.history import PRIVATE_HEADERS
+from siteseek.crawler.urls import absolute, origin_of, without_tracking
 from siteseek.transfer.cells import Sink
 from siteseek.transfer.items import Document, Item, Limits, Rejected, Stored
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from zstandard import ZstdError
 
-from crawldb.bodies import hash_of, unpack
-from crawldb.connections import reading
-from crawldb.errors import SiteseekError
-from indexer.inspection import index_problems
+from siteseek.crawldb.bodies import hash_of, unpack
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.indexer.inspection import index_problems
 from siteseek.inspection.rows import column
 
 _SETTLED = "urls.id NOT IN (SELECT url_id FROM parse_queue) AND urls.id NOT IN (SELECT url_id FROM page_queue)"

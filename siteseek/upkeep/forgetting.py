@@ -6,13 +6,13 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crawldb.control import Control, Tally
-from crawldb.errors import SiteseekError
-from crawldb.retention import drop_unused_bodies
-from crawler.urls import typed_url
-from indexer.stage import purge_index
 from siteseek.config import Project
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.retention import drop_unused_bodies
+from siteseek.crawler.urls import typed_url
 from siteseek.digestion import Digestion
+from siteseek.indexer.stage import purge_index
 from siteseek.inspection.pages import known_site
 from siteseek.inspection.rows import stored_spelling
 from siteseek.job import open_job

@@ -9,13 +9,13 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from crawldb.connections import Database, reading
-from crawldb.control import Control, Tally
-from crawldb.errors import SiteseekError
-from crawldb.lock import job_lock
-from indexer.stage import rebuild_index
 from siteseek.config import Project
+from siteseek.crawldb.connections import Database, reading
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.lock import job_lock
 from siteseek.digestion import Digestion
+from siteseek.indexer.stage import rebuild_index
 from siteseek.inspection.rows import column
 from siteseek.job import Summary, open_job
 from siteseek.upkeep.checking import damaged_bodies, file_problems

@@ -7,14 +7,14 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from crawldb.connections import explained, reading
-from crawldb.control import Control, Tally
-from crawldb.errors import UsageError
-from crawldb.retention import drop_old_history, drop_unused_bodies
-from indexer.stage import purge_index
 from siteseek.config import Project
+from siteseek.crawldb.connections import explained, reading
+from siteseek.crawldb.control import Control, Tally
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.retention import drop_old_history, drop_unused_bodies
 from siteseek.digestion import Digestion
 from siteseek.files import replacing
+from siteseek.indexer.stage import purge_index
 from siteseek.inspection.status import file_bytes
 from siteseek.job import open_job
 

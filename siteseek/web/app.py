@@ -15,8 +15,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crawldb.errors import SiteseekError, UsageError
 from siteseek.config import Project
+from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.inspection.show import NotStored
 from siteseek.web import api, console, rendering, search_page
 from siteseek.web.access import Gate

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from searcher.results import Span
+from siteseek.searcher.results import Span
 
 MAX_LINES = 80
 MAX_COMPARED_WORDS = 1000  # comparing takes quadratic time at worst

@@ -8,9 +8,9 @@ from __future__ import annotations
 from datetime import datetime
 from itertools import islice
 
-from crawldb.connections import reading
-from crawldb.lock import job_is_running
 from siteseek.config import Project
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.lock import job_is_running
 from siteseek.inspection import broken, changes, pages, show, status, why
 from siteseek.inspection.rows import Row
 from siteseek.web import progress

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from crawler.states import State
+from siteseek.crawler.states import State
 from siteseek.inspection.pages import ANY_STATE, Filter
 
 T = TypeVar("T")

@@ -17,9 +17,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from searcher.results import Span
 from siteseek.cli.output import printable
 from siteseek.cli.watching import size
+from siteseek.searcher.results import Span
 from siteseek.web.routes import Kind, Routes
 from siteseek.web.service import Service
 

@@ -21,8 +21,8 @@ from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
 
-from crawldb.errors import SiteseekError, UsageError
 from siteseek.config import Project
+from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.web.access import Gate
 from siteseek.web.app import create_app
 from siteseek.web.service import Backend

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from searcher.results import Results
 from siteseek.api import Index
 from siteseek.config import Project
 from siteseek.schedule import time_zone
+from siteseek.searcher.results import Results
 from siteseek.web.access import Gate
 from siteseek.web.inspector import Inspector
 from siteseek.web.jobs import Jobs

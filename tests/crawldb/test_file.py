@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
-from crawldb.connections import Database, reading
-from crawldb.errors import SiteseekError
-from crawldb.format import FORMAT_VERSION
-from crawldb.lock import Busy, job_is_running, job_lock
+from siteseek.crawldb.connections import Database, reading
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.format import FORMAT_VERSION
+from siteseek.crawldb.lock import Busy, job_is_running, job_lock
 
 
 def refusal(project, *arguments):

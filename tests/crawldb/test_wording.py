@@ -1,4 +1,4 @@
-from crawldb.wording import counted
+from siteseek.crawldb.wording import counted
 
 
 def test_a_count_agrees_with_its_noun():

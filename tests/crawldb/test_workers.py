@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from crawldb.workers import WorkerLost, Workers
+from siteseek.crawldb.workers import WorkerLost, Workers
 
 
 @pytest.fixture

@@ -13,12 +13,12 @@ import pytest
 import trio
 import trustme
 
-from crawler import addresses
-from crawler.addresses import AddressGuard, PrivateAddress, is_public
-from crawler.credentials import Credentials
-from crawler.proxies import REST_SECONDS, ProxyPool
-from crawler.settings import CrawlSettings
 from siteseek import SiteseekError
+from siteseek.crawler import addresses
+from siteseek.crawler.addresses import AddressGuard, PrivateAddress, is_public
+from siteseek.crawler.credentials import Credentials
+from siteseek.crawler.proxies import REST_SECONDS, ProxyPool
+from siteseek.crawler.settings import CrawlSettings
 
 PUBLIC = "93.184.215.14"  # never connected to: such a site is only ever reached through a local proxy
 

@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from crawler.scope import Scope
-from crawler.settings import CrawlSettings
-from crawler.sites import Wish, plan_sites
 from fake_site import Answer
 from siteseek import SiteseekError
+from siteseek.crawler.scope import Scope
+from siteseek.crawler.settings import CrawlSettings
+from siteseek.crawler.sites import Wish, plan_sites
 
 
 def sitemap(site, *targets, tag="url"):

@@ -7,12 +7,12 @@ import zlib
 
 import pytest
 
-from crawldb.errors import Unreadable
-from crawler import cookies, listings
-from crawler.inflate import TooLarge, inflate
-from crawler.links import MAX_LINKS
-from crawler.urls import MAX_URL_LENGTH
 from fake_site import Answer
+from siteseek.crawldb.errors import Unreadable
+from siteseek.crawler import cookies, listings
+from siteseek.crawler.inflate import TooLarge, inflate
+from siteseek.crawler.links import MAX_LINKS
+from siteseek.crawler.urls import MAX_URL_LENGTH
 
 HTML = ("Content-Type", "text/html")
 GZIP = ("Content-Encoding", "gzip")

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import pytest
 
-from crawldb.control import Control
 from fake_site import Answer
 from siteseek import SiteseekError
+from siteseek.crawldb.control import Control
 
 
 def counts(summary):

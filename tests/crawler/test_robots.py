@@ -1,9 +1,9 @@
 import pytest
 
-from crawler import host
-from crawler.robots import MAX_ROBOTS_BYTES, banning_line
 from fake_site import Answer
 from siteseek import RobotsRules, SiteseekError
+from siteseek.crawler import host
+from siteseek.crawler.robots import MAX_ROBOTS_BYTES, banning_line
 
 
 def allows(text, path, agent="siteseek/1.0"):

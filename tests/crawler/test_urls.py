@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from crawldb.errors import UsageError
-from crawler.urls import absolute, typed_login, typed_url, without_tracking
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawler.urls import absolute, typed_login, typed_url, without_tracking
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from indexer.arrays import starts_of
-from indexer.codec import Postings, decode, decode_term, encode, read_positions
+from siteseek.indexer.arrays import starts_of
+from siteseek.indexer.codec import Postings, decode, decode_term, encode, read_positions
 
 
 def random_postings(rng):

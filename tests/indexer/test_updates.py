@@ -3,14 +3,14 @@ from itertools import count
 
 import pytest
 
-from crawldb.connections import reading
-from crawldb.workers import Workers
-from indexer import merging, stage
-from indexer.inspection import duplicates_of, index_problems
-from indexer.merging import next_merge
-from indexer.segments import Summary
-from indexer.settings import IndexSettings
 from library import ORIGIN, ThisProcess, answers, random_page, random_query, random_text
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.workers import Workers
+from siteseek.indexer import merging, stage
+from siteseek.indexer.inspection import duplicates_of, index_problems
+from siteseek.indexer.merging import next_merge
+from siteseek.indexer.segments import Summary
+from siteseek.indexer.settings import IndexSettings
 
 
 def problems(library):
@@ -21,7 +21,7 @@ def problems(library):
 @pytest.mark.parametrize("seed", range(4))
 def test_any_history_answers_as_a_rebuild_does(new_library, monkeypatch, seed):
     monkeypatch.setattr(merging, "RANGE_BYTES", 300)
-    monkeypatch.setattr("indexer.codec.ROW_POSTINGS", 40)
+    monkeypatch.setattr("siteseek.indexer.codec.ROW_POSTINGS", 40)
     rng, lived, fresh = random.Random(seed), new_library(), new_library()
     urls, pages, links = [f"/{rng.choice(['tea', 'cup'])}/{number}" for number in range(50)], {}, {}
     for _ in range(250):

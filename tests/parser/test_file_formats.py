@@ -8,10 +8,10 @@ import openpyxl
 import pptx
 import pytest
 
-from crawldb.errors import Unreadable
-from crawldb.media import guess_content_type
-from parser.document import parse_document
-from parser.settings import ParseSettings
+from siteseek.crawldb.errors import Unreadable
+from siteseek.crawldb.media import guess_content_type
+from siteseek.parser.document import parse_document
+from siteseek.parser.settings import ParseSettings
 
 
 def read(extension, content):
@@ -153,7 +153,7 @@ def test_a_zip_bomb_is_refused_whether_or_not_it_declares_its_size():
 
 
 def test_a_small_workbook_with_endless_text_is_refused(monkeypatch):
-    monkeypatch.setattr("parser.formats.common.MAX_CHARACTERS", 10)
+    monkeypatch.setattr("siteseek.parser.formats.common.MAX_CHARACTERS", 10)
     with pytest.raises(Unreadable, match="characters of text"):
         read("xlsx", workbook())
 

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from parser.document import parse_document
-from parser.settings import Field, ParseSettings, RecordSet, Rule
+from siteseek.parser.document import parse_document
+from siteseek.parser.settings import Field, ParseSettings, RecordSet, Rule
 
 SHOP = """<title>Shop</title><base href=/shop/><meta name=made content=2024-03-05>
 <div id=name>Spring teas <span class=badge>new</span></div>

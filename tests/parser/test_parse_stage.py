@@ -77,8 +77,8 @@ def test_identical_bodies_are_stored_once_and_all_indexed(site, project):
 
 
 def test_a_page_that_hangs_the_parser_still_gives_its_links(site, project, monkeypatch):
-    monkeypatch.setattr("crawler.crawl.READ_SECONDS", 1)
-    monkeypatch.setattr("parser.stage.PARSE_SECONDS", 1)
+    monkeypatch.setattr("siteseek.crawler.crawl.READ_SECONDS", 1)
+    monkeypatch.setattr("siteseek.parser.stage.PARSE_SECONDS", 1)
     project.configure('[parse]\nnoise = ["^(a+)+$"]')
     site.page("/", f"<p>{'a' * 60}!</p>", "/next")
     site.about("/next", "heron")

@@ -1,5 +1,5 @@
-from parser.page import Block, Page
-from parser.template import without_template
+from siteseek.parser.page import Block, Page
+from siteseek.parser.template import without_template
 
 
 def build(site, count, footer, folder=""):

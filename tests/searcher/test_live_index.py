@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from crawldb.errors import SiteseekError
-from searcher import cache
-from searcher.history import history_path
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.searcher import cache
+from siteseek.searcher.history import history_path
 
 
 def logged(library, table):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from crawldb.errors import UsageError
+from siteseek.crawldb.errors import UsageError
 
 PAGES = {
     "/green": "green tea is steamed",

@@ -5,11 +5,11 @@ from math import log, log10
 import pytest
 
 import siteseek
-from crawler.settings import SiteSettings
 from library import ORIGIN, SeveralFiles, answers, random_page, random_query
-from searcher.settings import SearchSettings
 from siteseek.api import Index
 from siteseek.config import Config
+from siteseek.crawler.settings import SiteSettings
+from siteseek.searcher.settings import SearchSettings
 
 LONG = " ".join(f"word{number}" for number in range(300))
 

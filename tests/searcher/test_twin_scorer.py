@@ -8,11 +8,11 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from indexer.analysis import analyser
 from library import ORIGIN
-from searcher import matching, proximity, ranking, reader, scoring
-from searcher.protocol import WINDOW
-from searcher.settings import Weights
+from siteseek.indexer.analysis import analyser
+from siteseek.searcher import matching, proximity, ranking, reader, scoring
+from siteseek.searcher.protocol import WINDOW
+from siteseek.searcher.settings import Weights
 
 COMMON = ["tea", "teas", "kettle", "water", "green", "leaf", "cup"]
 WORDS = COMMON + [f"rare{letter}{other}" for letter in "bcdfg" for other in "kmpt"]

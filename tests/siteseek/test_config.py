@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import siteseek
-from crawldb.errors import UsageError
-from crawler.sites import seeds_in
 from siteseek.config import Config, load_config
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawler.sites import seeds_in
 
 SHIPPED = Path(__file__).parents[2] / "config.toml"
 

@@ -7,8 +7,8 @@ import random
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from crawldb.connections import reading
-from crawldb.errors import UsageError
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.errors import UsageError
 from siteseek.inspection.pages import Filter
 from siteseek.transfer.exporting import export_to
 from siteseek.transfer.importing import import_paths

@@ -8,7 +8,7 @@ import pytest
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.transfer.importing import import_paths
 
 TEA = {"url": "https://tea.example/longjing", "title": "龙井", "text": "西湖龙井是绿茶。"}

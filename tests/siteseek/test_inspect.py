@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from crawldb.connections import reading
-from crawldb.errors import SiteseekError, UsageError
 from siteseek import pipeline
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.inspection.broken import broken_links, broken_outside
 from siteseek.inspection.changes import list_changes, parse_since
 from siteseek.inspection.pages import Filter, list_pages

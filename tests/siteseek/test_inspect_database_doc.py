@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from crawler.states import Failure, Skip, State
+from siteseek.crawler.states import Failure, Skip, State
 from siteseek.inspection.sql import query
 
 DOC = (Path(__file__).parents[2] / "docs/database.md").read_text(encoding="utf-8")

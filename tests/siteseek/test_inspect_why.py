@@ -1,8 +1,8 @@
 import pickle
 
-from crawler.sites import Wish
-from crawler.states import Failure, Skip, State
 from siteseek import pipeline
+from siteseek.crawler.sites import Wish
+from siteseek.crawler.states import Failure, Skip, State
 from siteseek.inspection import reasons
 from siteseek.inspection.why import why
 

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from crawldb.lock import job_lock
+from siteseek.crawldb.lock import job_lock
 from siteseek.schedule import due_times
 from siteseek.timetable import parse_timetable
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.inspection.status import status
 from siteseek.inspection.why import why
 from siteseek.transfer.importing import import_paths

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from crawldb.lock import job_is_running
+from siteseek.crawldb.lock import job_is_running
 
 
 def make_endless(site):

@@ -23,7 +23,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
-from crawldb.errors import SiteseekError
+from siteseek.crawldb.errors import SiteseekError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -126,8 +126,8 @@ class Workers:
         return result
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # -P keeps a user's own parser.py, in the working folder, from shadowing ours.
-        argv = [sys.executable, "-P", "-c", "from crawldb.workers import serve; serve()"]
+        # -P keeps a user's own files, in the working folder, from shadowing the modules that we import.
+        argv = [sys.executable, "-P", "-c", "from siteseek.crawldb.workers import serve; serve()"]
         environment = {**_TUNING, **os.environ}
         # In a session of its own, a worker does not hear the Ctrl-C that the job must handle.
         process = subprocess.Popen(

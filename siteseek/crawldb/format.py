@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from pathlib import Path
 
-from crawldb.errors import SiteseekError
+from siteseek.crawldb.errors import SiteseekError
 
 APPLICATION_ID = 0x5345454B  # "SEEK"
 FORMAT_VERSION = 1

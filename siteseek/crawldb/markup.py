@@ -7,7 +7,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from crawldb.errors import Unreadable
+from siteseek.crawldb.errors import Unreadable
 
 # The HTML standard has each tag search the elements still open, so nesting costs quadratic time:
 # 100,000 nested divs take over 20 s. Real pages nest under 100 deep, or 1,000s with a forgotten end tag.

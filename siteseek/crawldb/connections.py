@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from crawldb.errors import SiteseekError
-from crawldb.format import FORMAT_VERSION, stored_format
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.format import FORMAT_VERSION, stored_format
 
 BUSY_SECONDS = 30
 WAL_KEPT_BYTES = 64 << 20
@@ -114,7 +114,7 @@ class Database:
             PRAGMA cache_size = -32000;
         """)
         if version < FORMAT_VERSION:
-            from crawldb.migrations import migrate  # sqlite-utils takes 180 ms to import
+            from siteseek.crawldb.migrations import migrate  # sqlite-utils takes 180 ms to import
 
             migrate(self._connection)
 

@@ -13,7 +13,7 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
-from crawldb.errors import SiteseekError
+from siteseek.crawldb.errors import SiteseekError
 
 Request = Literal["pause", "resume", "stop"]
 

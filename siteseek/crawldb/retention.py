@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from datetime import UTC, datetime, timedelta
 
-from crawldb.times import stamp
+from siteseek.crawldb.times import stamp
 
 MAX_DAYS = 365_000  # for ever, and still a date
 

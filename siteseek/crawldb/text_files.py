@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from crawldb.errors import UsageError
+from siteseek.crawldb.errors import UsageError
 
 
 def read_text(path: Path) -> str:

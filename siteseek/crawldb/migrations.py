@@ -8,7 +8,7 @@ from importlib.resources import files
 import sqlite_utils
 from sqlite_utils.migrations import Migrations
 
-from crawldb.format import APPLICATION_ID
+from siteseek.crawldb.format import APPLICATION_ID
 
 migrations = Migrations("siteseek")
 
@@ -16,7 +16,7 @@ migrations = Migrations("siteseek")
 @migrations()
 def format_1(db: sqlite_utils.Database) -> None:
     for part in ("crawl", "pages", "queues", "index", "views"):
-        db.executescript(files("crawldb").joinpath(f"schema/1_{part}.sql").read_text(encoding="utf-8"))
+        db.executescript(files("siteseek.crawldb").joinpath(f"schema/1_{part}.sql").read_text(encoding="utf-8"))
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import zstandard
 
-from crawldb.bulk import from_json, insert_rows, to_json
+from siteseek.crawldb.bulk import from_json, insert_rows, to_json
 
 
 class PackedBody(NamedTuple):
