@@ -21,7 +21,7 @@ from statistics import fmean
 
 import siteseek
 from search_speed import timed_import
-from siteseek.searcher.evaluation import Judgement, Outcome, judge
+from siteseek.searcher.tuning.evaluation import Judgement, Outcome, judge
 
 
 def outcomes(db: Path, judgements: Iterable[Judgement]) -> list[Outcome]:

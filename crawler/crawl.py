@@ -19,22 +19,22 @@ from siteseek.crawldb.connections import Database
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.times import stamp
 from siteseek.crawldb.workers import Workers
-from siteseek.crawler import passes, post
-from siteseek.crawler.addresses import VettedResolver
 from siteseek.crawler.backlog import Backlog
-from siteseek.crawler.client import Access
-from siteseek.crawler.frontier import Frontier
-from siteseek.crawler.host import Guest, Host
+from siteseek.crawler.discover.reading import Reading, ReadingRules, TopicTest, TreeReader, read
+from siteseek.crawler.fetch.addresses import VettedResolver
+from siteseek.crawler.fetch.client import Access
+from siteseek.crawler.fetch.host import Guest, Host
+from siteseek.crawler.fetch.robots import product_token
+from siteseek.crawler.frontier import outbox, passes
+from siteseek.crawler.frontier.outbox import Letter, Share
+from siteseek.crawler.frontier.queue import Frontier
+from siteseek.crawler.frontier.scope import Scope
+from siteseek.crawler.frontier.walker import Walker
 from siteseek.crawler.lane import Lane
-from siteseek.crawler.post import Letter, Share
-from siteseek.crawler.reading import Reading, ReadingRules, TopicTest, TreeReader, read
 from siteseek.crawler.recorder import Recorder
-from siteseek.crawler.robots import product_token
-from siteseek.crawler.scope import Scope
 from siteseek.crawler.sites import Site
 from siteseek.crawler.states import Failure, Role
 from siteseek.crawler.visits import Findings, LaneKey, Target, Visit
-from siteseek.crawler.walker import Walker
 
 READ_SECONDS = 60  # for one body
 OPEN_FILES = 8192
@@ -140,7 +140,7 @@ class Crawl:
     def collect(self) -> tuple[list[Letter], bool]:
         """Some letters for other shards, and whether there is nothing left to do here."""
         with self._db.read() as connection:
-            letters = post.collect(connection, self._share, self._scope, self._sites)
+            letters = outbox.collect(connection, self._share, self._scope, self._sites)
             return letters, self._is_idle and not letters
 
     def deliver(self, letters: list[Letter]) -> None:

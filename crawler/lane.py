@@ -9,11 +9,11 @@ import trio
 
 from siteseek.crawldb.media import document_type, is_vague, media_type
 from siteseek.crawler.backlog import Backlog
-from siteseek.crawler.client import Appetite, Reply
-from siteseek.crawler.host import REDIRECT_STATUSES, Guest, Robots, location_of, trouble_of
-from siteseek.crawler.links import read_directives
-from siteseek.crawler.listings import MAX_LISTING_BYTES
-from siteseek.crawler.robots import product_token, sitemaps_in, text_of
+from siteseek.crawler.discover.links import read_directives
+from siteseek.crawler.discover.sitemaps import MAX_LISTING_BYTES
+from siteseek.crawler.fetch.client import Appetite, Reply
+from siteseek.crawler.fetch.host import REDIRECT_STATUSES, Guest, Robots, location_of, trouble_of
+from siteseek.crawler.fetch.robots import product_token, sitemaps_in, text_of
 from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 from siteseek.crawler.urls import absolute, origin_of, without_tracking
 from siteseek.crawler.visits import Findings, LaneKey, Target, Visit

@@ -8,16 +8,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from siteseek.crawldb.bodies import store_bodies
-from siteseek.crawler import graph
-from siteseek.crawler.frontier import Frontier
-from siteseek.crawler.graph import Node
-from siteseek.crawler.history import apply_visit, load_histories, save_fetches, save_histories
-from siteseek.crawler.passes import Pass
-from siteseek.crawler.post import Letter
-from siteseek.crawler.scope import Scope
+from siteseek.crawler.fetch_log import apply_visit, load_histories, save_fetches, save_histories
+from siteseek.crawler.frontier import graph
+from siteseek.crawler.frontier.graph import Node
+from siteseek.crawler.frontier.outbox import Letter
+from siteseek.crawler.frontier.passes import Pass
+from siteseek.crawler.frontier.queue import Frontier
+from siteseek.crawler.frontier.scope import Scope
+from siteseek.crawler.frontier.walker import Walker
 from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 from siteseek.crawler.visits import Findings, Links, Visit
-from siteseek.crawler.walker import Walker
 
 log = logging.getLogger("siteseek.crawler")
 

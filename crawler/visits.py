@@ -9,7 +9,7 @@ from siteseek.crawldb.bodies import PackedBody
 from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 
 if TYPE_CHECKING:
-    from siteseek.crawler.client import Reply  # workers import this module, and have no use for httpx
+    from siteseek.crawler.fetch.client import Reply  # workers import this module, and have no use for httpx
 
 Links = dict[str, tuple[str, str]]  # by URL: the `LinkKind`, and the link's text
 

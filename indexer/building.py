@@ -14,13 +14,13 @@ from urllib.parse import unquote
 import numpy as np
 
 from siteseek.crawldb.connections import reading
-from siteseek.indexer.analysis import analyser
 from siteseek.indexer.arrays import Array
 from siteseek.indexer.codec import Row, encode
 from siteseek.indexer.fingerprints import fingerprints
 from siteseek.indexer.inversion import invert
 from siteseek.indexer.segments import FACTS, LINK_FIELDS, TEXT_FIELDS, UNDATED, Kind
-from siteseek.indexer.words import Words, read_words
+from siteseek.indexer.text.analysis import analyser
+from siteseek.indexer.text.tokenizer import Words, read_words
 
 # Past this many links a page is furniture, such as the home page. Reading them all whenever one changed would
 # make a small recrawl cost as much as the site is large, so they are taken to call the page by its title.

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from siteseek.indexer.arrays import Array, ranges, starts_of
-from siteseek.indexer.words import MIX, Words
+from siteseek.indexer.text.tokenizer import MIX, Words
 
 BINS = 64
 MIN_WORDS = 100  # a shorter text leaves too many bins empty to judge

@@ -10,13 +10,13 @@ from zstandard import ZstdError
 
 from siteseek.crawldb.marks import read_mark
 from siteseek.indexer import segments
-from siteseek.indexer.analysis import ANALYSIS_VERSION, analyser
 from siteseek.indexer.arrays import Array, starts_of
 from siteseek.indexer.building import read_pages
 from siteseek.indexer.fingerprints import are_near
 from siteseek.indexer.inversion import terms_of_words
 from siteseek.indexer.segments import AFTER_ALL_TERMS, ANALYSIS_MARK, Kind, Segment
 from siteseek.indexer.stage import QUEUES
+from siteseek.indexer.text.analysis import ANALYSIS_VERSION, analyser
 
 PAGES_AT_ONCE = 500
 

@@ -11,10 +11,10 @@ from itertools import chain, count
 
 import numpy as np
 
-from siteseek.indexer.analysis import SPELLING, Analyser
 from siteseek.indexer.arrays import Array, distinct, ranges, run_starts, starts_of
 from siteseek.indexer.codec import Postings
-from siteseek.indexer.words import CODE_BITS, Words
+from siteseek.indexer.text.analysis import SPELLING, Analyser
+from siteseek.indexer.text.tokenizer import CODE_BITS, Words
 
 POSITION_BITS, FIELD_BITS, PAGE_BITS = 24, 2, 14  # the term has the other 24
 MAX_PAGES = 1 << PAGE_BITS

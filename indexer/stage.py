@@ -13,13 +13,13 @@ from siteseek.crawldb.marks import read_mark, write_mark
 from siteseek.crawldb.queues import Queue, Ticket
 from siteseek.crawldb.workers import Workers
 from siteseek.indexer import segments
-from siteseek.indexer.analysis import ANALYSIS_VERSION
 from siteseek.indexer.building import Batch, NewSegment, build_segment
 from siteseek.indexer.inversion import MAX_PAGES
-from siteseek.indexer.lexicon import Lexicon, read_lexicon
 from siteseek.indexer.merging import merge, next_merge, sweep
 from siteseek.indexer.segments import ANALYSIS_MARK, LEXICON_MARK, Kind
 from siteseek.indexer.settings import IndexSettings
+from siteseek.indexer.text.analysis import ANALYSIS_VERSION
+from siteseek.indexer.text.lexicon import Lexicon, read_lexicon
 
 QUEUES: dict[Kind, Queue] = {"text": "index_queue", "links": "link_queue"}
 BATCH_BYTES = 12 << 20  # of text; inverting it takes some 25 times as much memory

@@ -13,7 +13,7 @@ from siteseek.crawldb.errors import Unreadable
 from siteseek.crawldb.markup import decode, parse_tree
 from siteseek.crawldb.media import document_type
 from siteseek.parser.page import Page
-from siteseek.parser.rules import Parsed, apply_rules
+from siteseek.parser.rules.apply import Parsed, apply_rules
 from siteseek.parser.settings import ParseSettings
 
 __all__ = ["Parsed", "parse_document", "parse_markup"]

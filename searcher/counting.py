@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
+from siteseek.searcher.index.snapshot import State, Totals
 from siteseek.searcher.protocol import Session
-from siteseek.searcher.query import Term
+from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.shard import Shard
-from siteseek.searcher.snapshot import State, Totals
 
 
 class PageCounts(NamedTuple):

@@ -7,17 +7,17 @@ from pathlib import Path
 from time import perf_counter, time
 
 from siteseek.crawldb.errors import SiteseekError
-from siteseek.searcher.cache import Cache
 from siteseek.searcher.counting import add_totals
-from siteseek.searcher.history import History, history_path, query_key
-from siteseek.searcher.language import Language
+from siteseek.searcher.index.cache import Cache
+from siteseek.searcher.index.snapshot import State
 from siteseek.searcher.protocol import Session, Shards
+from siteseek.searcher.query.language import Language
+from siteseek.searcher.rank.scoring import DAY_SECONDS, Ranking
 from siteseek.searcher.results import Results
-from siteseek.searcher.scoring import DAY_SECONDS, Ranking
 from siteseek.searcher.search import Options, search
 from siteseek.searcher.settings import SearchSettings, Weights
 from siteseek.searcher.shard import OneFile, Shard, language_of
-from siteseek.searcher.snapshot import State
+from siteseek.searcher.tuning.query_log import History, history_path, query_key
 
 
 class Engine:

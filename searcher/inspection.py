@@ -10,9 +10,9 @@ import numpy as np
 
 from siteseek.indexer.arrays import Array
 from siteseek.indexer.segments import FIELDS
-from siteseek.searcher.postings import Counts
-from siteseek.searcher.query import Word, describe_term
-from siteseek.searcher.reader import View
+from siteseek.searcher.index.postings import Counts
+from siteseek.searcher.index.reader import View
+from siteseek.searcher.query.nodes import Word, describe_term
 from siteseek.searcher.settings import SearchSettings
 from siteseek.searcher.shard import OneFile, language_of
 

@@ -18,10 +18,10 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from siteseek.indexer.arrays import Array
-from siteseek.searcher.proximity import Neighbour
-from siteseek.searcher.query import Plan, Term
+from siteseek.searcher.query.nodes import Plan, Term
+from siteseek.searcher.rank.proximity import Neighbour
+from siteseek.searcher.rank.scoring import Ranking
 from siteseek.searcher.results import Hit
-from siteseek.searcher.scoring import Ranking
 
 if TYPE_CHECKING:
     from siteseek.searcher.shard import Shard

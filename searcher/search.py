@@ -8,9 +8,6 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from siteseek.searcher.counting import PageCounts, count_pages
-from siteseek.searcher.language import Language
-from siteseek.searcher.merging import count_texts, final_scores, fold_near_duplicates, merge, merge_descriptions
-from siteseek.searcher.planning import fit_plan, plan_query
 from siteseek.searcher.protocol import (
     MAX_LISTED_COPIES,
     WINDOW,
@@ -20,10 +17,13 @@ from siteseek.searcher.protocol import (
     Search,
     Session,
 )
-from siteseek.searcher.proximity import MAX_TERMS, Neighbour
-from siteseek.searcher.query import Group, Phrase, Plan, Term, Word
+from siteseek.searcher.query.language import Language
+from siteseek.searcher.query.nodes import Group, Phrase, Plan, Term, Word
+from siteseek.searcher.query.planning import fit_plan, plan_query
+from siteseek.searcher.rank.merging import count_texts, final_scores, fold_near_duplicates, merge, merge_descriptions
+from siteseek.searcher.rank.proximity import MAX_TERMS, Neighbour
+from siteseek.searcher.rank.scoring import Ranking
 from siteseek.searcher.results import Hit, Results
-from siteseek.searcher.scoring import Ranking
 from siteseek.searcher.shard import Shard
 
 

@@ -7,15 +7,15 @@ from functools import lru_cache
 from pathlib import Path
 from types import TracebackType
 
-from siteseek.indexer.lexicon import Lexicon
-from siteseek.searcher.describing import describe
-from siteseek.searcher.language import Language
+from siteseek.indexer.text.lexicon import Lexicon
+from siteseek.searcher.hits.describing import describe
+from siteseek.searcher.index.reader import Reader, View
+from siteseek.searcher.index.snapshot import State
 from siteseek.searcher.protocol import A, Described, DescribeRequest, R, Ranked, RankRequest
-from siteseek.searcher.query import Term
-from siteseek.searcher.ranking import rank
-from siteseek.searcher.reader import Reader, View
+from siteseek.searcher.query.language import Language
+from siteseek.searcher.query.nodes import Term
+from siteseek.searcher.rank.ranking import rank
 from siteseek.searcher.settings import SearchSettings
-from siteseek.searcher.snapshot import State
 
 
 @lru_cache(4)
@@ -61,12 +61,12 @@ class Shard:
         return describe(self.view, request, language_of(self.view.snapshot.lexicon))
 
     def similar(self, word: str) -> set[str]:
-        from siteseek.searcher.vocabulary import similar_spellings
+        from siteseek.searcher.index.vocabulary import similar_spellings
 
         return similar_spellings(self.view, word)
 
     def starting(self, prefix: str) -> dict[str, int]:
-        from siteseek.searcher.vocabulary import spellings_starting
+        from siteseek.searcher.index.vocabulary import spellings_starting
 
         return spellings_starting(self.view, prefix)
 

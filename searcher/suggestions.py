@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from siteseek.indexer.analysis import MAX_WORD_CHARACTERS, SPELLING, is_unspaced
-from siteseek.indexer.folding import UNSPACED, fold
+from siteseek.indexer.text.analysis import MAX_WORD_CHARACTERS, SPELLING, is_unspaced
+from siteseek.indexer.text.folding import UNSPACED, fold
 from siteseek.searcher.counting import count_pages
-from siteseek.searcher.language import Language
 from siteseek.searcher.protocol import Session
-from siteseek.searcher.query import InTitle, Term, Word
+from siteseek.searcher.query.language import Language
+from siteseek.searcher.query.nodes import InTitle, Term, Word
 from siteseek.searcher.shard import Shard
 
 MIN_CORRECTED_LETTERS = 4  # a shorter word is one typo away from too many others

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from siteseek.api import Index, open
     from siteseek.crawldb.errors import SiteseekError
-    from siteseek.crawler.robots import RobotsRules
-    from siteseek.parser.extract import parse_html
+    from siteseek.crawler.fetch.robots import RobotsRules
+    from siteseek.parser.html.extract import parse_html
     from siteseek.parser.page import Page
     from siteseek.searcher.results import Hit, Results
 
@@ -21,10 +21,10 @@ _HOMES = {
     "Index": "siteseek.api",
     "Page": "siteseek.parser.page",
     "Results": "siteseek.searcher.results",
-    "RobotsRules": "siteseek.crawler.robots",
+    "RobotsRules": "siteseek.crawler.fetch.robots",
     "SiteseekError": "siteseek.crawldb.errors",
     "open": "siteseek.api",
-    "parse_html": "siteseek.parser.extract",
+    "parse_html": "siteseek.parser.html.extract",
 }
 
 

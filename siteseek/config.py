@@ -48,7 +48,7 @@ class Config:
         sections = {"crawl": self.crawl} | {f"sites.{name}": site for name, site in self.sites.items()}
         for key, settings in sections.items():
             if settings.schedule:
-                from siteseek.timetable import parse_timetable
+                from siteseek.jobs.timetable import parse_timetable
 
                 try:
                     parse_timetable(settings.schedule)

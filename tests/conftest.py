@@ -12,10 +12,10 @@ import pytest
 import siteseek
 from fake_site import FakeSite
 from library import Library
-from siteseek import pipeline
 from siteseek.config import Project, load_config
 from siteseek.crawldb.workers import Workers
 from siteseek.crawler.sites import Wish
+from siteseek.jobs import pipeline
 
 SITESEEK = str(Path(sys.executable).with_name("siteseek"))
 QUICK = {"delay_seconds": (0.0, 0.0), "backoff_seconds": 0.01}
@@ -96,7 +96,7 @@ def shared_workers():
     """Jobs in this process share their worker processes, whose start would otherwise take most of the time."""
     workers = LastingWorkers(2)
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("siteseek.job", "siteseek.crawler.crawl"):
+        for module in ("siteseek.jobs.job", "siteseek.crawler.crawl"):
             patch.setattr(f"{module}.Workers", lambda count: workers)
         yield
     Workers.close(workers)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from siteseek.crawldb.errors import Unreadable
-from siteseek.parser.layout import CELL_SEPARATOR, tidy
+from siteseek.parser.html.layout import CELL_SEPARATOR, tidy
 from siteseek.parser.page import Block, Page
 
 MAX_CHARACTERS = 20_000_000  # a small workbook can repeat one long string in a million cells

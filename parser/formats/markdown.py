@@ -7,9 +7,9 @@ import re
 from markdown_it import MarkdownIt
 
 from siteseek.crawldb.markup import parse_tree
-from siteseek.parser.dates import parse_date
 from siteseek.parser.formats.common import TITLE_LENGTH, clean, without_colours
-from siteseek.parser.layout import lay_out
+from siteseek.parser.html.dates import parse_date
+from siteseek.parser.html.layout import lay_out
 from siteseek.parser.page import Block, Page
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n(\s*[\w-]+ *[:=].*?)\n\1 *(?:\n|$)", re.DOTALL)  # YAML or TOML

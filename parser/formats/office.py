@@ -8,8 +8,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 from lxml import etree
 
 from siteseek.crawldb.errors import Unreadable
-from siteseek.parser.dates import parse_date
 from siteseek.parser.formats.common import clean
+from siteseek.parser.html.dates import parse_date
 from siteseek.parser.page import Page
 
 MAX_XML_BYTES = 100 * 2**20

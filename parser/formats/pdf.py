@@ -11,9 +11,9 @@ from datetime import datetime
 import pypdfium2
 
 from siteseek.crawldb.errors import Unreadable
-from siteseek.parser.dates import parse_date
 from siteseek.parser.formats.common import build_page, clean
-from siteseek.parser.layout import TERM_LEVEL, unwrap_han
+from siteseek.parser.html.dates import parse_date
+from siteseek.parser.html.layout import TERM_LEVEL, unwrap_han
 from siteseek.parser.page import Block, Page
 
 MAX_PAGES = 10_000

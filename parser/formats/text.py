@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from siteseek.parser.formats.common import TITLE_LENGTH, build_page, clean
-from siteseek.parser.layout import unwrap_han
+from siteseek.parser.html.layout import unwrap_han
 from siteseek.parser.page import Block, Page
 
 

@@ -58,7 +58,7 @@ def extract(project: Project, source: str, url: str | None, as_json: bool) -> No
 
 def _load(source: str, project: Project) -> tuple[str, bytes, str]:
     if source.lower().startswith(("http://", "https://")):
-        from siteseek.crawler.single import fetch_one
+        from siteseek.crawler.fetch.fetch_one import fetch_one
 
         return fetch_one(source, project.config.crawl)
     path = Path(source)

@@ -136,7 +136,7 @@ def changes(project: Project, site: str | None, since: str | None, run: int | No
       siteseek changes --since 7d --csv
     """
     from siteseek.inspection.changes import list_changes, parse_since
-    from siteseek.schedule import time_zone
+    from siteseek.jobs.schedule import time_zone
 
     if since and run is not None:
         raise click.UsageError("Choose one of --since and --run.")

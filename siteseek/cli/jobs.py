@@ -19,7 +19,7 @@ from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError
 
 if TYPE_CHECKING:
-    from siteseek.pipeline import Order
+    from siteseek.jobs.pipeline import Order
 
 Function = Callable[..., None]
 COUNT = click.IntRange(min=0)
@@ -76,7 +76,7 @@ def order_options(function: Function) -> Function:
 
 def _take_order(options: dict[str, Any]) -> Order:
     from siteseek.crawler.sites import Wish, seeds_in
-    from siteseek.pipeline import Order
+    from siteseek.jobs.pipeline import Order
 
     seeds, seeds_file = options.pop("seeds"), options.pop("seeds_file")
     wish = Wish((*seeds, *(seeds_in(seeds_file) if seeds_file else ())), options.pop("scope"), options.pop("names"))
@@ -89,7 +89,7 @@ def _take_order(options: dict[str, Any]) -> Order:
 
 
 def _crawl(project: Project, order: Order, as_json: bool, verbose: int, name: Literal["run", "crawl"]) -> None:
-    from siteseek import pipeline
+    from siteseek.jobs import pipeline
 
     with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
         summary = pipeline.run(project, order, command=name, control=control, tally=tally)
@@ -125,7 +125,7 @@ def run(project: Project, order: Order, due: bool, cluster: Cluster | None, verb
         _run_shards(project, order, cluster, as_json, verbose)
         return
     if due:
-        from siteseek.schedule import due_order
+        from siteseek.jobs.schedule import due_order
 
         if not (narrowed := due_order(project, order)):
             if as_json:
@@ -157,7 +157,7 @@ def parse(project: Project, verbose: int, as_json: bool) -> None:
     \b
       siteseek parse && siteseek index
     """
-    from siteseek import pipeline
+    from siteseek.jobs import pipeline
 
     with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
         summary = pipeline.parse(project, control=control, tally=tally)
@@ -172,7 +172,7 @@ def index(project: Project, verbose: int, as_json: bool) -> None:
     \b
       siteseek index
     """
-    from siteseek import pipeline
+    from siteseek.jobs import pipeline
 
     with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
         summary = pipeline.index(project, control=control, tally=tally)

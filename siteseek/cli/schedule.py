@@ -20,8 +20,8 @@ from siteseek.crawldb.errors import UsageError
 
 if TYPE_CHECKING:
     from siteseek.crawldb.lock import Request
-    from siteseek.job import Summary
-    from siteseek.pipeline import Order
+    from siteseek.jobs.job import Summary
+    from siteseek.jobs.pipeline import Order
 
 STOP_WAIT_SECONDS = 30
 
@@ -42,8 +42,8 @@ def schedule(project: Project, order: Order, when: str | None, verbose: int, as_
 
     With --json, each run prints its summary as one line.
     """
-    from siteseek.schedule import keep_schedule
-    from siteseek.timetable import parse_timetable
+    from siteseek.jobs.schedule import keep_schedule
+    from siteseek.jobs.timetable import parse_timetable
 
     if when:
         try:

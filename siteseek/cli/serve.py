@@ -93,8 +93,8 @@ def _prepare_schedule(project: Project) -> None:
     """A new service may start with a config alone: it serves an empty database until the first run fills it."""
     from siteseek.crawldb.connections import Database
     from siteseek.crawldb.lock import job_lock
-    from siteseek.pipeline import Order
-    from siteseek.schedule import due_order
+    from siteseek.jobs.pipeline import Order
+    from siteseek.jobs.schedule import due_order
 
     due_order(project, Order())  # refuses if no site has a schedule
     if not project.db.exists():

@@ -16,11 +16,11 @@ from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError
 
 if TYPE_CHECKING:
-    from siteseek.searcher.evaluation import Judgement
+    from siteseek.searcher.tuning.evaluation import Judgement
 
 
 def _read_judgements(project: Project, file: Path) -> list[Judgement]:
-    from siteseek.searcher.evaluation import read_judgements, unknown_pages
+    from siteseek.searcher.tuning.evaluation import read_judgements, unknown_pages
 
     judgements = read_judgements(file)
     if unknown := unknown_pages(project.db, judgements):
@@ -47,7 +47,7 @@ def evaluate(project: Project, as_json: bool, file: Path) -> None:
       siteseek eval queries.tsv
     """
     from siteseek.searcher.engine import open_engine
-    from siteseek.searcher.evaluation import judge
+    from siteseek.searcher.tuning.evaluation import judge
 
     judgements = _read_judgements(project, file)
     with closing(open_engine(project.db, project.config.search, project.config.site_weights)) as engine:
@@ -78,9 +78,9 @@ def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> N
       siteseek train queries.tsv
       siteseek train
     """
-    from siteseek.searcher import training
     from siteseek.searcher.engine import open_engine
-    from siteseek.searcher.evaluation import Judgement
+    from siteseek.searcher.tuning import training
+    from siteseek.searcher.tuning.evaluation import Judgement
 
     settings = project.config.search
     with closing(open_engine(project.db, settings, project.config.site_weights)) as engine:

@@ -18,7 +18,7 @@ from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.wording import counted
 
 if TYPE_CHECKING:
-    from siteseek.job import Summary
+    from siteseek.jobs.job import Summary
 
 _ENDINGS = {
     "capped": "A page or time budget ended the crawl early.",

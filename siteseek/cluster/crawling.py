@@ -11,16 +11,16 @@ from typing import Any
 
 import ray
 
-from siteseek import pipeline
 from siteseek.cluster.owner import News, Owner
 from siteseek.cluster.placement import locate, locate_or_create, on_node, result_of, shard_path
 from siteseek.config import Project
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError
-from siteseek.crawler.post import Receipt, Share
+from siteseek.crawler.frontier.outbox import Receipt, Share
 from siteseek.crawler.sites import Seeds
-from siteseek.job import Summary
-from siteseek.stages import Outcome
+from siteseek.jobs import pipeline
+from siteseek.jobs.job import Summary
+from siteseek.jobs.stages import Outcome
 
 ROUND_SECONDS = 0.1
 MAX_RESTARTS = 10  # of one actor in one run

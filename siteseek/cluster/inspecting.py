@@ -8,7 +8,7 @@ from collections.abc import Callable
 from siteseek.cluster.placement import shard_path
 from siteseek.cluster.reading import R, Readers
 from siteseek.crawldb.errors import SiteseekError
-from siteseek.crawler.post import shard_of
+from siteseek.crawler.frontier.outbox import shard_of
 from siteseek.crawler.states import Skip, State
 from siteseek.crawler.urls import host_of, typed_url
 from siteseek.inspection.rows import Row

@@ -17,11 +17,11 @@ from typing import NamedTuple
 from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
 from siteseek.crawldb.control import Control, Tally
-from siteseek.crawler import passes, post
-from siteseek.crawler.post import Letter, Receipt, Share
+from siteseek.crawler.frontier import outbox, passes
+from siteseek.crawler.frontier.outbox import Letter, Receipt, Share
 from siteseek.crawler.sites import forget_seeds
-from siteseek.job import Job, Summary, open_job
-from siteseek.stages import Course, Outcome, Stages
+from siteseek.jobs.job import Job, Summary, open_job
+from siteseek.jobs.stages import Course, Outcome, Stages
 
 
 class News(NamedTuple):
@@ -63,7 +63,7 @@ class Owner:
         if self._fetching.done():
             self._fetching.result()  # it raises if the crawl failed
         with self._job.db.write() as connection:
-            post.acknowledge(connection, delivered)
+            outbox.acknowledge(connection, delivered)
         return News(*self._stages.crawl.collect(), self._control.stopping, self._job.tally)
 
     def deliver(self, letters: list[Letter]) -> None:

@@ -15,8 +15,8 @@ from siteseek.crawldb.connections import Database, NoDatabase, reading
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.crawldb.lock import job_lock
 from siteseek.crawldb.marks import read_mark, write_mark
-from siteseek.crawler.post import Share
-from siteseek.job import SHARD_MARK
+from siteseek.crawler.frontier.outbox import Share
+from siteseek.jobs.job import SHARD_MARK
 
 SURVEY_SECONDS = 60
 

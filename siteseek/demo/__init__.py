@@ -9,14 +9,14 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from siteseek import pipeline
 from siteseek.config import Project
 from siteseek.crawldb.connections import NoDatabase, reading
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.lock import job_lock
 from siteseek.crawler.sites import Wish
-from siteseek.job import Summary, holds_demo
+from siteseek.jobs import pipeline
+from siteseek.jobs.job import Summary, holds_demo
 
 QUERIES = ("water temperature for green tea", "如何冲泡乌龙茶")
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
-from siteseek.crawler.scope import reason_to_skip
+from siteseek.crawler.frontier.scope import reason_to_skip
 from siteseek.crawler.states import Role, Skip
 from siteseek.inspection.pages import known_site
 from siteseek.inspection.rows import Row, column, rows
 from siteseek.inspection.scopes import scope_of
-from siteseek.pipeline import known_sites
+from siteseek.jobs.pipeline import known_sites
 
 if TYPE_CHECKING:
-    from siteseek.crawler.client import Reply
+    from siteseek.crawler.fetch.client import Reply
 
 log = logging.getLogger("siteseek")
 
@@ -68,7 +68,7 @@ def _with_sources(connection: sqlite3.Connection, target: Row, limit: int) -> Ro
 
 def broken_outside(project: Project, *, site: str | None = None, sources: int = MAX_SOURCES) -> Iterator[Row]:
     """Ask for each link that leaves the scope, with the manners of the site that has it. Nothing is stored."""
-    from siteseek.crawler.single import probe
+    from siteseek.crawler.fetch.fetch_one import probe
 
     sites = {one.name: one for one in known_sites(project)}
     with reading(project.db) as connection:
@@ -111,7 +111,7 @@ def _unfetched(project: Project, site: str | None, after_id: int) -> list[tuple[
 
 
 def _failure(reply: Reply) -> Row | None:
-    from siteseek.crawler.host import trouble_of
+    from siteseek.crawler.fetch.host import trouble_of
 
     if isinstance(reply.error, Skip) or not (reply.error or (reply.status or 0) >= 400):
         return None

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import sqlite3
 
-from siteseek.crawler.robots import RobotsRules, banning_line
-from siteseek.crawler.scope import Scope, Verdict, reason_to_skip
+from siteseek.crawler.fetch.robots import RobotsRules, banning_line
+from siteseek.crawler.frontier.scope import Scope, Verdict, reason_to_skip
 from siteseek.crawler.sites import Site
 from siteseek.crawler.states import Role, Skip
 from siteseek.crawler.urls import origin_of

@@ -13,8 +13,8 @@ from siteseek.crawldb.connections import reading
 from siteseek.crawldb.lock import job_is_running
 from siteseek.crawldb.times import stamp
 from siteseek.inspection.rows import Row, column, one_row, rows
-from siteseek.pipeline import known_sites
-from siteseek.schedule import due_times
+from siteseek.jobs.pipeline import known_sites
+from siteseek.jobs.schedule import due_times
 
 IMPORTED = "(imported)"  # stands for the URLs of no site
 OVERDUE = timedelta(hours=1)

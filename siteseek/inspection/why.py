@@ -14,7 +14,7 @@ from siteseek.inspection import reasons
 from siteseek.inspection.reasons import Meaning
 from siteseek.inspection.rows import Row, column, one_row, other_scheme, stored_spelling
 from siteseek.inspection.scopes import robots_ban, scope_of, verdict_if_linked
-from siteseek.pipeline import known_sites
+from siteseek.jobs.pipeline import known_sites
 
 UNKNOWN = "unknown"
 

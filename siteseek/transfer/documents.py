@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from siteseek.crawldb.bodies import pack
 from siteseek.crawldb.media import media_type
-from siteseek.crawler.reading import Reading, ReadingRules, read
+from siteseek.crawler.discover.reading import Reading, ReadingRules, read
 from siteseek.crawler.states import LinkKind, Role, State
 from siteseek.crawler.visits import Findings
 from siteseek.transfer.items import Document

@@ -14,12 +14,12 @@ from siteseek.config import Project
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.crawldb.retention import drop_unused_bodies
-from siteseek.crawler.reading import ReadingRules
-from siteseek.crawler.robots import product_token
+from siteseek.crawler.discover.reading import ReadingRules
+from siteseek.crawler.fetch.robots import product_token
 from siteseek.crawler.urls import typed_url
 from siteseek.crawler.visits import Findings
-from siteseek.digestion import Digestion
-from siteseek.job import Job, Summary, open_job
+from siteseek.jobs.job import Job, Summary, open_job
+from siteseek.jobs.processing import Digestion
 from siteseek.transfer import storing
 from siteseek.transfer.documents import read_document
 from siteseek.transfer.items import Document, Item, Limits, Rejected, Text

@@ -144,7 +144,9 @@ def _time(written: str) -> datetime | None:
         return None
     with suppress(ValueError):
         return datetime.fromisoformat(written.strip())
-    from siteseek.parser.dates import parse_date  # it takes 2024年3月5日 and 5 Mar 2024, but does not guess at 3/5/2024
+    from siteseek.parser.html.dates import (
+        parse_date,  # it takes 2024年3月5日 and 5 Mar 2024, but does not guess at 3/5/2024
+    )
 
     if moment := parse_date(written):
         return moment

@@ -14,7 +14,7 @@ from typing import cast
 
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.media import guess_content_type
-from siteseek.crawler.inflate import GZIP_MAGIC
+from siteseek.crawler.fetch.inflate import GZIP_MAGIC
 from siteseek.transfer.folders import read_folder, read_mirror
 from siteseek.transfer.items import Item, Limits, Rejected
 from siteseek.transfer.json_lines import read_json_lines

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from siteseek.crawldb.bodies import store_bodies
 from siteseek.crawldb.times import now
-from siteseek.crawler import graph
+from siteseek.crawler.frontier import graph
 from siteseek.crawler.states import LinkKind
 from siteseek.crawler.urls import folder_of, host_of
 from siteseek.crawler.visits import Findings

@@ -11,11 +11,11 @@ from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.retention import drop_unused_bodies
 from siteseek.crawler.urls import typed_url
-from siteseek.digestion import Digestion
 from siteseek.indexer.stage import purge_index
 from siteseek.inspection.pages import known_site
 from siteseek.inspection.rows import stored_spelling
-from siteseek.job import open_job
+from siteseek.jobs.job import open_job
+from siteseek.jobs.processing import Digestion
 
 _CHOSEN = "(SELECT id FROM chosen)"
 

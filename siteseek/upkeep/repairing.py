@@ -14,10 +14,10 @@ from siteseek.crawldb.connections import Database, reading
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.lock import job_lock
-from siteseek.digestion import Digestion
 from siteseek.indexer.stage import rebuild_index
 from siteseek.inspection.rows import column
-from siteseek.job import Summary, open_job
+from siteseek.jobs.job import Summary, open_job
+from siteseek.jobs.processing import Digestion
 from siteseek.upkeep.checking import damaged_bodies, file_problems
 
 log = logging.getLogger("siteseek")

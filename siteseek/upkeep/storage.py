@@ -12,11 +12,11 @@ from siteseek.crawldb.connections import explained, reading
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.retention import drop_old_history, drop_unused_bodies
-from siteseek.digestion import Digestion
 from siteseek.files import replacing
 from siteseek.indexer.stage import purge_index
 from siteseek.inspection.status import file_bytes
-from siteseek.job import open_job
+from siteseek.jobs.job import open_job
+from siteseek.jobs.processing import Digestion
 
 
 def backup(path: Path, target: Path, *, overwrite: bool = False) -> int:

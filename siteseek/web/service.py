@@ -8,7 +8,7 @@ from typing import Any
 
 from siteseek.api import Index
 from siteseek.config import Project
-from siteseek.schedule import time_zone
+from siteseek.jobs.schedule import time_zone
 from siteseek.searcher.results import Results
 from siteseek.web.access import Gate
 from siteseek.web.inspector import Inspector

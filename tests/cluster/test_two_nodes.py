@@ -16,7 +16,7 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
-from siteseek.crawler.post import shard_of
+from siteseek.crawler.frontier.outbox import shard_of
 
 pytest.importorskip("ray", reason="install the `cluster` extra")
 

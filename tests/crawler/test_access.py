@@ -14,10 +14,10 @@ import trio
 import trustme
 
 from siteseek import SiteseekError
-from siteseek.crawler import addresses
-from siteseek.crawler.addresses import AddressGuard, PrivateAddress, is_public
-from siteseek.crawler.credentials import Credentials
-from siteseek.crawler.proxies import REST_SECONDS, ProxyPool
+from siteseek.crawler.fetch import addresses
+from siteseek.crawler.fetch.addresses import AddressGuard, PrivateAddress, is_public
+from siteseek.crawler.fetch.credentials import Credentials
+from siteseek.crawler.fetch.proxies import REST_SECONDS, ProxyPool
 from siteseek.crawler.settings import CrawlSettings
 
 PUBLIC = "93.184.215.14"  # never connected to: such a site is only ever reached through a local proxy

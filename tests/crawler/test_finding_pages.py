@@ -5,7 +5,7 @@ import pytest
 
 from fake_site import Answer
 from siteseek import SiteseekError
-from siteseek.crawler.scope import Scope
+from siteseek.crawler.frontier.scope import Scope
 from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.sites import Wish, plan_sites
 

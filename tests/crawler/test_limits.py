@@ -9,9 +9,10 @@ import pytest
 
 from fake_site import Answer
 from siteseek.crawldb.errors import Unreadable
-from siteseek.crawler import cookies, listings
-from siteseek.crawler.inflate import TooLarge, inflate
-from siteseek.crawler.links import MAX_LINKS
+from siteseek.crawler.discover import sitemaps
+from siteseek.crawler.discover.links import MAX_LINKS
+from siteseek.crawler.fetch import cookies
+from siteseek.crawler.fetch.inflate import TooLarge, inflate
 from siteseek.crawler.urls import MAX_URL_LENGTH
 
 HTML = ("Content-Type", "text/html")
@@ -91,9 +92,9 @@ def test_gzip_in_several_parts_is_read_whole():
 
 
 def test_a_sitemap_with_too_many_entries_is_refused(monkeypatch):
-    monkeypatch.setattr(listings, "MAX_ENTRIES", 10)
+    monkeypatch.setattr(sitemaps, "MAX_ENTRIES", 10)
     with pytest.raises(Unreadable, match="more than 10 URLs"):
-        list(listings.read_xml_listing(b"<urlset>" + b"<url><loc>/a</loc></url>" * 11 + b"</urlset>", ""))
+        list(sitemaps.read_xml_listing(b"<urlset>" + b"<url><loc>/a</loc></url>" * 11 + b"</urlset>", ""))
 
 
 def test_cookies_are_bounded_in_number_and_size():

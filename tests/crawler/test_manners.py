@@ -8,9 +8,9 @@ from itertools import pairwise
 import pytest
 
 from fake_site import Answer
-from siteseek.crawler.pace import FAILURES_TO_GIVE_UP, MAX_PENALTY, Pace, backoff_seconds, retry_after_seconds
+from siteseek.crawler.fetch.pace import FAILURES_TO_GIVE_UP, MAX_PENALTY, Pace, backoff_seconds, retry_after_seconds
 from siteseek.crawler.settings import CrawlSettings
-from siteseek.schedule import due_times
+from siteseek.jobs.schedule import due_times
 
 DEFAULTS = CrawlSettings()
 

@@ -2,8 +2,8 @@ import pytest
 
 from fake_site import Answer
 from siteseek import RobotsRules, SiteseekError
-from siteseek.crawler import host
-from siteseek.crawler.robots import MAX_ROBOTS_BYTES, banning_line
+from siteseek.crawler.fetch import host
+from siteseek.crawler.fetch.robots import MAX_ROBOTS_BYTES, banning_line
 
 
 def allows(text, path, agent="siteseek/1.0"):

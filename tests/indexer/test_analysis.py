@@ -6,10 +6,10 @@ from pathlib import Path
 import jieba
 import pytest
 
-from siteseek.indexer import words as bulk
-from siteseek.indexer.analysis import is_unspaced, reveal, split_runs, terms_of
-from siteseek.indexer.chinese import DICTIONARY_TOTAL, Cutter
-from siteseek.indexer.folding import fold, fold_in_place
+from siteseek.indexer.text import tokenizer as bulk
+from siteseek.indexer.text.analysis import is_unspaced, reveal, split_runs, terms_of
+from siteseek.indexer.text.chinese import DICTIONARY_TOTAL, Cutter
+from siteseek.indexer.text.folding import fold, fold_in_place
 
 ODDITIES = [*"aZ9_ \n.+#<(\0\1é\u0301ﬁ™Ａ頁数㍿𠀀のก한Ωß\u200b…", "operator", "C++", "x" * 70, "é" * 140, "Running"]
 

@@ -4,7 +4,7 @@ import pytest
 
 from siteseek.crawldb.errors import Unreadable
 from siteseek.crawldb.markup import parse_tree
-from siteseek.parser.extract import parse_html
+from siteseek.parser.html.extract import parse_html
 
 URL = "https://site.example/page.html"
 DATED = '<meta property="article:published_time" content="2024-03-05">'

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from siteseek.parser.extract import parse_html
+from siteseek.parser.html.extract import parse_html
 
 URL = "https://site.example/a/page.html"
 

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from siteseek.crawldb.errors import SiteseekError
-from siteseek.searcher import cache
-from siteseek.searcher.history import history_path
+from siteseek.searcher.index import cache
+from siteseek.searcher.tuning.query_log import history_path
 
 
 def logged(library, table):

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from library import ORIGIN
-from siteseek.indexer.analysis import analyser
-from siteseek.searcher import matching, proximity, ranking, reader, scoring
+from siteseek.indexer.text.analysis import analyser
+from siteseek.searcher.index import reader
 from siteseek.searcher.protocol import WINDOW
+from siteseek.searcher.rank import matching, proximity, ranking, scoring
 from siteseek.searcher.settings import Weights
 
 COMMON = ["tea", "teas", "kettle", "water", "green", "leaf", "cup"]

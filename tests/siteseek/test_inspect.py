@@ -5,7 +5,6 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from siteseek import pipeline
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.inspection.broken import broken_links, broken_outside
@@ -14,6 +13,7 @@ from siteseek.inspection.pages import Filter, list_pages
 from siteseek.inspection.show import show, stored_body
 from siteseek.inspection.sql import query
 from siteseek.inspection.status import status
+from siteseek.jobs import pipeline
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
 import pickle
 
-from siteseek import pipeline
 from siteseek.crawler.sites import Wish
 from siteseek.crawler.states import Failure, Skip, State
 from siteseek.inspection import reasons
 from siteseek.inspection.why import why
+from siteseek.jobs import pipeline
 
 
 def test_every_stored_word_has_a_meaning():

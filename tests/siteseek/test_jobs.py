@@ -110,7 +110,7 @@ def test_a_job_is_steered_from_another_terminal_and_excludes_others(running, gro
 
 
 def test_pages_are_searchable_while_the_crawl_goes_on(grove, project, monkeypatch):
-    monkeypatch.setattr("siteseek.digestion.PUBLISH_SECONDS", 0)
+    monkeypatch.setattr("siteseek.jobs.processing.PUBLISH_SECONDS", 0)
     found = []
 
     def once_the_seed_is_found(handler):

@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from siteseek.crawldb.lock import job_lock
-from siteseek.schedule import due_times
-from siteseek.timetable import parse_timetable
+from siteseek.jobs.schedule import due_times
+from siteseek.jobs.timetable import parse_timetable
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

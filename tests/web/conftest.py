@@ -11,8 +11,8 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from fake_site import FakeSite
-from siteseek import pipeline
 from siteseek.config import Project, load_config
+from siteseek.jobs import pipeline
 
 SITESEEK = str(Path(sys.executable).with_name("siteseek"))
 CONFIG = "workers = 1\n[crawl]\ndelay_seconds = 0\n"

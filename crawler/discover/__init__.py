@@ -1,0 +1,1 @@
+"""What a body leads to: links, sitemaps and feeds."""

@@ -1,0 +1,112 @@
+"""From a body to findings. This runs in a worker, where a hostile page can cost no more than itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser
+
+from siteseek.crawldb.bodies import pack
+from siteseek.crawldb.errors import Unreadable
+from siteseek.crawldb.markup import decode, parse_tree
+from siteseek.crawldb.media import document_type, guess_content_type, media_type
+from siteseek.crawler.discover import sitemaps
+from siteseek.crawler.discover.links import Signposts, read_directives, read_refresh
+from siteseek.crawler.fetch.inflate import GZIP_MAGIC, inflate
+from siteseek.crawler.states import Failure, Role, Skip, State
+from siteseek.crawler.urls import absolute, without_tracking
+from siteseek.crawler.visits import Findings
+
+MOVED_SECONDS = 1  # a page that refreshes away this fast is never read by anyone
+
+TopicTest = Callable[[bytes, str, str], bool]  # of a body, its content type and its URL; it must pickle
+TreeReader = Callable[[LexborHTMLParser, str], object]  # of a page and its URL; it must pickle too
+
+
+@dataclass(frozen=True)
+class ReadingRules:
+    """The part of a site's settings that decides what a body means. It holds no secret."""
+
+    token: str
+    content_types: tuple[str, ...]
+    encoding: str
+    drop_parameters: tuple[str, ...]
+    is_on_topic: TopicTest | None
+
+
+class Reading(NamedTuple):
+    url: str
+    role: Role
+    content: bytes
+    content_type: str
+    robots_tags: list[str]
+    refresh: str
+    rules: ReadingRules
+    also: TreeReader | None = None
+
+
+def read(reading: Reading) -> Findings:
+    if not reading.content.strip():  # what a crashed application sends, far more often than an emptied page
+        return Findings(error=Failure.UNREADABLE, detail="its body is empty")
+    try:
+        content_type = guess_content_type(reading.url.partition("?")[0], reading.content, reading.content_type)
+        return _read_listing(reading, content_type) or _read_document(reading, content_type)
+    except Unreadable as error:
+        return Findings(error=Failure.UNREADABLE, detail=str(error))
+    except Exception as error:  # a fault of ours on one page must not block its site for ever
+        return Findings(error=Failure.UNREADABLE, detail=f"the crawler failed on it: {error!r:.200}")
+
+
+def _read_listing(reading: Reading, content_type: str) -> Findings | None:
+    content, kind = reading.content, document_type(content_type)
+    is_named_so = reading.role == Role.LISTING or "sitemap" in reading.url.rpartition("/")[2]
+    if kind and not is_named_so and not content.startswith(b"<?xml"):
+        return None
+    if content.startswith(GZIP_MAGIC):
+        content, kind = inflate(content, sitemaps.MAX_LISTING_BYTES), "text"
+    if sitemaps.is_listing(content):
+        entries = sitemaps.read_xml_listing(content, content_type)
+    elif is_named_so and kind == "text":
+        entries = sitemaps.read_text_listing(content, content_type)
+    else:
+        return None
+    findings = Findings(State.LISTING)
+    try:
+        for href, link_kind in entries:
+            if url := absolute(reading.url, href):
+                findings.links[without_tracking(url, reading.rules.drop_parameters)] = (link_kind.value, "")
+    except Unreadable as error:
+        return Findings(error=Failure.UNREADABLE, detail=str(error), links=findings.links)
+    return findings
+
+
+def _read_document(reading: Reading, content_type: str) -> Findings:
+    rules, kind = reading.rules, document_type(content_type)
+    if rules.encoding and kind in ("html", "text", "markdown"):
+        content_type = f"{media_type(content_type)}; charset={rules.encoding}"
+    findings = Findings(State.FETCHED)
+    directives = read_directives(reading.robots_tags, rules.token)
+    if kind == "html":  # read even if HTML is not kept, since it leads to the documents that are
+        encoding, html = decode(reading.content, content_type)
+        tree = parse_tree(html)
+        signposts = Signposts(tree, reading.url, encoding, rules.drop_parameters)
+        signposts.refresh = read_refresh(reading.refresh) or signposts.refresh
+        directives = read_directives(reading.robots_tags + signposts.robots_values(rules.token), rules.token)
+        findings.links = signposts.links(nofollow=directives.nofollow)
+        if signposts.refresh and signposts.refresh.seconds <= MOVED_SECONDS and findings.redirect:
+            findings.state = State.REDIRECT
+            return findings
+    if kind not in rules.content_types:
+        findings.state, findings.reason = State.SKIPPED, Skip.FILE_TYPE
+        findings.detail = media_type(content_type)
+    elif directives.noindex:
+        findings.state = State.NOINDEX
+    elif rules.is_on_topic and not rules.is_on_topic(reading.content, content_type, reading.url):
+        findings.state = State.OFF_TOPIC
+    else:
+        findings.body = pack(reading.content, content_type)
+        if reading.also and kind == "html":
+            findings.extra = reading.also(tree, reading.url)
+    return findings

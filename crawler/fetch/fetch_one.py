@@ -1,0 +1,109 @@
+"""Requests outside a crawl, made with the same manners and guards."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+import trio
+
+from siteseek.crawldb.control import Control
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.media import guess_content_type
+from siteseek.crawler.fetch.addresses import VettedResolver
+from siteseek.crawler.fetch.client import Access, Appetite, Reply
+from siteseek.crawler.fetch.host import Guest, Host, location_of, trouble_of
+from siteseek.crawler.settings import CrawlSettings
+from siteseek.crawler.sites import Site, Wish, plan_sites
+from siteseek.crawler.states import Failure, Skip
+from siteseek.crawler.urls import host_of, origin_of, typed_url
+
+T = TypeVar("T")
+
+HOSTS_AT_ONCE = 32
+
+
+def fetch_one(url: str, settings: CrawlSettings) -> tuple[str, bytes, str]:
+    """The URL after redirects, its body and its content type."""
+    site = next(one for one in plan_sites(settings, {}, {}, Wish((url,))) if one.typed)
+    appetite = Appetite(int(settings.max_body_megabytes * (1 << 20)))
+    reply = _run(lambda visitor: visitor.get(site, typed_url(url), appetite))
+    if reply.error or reply.content is None:
+        raise SiteseekError(f"Cannot fetch {reply.url}: {trouble_of(reply)}.")
+    content_type = guess_content_type(reply.url.partition("?")[0], reply.content, reply.header("content-type"))
+    if settings.encoding:
+        content_type = f"{content_type.partition(';')[0]}; charset={settings.encoding}"
+    return reply.url, reply.content, content_type
+
+
+def probe(links: Iterable[tuple[Site, str]], report: Callable[[str, Reply], None]) -> None:
+    """Ask for each URL on behalf of the site that links to it, and report where that ends. Bodies are not read."""
+    by_host: dict[str, list[tuple[Site, str]]] = defaultdict(list)
+    for site, url in links:
+        by_host[host_of(url)].append((site, url))
+    waiting = list(by_host.values())
+
+    async def probe_hosts(visitor: _Visitor) -> None:
+        while waiting:
+            for site, url in waiting.pop():
+                report(url, await visitor.get(site, url, Appetite(0, lambda content_type: False)))
+
+    async def probe_all(visitor: _Visitor) -> None:
+        async with trio.open_nursery() as nursery:
+            for _ in range(HOSTS_AT_ONCE):
+                nursery.start_soon(probe_hosts, visitor)
+
+    _run(probe_all)
+
+
+def _run(work: Callable[[_Visitor], Awaitable[T]]) -> T:
+    async def main() -> T:
+        trio.socket.set_custom_hostname_resolver(VettedResolver())
+        return await work(_Visitor())
+
+    return trio.run(main)
+
+
+class _Visitor:
+    def __init__(self) -> None:
+        self._hosts: dict[str, Host] = {}
+        self._access: dict[str, Access] = {}
+        self._guests: dict[tuple[str, str], Guest] = {}
+
+    async def get(self, site: Site, url: str, appetite: Appetite) -> Reply:
+        for _ in range(site.settings.max_redirects + 1):
+            guest = self._guest(site, host_of(url))
+            try:
+                reply = await _ask(guest, url, appetite)
+            finally:
+                await guest.client.aclose()
+            if not (location := location_of(reply)):
+                return reply
+            url = location
+        reply.error, reply.detail = Failure.BAD_REDIRECT, "it redirects without end"
+        return reply
+
+    def _guest(self, site: Site, name: str) -> Guest:
+        if site.name not in self._access:
+            self._access[site.name] = Access(site)
+        if (site.name, name) not in self._guests:
+            host = self._hosts.setdefault(name, Host(name, trio.Semaphore(1)))
+            self._guests[site.name, name] = Guest(host, self._access[site.name], Control())
+        return self._guests[site.name, name]
+
+
+async def _ask(guest: Guest, url: str, appetite: Appetite) -> Reply:
+    robots = await guest.robots_for(origin_of(url))
+    if robots.rules is None and robots.replies:
+        last = robots.replies[-1]
+        detail = last.detail or f"robots.txt is unreachable: {trouble_of(last)}"
+        return Reply(url, last.at, error=last.error or Failure.ROBOTS_UNREACHABLE, detail=detail)
+    if robots.rules:
+        if not robots.rules.allows(url, guest.settings.user_agent):
+            return Reply(url, "", error=Skip.ROBOTS, detail="robots.txt forbids it")
+        guest.obey_crawl_delay(robots.rules)
+    async with guest.host.slots:
+        if not await guest.take_turn():
+            return Reply(url, "", error=Failure.HOST_UNAVAILABLE, detail=guest.host.given_up)
+        return (await guest.fetch(url, {}, appetite))[-1]

@@ -1,0 +1,177 @@
+"""Everything that makes us a good guest on one host: its pace, its robots.txt and its cookies."""
+
+from __future__ import annotations
+
+import logging
+import math
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+import trio
+
+from siteseek.crawldb.control import Control
+from siteseek.crawler.fetch import pace
+from siteseek.crawler.fetch.client import Access, Appetite, Client, Reply
+from siteseek.crawler.fetch.cookies import Cookies
+from siteseek.crawler.fetch.robots import RobotsRules, crawl_delay_seconds
+from siteseek.crawler.states import Failure
+from siteseek.crawler.urls import absolute, from_header, host_of
+
+log = logging.getLogger("siteseek.crawler")
+
+LONGEST_WAIT_SECONDS = 7 * 24 * 3600  # a longer Retry-After is a mistake
+ROBOTS_SECONDS = 24 * 3600  # RFC 9309, 2.4
+ROBOTS_REDIRECTS = 5  # 2.3.1.2
+ROBOTS_APPETITE = Appetite(8 << 20, takes_a_part=True)
+REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+
+_PASSING = (Failure.CONNECTION, Failure.TIMEOUT, Failure.DNS, Failure.PROXY)
+
+
+@dataclass
+class Robots:
+    """One origin's robots.txt. With no rules it was unreachable, and nothing may be fetched."""
+
+    rules: RobotsRules | None = None
+    replies: list[Reply] = field(default_factory=list)
+    expires_at: float = -math.inf
+    is_refused: bool = False  # with 401 or 403, say: that allows all, but does not show that its sitemaps are gone
+
+
+@dataclass
+class Host:
+    """Shared by all the sites on the host."""
+
+    name: str
+    slots: trio.Semaphore
+    pace: pace.Pace = field(default_factory=pace.Pace)
+    robots: dict[str, Robots] = field(default_factory=dict)  # by origin
+    robots_turn: trio.Lock = field(default_factory=trio.Lock)
+    given_up: str | None = None  # why it is left alone for the rest of the run
+    back_at: datetime | None = None  # when it has asked us to come back, if that is too long to wait for
+
+
+class Guest:
+    """One site's requests to one host."""
+
+    def __init__(self, host: Host, access: Access, control: Control) -> None:
+        self.host, self.settings = host, access.settings
+        self.cookies = Cookies()
+        self.client = Client(access)
+        self._proxies, self._control = access.proxies, control
+
+    async def take_turn(self) -> bool:
+        """Wait until a request may start, and count it as started. False if the host is given up."""
+        host = self.host
+        while not host.given_up:
+            wait = host.pace.next_start - trio.current_time()
+            if wait > max(self.settings.max_wait_seconds, self.settings.delay_seconds[1]):
+                self._give_up(f"it asks for a wait of {wait:.0f} s, which is over max_wait_seconds")
+            elif wait > 0 or self._control.paused:
+                await trio.sleep(wait if wait > 0 else 0.05)
+            else:
+                host.pace.start(trio.current_time(), self.settings)
+                return True
+        return False
+
+    async def fetch(
+        self, url: str, headers: dict[str, bytes], appetite: Appetite, *, failed_before: bool = False
+    ) -> list[Reply]:
+        """Every attempt, of which the last is the answer. The caller has taken a turn for the first."""
+        replies: list[Reply] = []
+        retry = 0
+        while True:
+            replies.append(reply := await self._attempt(url, headers, appetite))
+            if not is_passing_trouble(reply):
+                return replies
+            if (
+                reply.error == Failure.PROXY
+                and len(replies) < len(self._proxies)
+                and self._proxies.any_awake(trio.current_time())
+            ):
+                pass  # not the page's fault, so it costs no retry
+            elif retry < self.settings.retries and self.host.pace.failures < pace.FAILURES_TO_END_RETRIES:
+                await trio.sleep(pace.backoff_seconds(retry, self.settings))
+                retry += 1
+            else:
+                break
+            if not await self.take_turn():
+                break
+        # A corner of the site that is always broken must not shut us out of the rest, night after night.
+        self.host.pace.failures += not failed_before
+        if self.host.pace.failures >= pace.FAILURES_TO_GIVE_UP:
+            self._give_up(f"{pace.FAILURES_TO_GIVE_UP} URLs in a row failed, the last with {trouble_of(reply)}")
+        return replies
+
+    async def _attempt(self, url: str, headers: dict[str, bytes], appetite: Appetite) -> Reply:
+        is_own = host_of(url) == self.host.name  # robots.txt may redirect anywhere
+        if is_own and (cookie := self.cookies.header_for(url)):
+            headers = {**headers, "Cookie": cookie}
+        reply = await self.client.get(url, headers, appetite)
+        log.debug("%s %s in %.0f ms", reply.error or reply.status, url, reply.seconds * 1000)
+        if is_own and (cookies := reply.all_headers("set-cookie")):
+            self.cookies.remember(url, cookies)
+        if not is_passing_trouble(reply):
+            self.host.pace.answered(reply.latency_seconds, self.settings)
+        elif reply.error != Failure.PROXY:
+            self.host.pace.struggled(self.settings)
+            wait = pace.retry_after_seconds(reply.header("retry-after"), reply.header("date"))
+            self.host.pace.hold_until(trio.current_time() + wait)
+            if wait > self.settings.max_wait_seconds:
+                self.host.back_at = datetime.now(UTC) + timedelta(seconds=min(wait, LONGEST_WAIT_SECONDS))
+        return reply
+
+    def _give_up(self, cause: str) -> None:
+        if not self.host.given_up:
+            self.host.given_up = cause
+            log.warning("Left %s alone for the rest of this run: %s. Its pages are kept.", self.host.name, cause)
+
+    async def robots_for(self, origin: str) -> Robots:
+        robots = self.host.robots.setdefault(origin, Robots())
+        if robots.expires_at <= trio.current_time():
+            async with self.host.robots_turn, self.host.slots:
+                if (robots := self.host.robots[origin]).expires_at <= trio.current_time():
+                    replies = await self._fetch_robots(origin + "/robots.txt")
+                    # Yesterday's rules stand while today's are unreachable (2.4).
+                    rules = _rules_in(replies[-1]) if replies else None
+                    expires_at = trio.current_time() + ROBOTS_SECONDS
+                    is_refused = bool(rules) and replies[-1].status not in (200, 204, 404, 410)
+                    robots = self.host.robots[origin] = Robots(rules or robots.rules, replies, expires_at, is_refused)
+        return robots
+
+    def obey_crawl_delay(self, rules: RobotsRules) -> None:
+        delay = crawl_delay_seconds(rules, self.settings.user_agent)
+        self.host.pace.crawl_delay = max(self.host.pace.crawl_delay, delay)
+
+    async def _fetch_robots(self, url: str | None) -> list[Reply]:
+        replies: list[Reply] = []
+        for _ in range(ROBOTS_REDIRECTS + 1):
+            if not url or not await self.take_turn():
+                break
+            replies += await self.fetch(url, {}, ROBOTS_APPETITE)
+            url = location_of(replies[-1])
+        return replies
+
+
+def _rules_in(reply: Reply) -> RobotsRules | None:
+    """RFC 9309, 2.3.1: 4xx and endless redirects mean no rules; 5xx and silence mean keep out."""
+    if reply.error or is_passing_trouble(reply):  # this takes in 429, which plainly is no invitation
+        return None
+    return RobotsRules.parse(reply.content or b"")
+
+
+def is_passing_trouble(reply: Reply) -> bool:
+    """Whether asking again later could help."""
+    if reply.error:
+        return reply.error in _PASSING
+    return reply.status in (408, 429) or (reply.status or 0) >= 500
+
+
+def trouble_of(reply: Reply) -> str:
+    return reply.detail or f"status {reply.status}"
+
+
+def location_of(reply: Reply) -> str | None:
+    if reply.status not in REDIRECT_STATUSES or not reply.all_headers("location"):
+        return None
+    return absolute(reply.url, from_header(reply.header("location")))

@@ -1,0 +1,77 @@
+"""Which proxy carries the next request. The host's pace does not depend on the answer."""
+
+from __future__ import annotations
+
+import ipaddress
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import httpx
+
+from siteseek.crawldb.errors import UsageError
+from siteseek.crawler.fetch.credentials import from_environment
+
+REST_SECONDS = 30
+MAX_REST_SECONDS = 900
+
+
+class ProxyPool:
+    """Proxies take turns. One that fails rests, for twice as long each time."""
+
+    def __init__(self, urls: Iterable[str]) -> None:
+        self._wakes_at = {_checked(from_environment(url)): -math.inf for url in urls}  # in the order of turns
+        self._failures = dict.fromkeys(self._wakes_at, 0)
+
+    def __len__(self) -> int:
+        return len(self._wakes_at)
+
+    def choose(self, origin: str, now: float) -> str | None:
+        if not self:
+            return _system_proxy(origin)
+        proxy = min(self._wakes_at, key=lambda one: max(self._wakes_at[one], now))
+        self._wakes_at[proxy] = self._wakes_at.pop(proxy)
+        return proxy
+
+    def any_awake(self, now: float) -> bool:
+        return any(moment <= now for moment in self._wakes_at.values())
+
+    def report(self, proxy: str, now: float, *, failed: bool) -> None:
+        if proxy in self._wakes_at:
+            rest = min(REST_SECONDS << self._failures[proxy], MAX_REST_SECONDS)
+            self._wakes_at[proxy] = now + rest if failed else -math.inf
+            self._failures[proxy] = min(self._failures[proxy] + 1, 10) if failed else 0
+
+
+def without_login(proxy: str) -> str:
+    return proxy.rpartition("@")[2].rpartition("//")[2]
+
+
+@lru_cache(maxsize=1024)
+def _system_proxy(origin: str) -> str | None:
+    """What https_proxy and its kin say. A proxy's loopback is not ours, so that always goes direct."""
+    parts, proxies = urlsplit(origin), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or _is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc):
+        return None
+    return _checked(proxy)
+
+
+def _is_loopback(name: str) -> bool:
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
+
+
+def _checked(proxy: str) -> str:
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    try:
+        httpx.Proxy(proxy)
+    except (ValueError, httpx.InvalidURL):
+        raise UsageError(
+            f"The proxy {without_login(proxy)} cannot be used; write one like http://host:8080 or socks5://host:1080."
+        ) from None
+    return proxy

@@ -1,0 +1,158 @@
+"""What each visit leaves in `urls`, `fetches` and `robots`."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime, timedelta
+from operator import attrgetter
+
+from siteseek.crawldb.bulk import from_json, to_json
+from siteseek.crawldb.times import now, stamp
+from siteseek.crawler.frontier.graph import Node
+from siteseek.crawler.settings import CrawlSettings
+from siteseek.crawler.states import State
+from siteseek.crawler.urls import origin_of
+from siteseek.crawler.visits import Findings, Visit
+
+EARLY = 0.9  # a page due in a day must not slip past tomorrow's run by a few minutes
+
+_ANSWERLESS = (State.QUEUED, State.SKIPPED, State.UNREACHED, State.FAILED)
+_REPEATABLE = (State.FETCHED, State.LISTING, State.OFF_TOPIC)  # what a 304 can stand for
+PRIVATE_HEADERS = ("set-cookie", "set-cookie2", "authorization", "cookie")
+
+
+@dataclass(slots=True)
+class History:
+    """The columns of `urls` that tell what the site has answered."""
+
+    id: int
+    error: str | None
+    status: int | None
+    failing_since_run_id: int | None
+    first_fetched_at: str | None
+    fetched_at: str | None
+    revisit_at: str | None
+    revisit_seconds: float | None
+    etag: str | None
+    last_modified: str | None
+    latest_body_id: int | None
+    body_id: int | None
+    headers: str | None
+
+
+_NAMES = [field.name for field in fields(History)]
+_as_row = attrgetter(*_NAMES)
+
+
+def load_histories(connection: sqlite3.Connection, url_ids: list[int]) -> dict[int, History]:
+    (rows,) = connection.execute(
+        f"""SELECT json_group_array(json_array({", ".join(_NAMES)})) FROM urls
+            WHERE id IN (SELECT value FROM json_each(?))""",
+        (to_json(url_ids),),
+    ).fetchone()
+    return {row[0]: History(*row) for row in from_json(rows)}
+
+
+def save_histories(connection: sqlite3.Connection, histories: list[History]) -> None:
+    changes = ", ".join(f"{name} = json_extract(value, '$[{n}]')" for n, name in enumerate(_NAMES) if n)
+    connection.execute(
+        f"UPDATE urls SET {changes} FROM json_each(?) WHERE urls.id = json_extract(value, '$[0]')",
+        (to_json(list(map(_as_row, histories))),),
+    )
+
+
+def save_fetches(connection: sqlite3.Connection, run_id: int, visits: list[tuple[Visit, History]]) -> None:
+    rows = [
+        (
+            *(history.id, reply.at, round(reply.seconds * 1000), reply.status, reply.size),
+            *_outcome(reply is visit.replies[-1], visit, history, reply.error, reply.detail),
+        )
+        for visit, history in visits
+        for reply in visit.replies
+    ]
+    connection.execute(
+        f"""INSERT INTO fetches (run_id, url_id, at, duration_ms, status, size, error, detail, body_id)
+            SELECT ?, {", ".join(f"json_extract(value, '$[{n}]')" for n in range(8))} FROM json_each(?)""",
+        (run_id, to_json(rows)),
+    )
+    connection.executemany(
+        "INSERT OR REPLACE INTO robots VALUES (?, ?, ?)",
+        [(origin_of(v.target.url), now(), v.robots_text) for v, _ in visits if v.robots_text is not None],
+    )
+
+
+def _outcome(
+    is_last: bool, visit: Visit, history: History, error: str | None, detail: str | None
+) -> tuple[str | None, str | None, int | None]:
+    if not (is_last and visit.findings):
+        return error, detail, None
+    findings = visit.findings
+    return findings.error or error, findings.detail, history.latest_body_id if findings.body else None
+
+
+def apply_visit(
+    body_ids: Mapping[str, int],
+    run_id: int,
+    settings: CrawlSettings,
+    visit: Visit,
+    findings: Findings,
+    node: Node,
+    history: History,
+) -> None:
+    """Bring the node and its history up to date with what the visit showed."""
+    old_body_id = history.latest_body_id
+    node.visited_run_id, node.reason, node.detail = run_id, findings.reason, findings.detail
+    history.error = findings.error
+    history.failing_since_run_id = (history.failing_since_run_id or run_id) if findings.error else None
+    if visit.replies:
+        history.status, history.fetched_at = visit.replies[-1].status, visit.replies[-1].at
+    elif findings.error or findings.reason:
+        history.status = None
+    if node.state == State.IMPORTED and not findings.body:
+        return
+    if findings.state:
+        node.state = findings.state
+        history.latest_body_id = body_ids[findings.body.hash] if findings.body else None
+        history.body_id = history.body_id or history.latest_body_id  # a new page need not wait
+        _note_reply(visit, history, keep_validators=findings.state in _REPEATABLE)
+    else:
+        _keep_last_good(findings, node, history)
+    if visit.replies and not findings.error and settings.revisit == "adaptive":
+        _plan_revisit(history, settings, has_changed=history.latest_body_id != old_body_id)
+    elif findings.error or findings.state:
+        history.revisit_at = None
+
+
+def _note_reply(visit: Visit, history: History, *, keep_validators: bool) -> None:
+    history.etag = history.last_modified = None
+    if visit.replies:
+        reply = visit.replies[-1]
+        history.headers = to_json([pair for pair in reply.headers if pair[0] not in PRIVATE_HEADERS])
+        if history.latest_body_id:
+            history.first_fetched_at = history.first_fetched_at or reply.at
+        if keep_validators:
+            history.etag, history.last_modified = (
+                reply.header("etag") or None,
+                reply.header("last-modified") or None,
+            )
+
+
+def _keep_last_good(findings: Findings, node: Node, history: History) -> None:
+    history.latest_body_id = history.latest_body_id or history.body_id
+    if history.latest_body_id:
+        node.state = State.FETCHED
+    elif findings.redirect:
+        node.state = State.REDIRECT
+    elif node.state in _ANSWERLESS:
+        node.state = State.FAILED
+    if findings.links:  # only a whole answer can show which of the stored links are gone
+        history.etag = history.last_modified = None
+
+
+def _plan_revisit(history: History, settings: CrawlSettings, *, has_changed: bool) -> None:
+    least, most = (hours * 3600 for hours in settings.revisit_hours)
+    seconds = (history.revisit_seconds or least) * (0.5 if has_changed else 2)
+    history.revisit_seconds = min(max(seconds, least), most)
+    history.revisit_at = stamp(datetime.now(UTC) + timedelta(seconds=history.revisit_seconds * EARLY))

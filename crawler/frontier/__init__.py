@@ -1,0 +1,1 @@
+"""What to fetch next: scope, the link graph, passes and the queue."""

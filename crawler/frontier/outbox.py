@@ -1,0 +1,93 @@
+"""Links between shards. Each host has one owner, who alone fetches from it; others send it letters.
+
+The outbox names a page, not a message: its letter is written when collected, and says all that the page now
+links to on the other shard. So a letter may be delivered twice, or late, and do no harm. The receiver keeps
+a stand-in row for the page, from which link text and authority come as in one file.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from siteseek.crawler.frontier import graph
+from siteseek.crawler.frontier.graph import Node
+from siteseek.crawler.frontier.scope import Scope
+from siteseek.crawler.sites import Site
+from siteseek.crawler.states import LinkKind
+from siteseek.crawler.urls import host_of
+from siteseek.crawler.visits import Links
+
+LETTERS_AT_ONCE = 500
+
+
+@lru_cache(maxsize=10_000)
+def shard_of(host: str, count: int) -> int:
+    """Stored files depend on this function: it must never change."""
+    return int.from_bytes(hashlib.sha256(host.encode()).digest()[:8]) % count
+
+
+class Share(NamedTuple):
+    """Which shard this is. One file is the only shard of one."""
+
+    number: int = 0
+    of: int = 1
+
+    def owns(self, host: str) -> bool:
+        return self.of == 1 or shard_of(host, self.of) == self.number
+
+
+class Receipt(NamedTuple):
+    shard: int
+    from_id: int
+    ticket: int
+
+
+class Letter(NamedTuple):
+    receipt: Receipt
+    site: str
+    source: Node  # its ids are the sender's
+    links: Links
+    redirects: int
+    is_entrance: bool
+
+
+def post(
+    connection: sqlite3.Connection, share: Share, node: Node, links: Links, redirects: int, *, is_entrance: bool
+) -> None:
+    shards = {shard_of(host_of(url), share.of) for url in links}
+    if is_entrance and any(kind == LinkKind.REDIRECT for kind, _ in links.values()):
+        shards = set(range(share.of))  # it widens the scope, which every shard must know
+    connection.executemany(
+        """INSERT INTO outbox (shard, from_id, redirects) VALUES (?, ?, ?)
+           ON CONFLICT DO UPDATE SET ticket = ticket + 1, redirects = excluded.redirects""",
+        [(shard, node.id, redirects) for shard in shards - {share.number}],
+    )
+
+
+def collect(connection: sqlite3.Connection, share: Share, scope: Scope, sites: Mapping[int, Site]) -> list[Letter]:
+    rows = connection.execute(
+        "SELECT shard, from_id, ticket, redirects, url FROM outbox JOIN urls ON id = from_id LIMIT ?",
+        (LETTERS_AT_ONCE,),
+    ).fetchall()
+    nodes, letters = graph.load_nodes(connection, [row[-1] for row in rows]), []
+    for shard, from_id, ticket, redirects, url in rows:
+        receipt, site = Receipt(shard, from_id, ticket), sites.get(nodes[url].site_id or 0)
+        if site is None:  # it has left the config since
+            acknowledge(connection, [receipt])
+            continue
+        links = {
+            target: link
+            for target, link in graph.links_from(connection, from_id).items()
+            if link[0] == LinkKind.REDIRECT or shard_of(host_of(target), share.of) == shard
+        }
+        letters.append(Letter(receipt, site.name, nodes[url], links, redirects, scope.is_entrance(site, url)))
+    return letters
+
+
+def acknowledge(connection: sqlite3.Connection, receipts: list[Receipt]) -> None:
+    """Call this once the receiver has committed. A page that was posted again meanwhile stays."""
+    connection.executemany("DELETE FROM outbox WHERE shard = ? AND from_id = ? AND ticket = ?", receipts)

@@ -1,0 +1,104 @@
+"""The URLs waiting for a visit. They live in a table, and each lane holds only the next few."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Mapping
+
+from siteseek.crawldb.bulk import from_json, to_json
+from siteseek.crawldb.times import now
+from siteseek.crawler.frontier.graph import Node
+from siteseek.crawler.frontier.passes import Pass
+from siteseek.crawler.states import Role
+from siteseek.crawler.visits import LaneKey, Target
+
+MAX_LANES = 256
+HANDED_OUT = 512  # targets, shared among the lanes
+LEAST_SHARE = 16
+
+
+class Frontier:
+    def __init__(self, connection: sqlite3.Connection, passes: Mapping[str, Pass]) -> None:
+        self._passes = passes
+        self._unwritten: list[tuple[int, int, int]] = []  # a URL's id, rank and redirects
+        self._stocked: dict[LaneKey, None] = {}  # lanes that may have more rows, oldest first
+        self.out: dict[LaneKey, dict[str, int]] = {}  # handed out and not yet done: ids by URL
+        self.size = 0
+        for name, walk in passes.items():
+            for host, count in connection.execute(
+                "SELECT host, count(*) FROM frontier WHERE site_id = ? GROUP BY host", (walk.site_id,)
+            ):
+                self._stocked[LaneKey(name, host)] = None
+                self.size += count
+
+    def add(self, node: Node, walk: Pass, redirects: int) -> None:
+        self.hasten(node, redirects)
+        self._stocked[LaneKey(walk.site.name, node.host)] = None
+        self.size += 1
+
+    def hasten(self, node: Node, redirects: int = 0) -> None:
+        # A sitemap comes after the pages of the depth that it lists, lest a capped crawl read nothing else.
+        rank = node.depth + 2 * (node.role == Role.LISTING)
+        self._unwritten.append((node.id, rank, redirects))
+
+    def flush(self, connection: sqlite3.Connection) -> None:
+        # A URL that last told us to wait goes last, or it could shut out those behind it on every run.
+        connection.execute(
+            """INSERT INTO frontier
+               SELECT urls.id, site_id, host,
+                      json_extract(value, '$[1]') + iif(status IN (429, 503), 1000000, 0), json_extract(value, '$[2]')
+               FROM json_each(?) CROSS JOIN urls ON urls.id = json_extract(value, '$[0]') WHERE true
+               ON CONFLICT DO UPDATE SET rank = excluded.rank, site_id = excluded.site_id""",
+            (to_json(self._unwritten),),
+        )
+        self._unwritten.clear()
+
+    def done(self, connection: sqlite3.Connection, visited: list[tuple[LaneKey, Node]]) -> None:
+        for lane, node in visited:
+            self.out.get(lane, {}).pop(node.url, None)
+        ids = to_json([node.id for _, node in visited])
+        self.size -= connection.execute(
+            "DELETE FROM frontier WHERE url_id IN (SELECT value FROM json_each(?))", (ids,)
+        ).rowcount
+
+    def take(self, connection: sqlite3.Connection) -> dict[LaneKey, list[Target]]:
+        """More targets for the lanes that are running low. Afterwards `out` names the lanes that have work."""
+        self.out = {lane: out for lane, out in self.out.items() if out and not self._passes[lane.site].is_overdue}
+        share = max(HANDED_OUT // max(len(self._stocked), 1), LEAST_SHARE)
+        taken = {}
+        for lane in list(self._stocked):
+            walk, out = self._passes[lane.site], self.out.get(lane, {})
+            wanted = int(min(share - len(out), walk.pages_left))
+            if walk.is_overdue or wanted <= 0 or len(out) > share // 2 or (not out and len(self.out) >= MAX_LANES):
+                continue
+            targets = _next_targets(connection, walk, lane.host, list(out.values()), wanted)
+            if len(targets) < wanted:
+                del self._stocked[lane]
+            if targets:
+                walk.pages_left -= len(targets)
+                self.out[lane] = out | {target.url: url_id for url_id, target in targets}
+                taken[lane] = [target for _, target in targets]
+        return taken
+
+
+def _next_targets(
+    connection: sqlite3.Connection, walk: Pass, host: str, taken_ids: list[int], limit: int
+) -> list[tuple[int, Target]]:
+    (rows,) = connection.execute(
+        """SELECT json_group_array(json_array(
+               rank, url_id, url, role, redirects, etag, last_modified,
+               :always OR depth = 0 OR state = 'listing' OR coalesce(revisit_at, '') <= :now,
+               coalesce(error NOT IN ('host_unavailable', 'robots_unreachable'), 0), body_id IS NULL))
+           FROM (SELECT * FROM frontier WHERE site_id = :site AND host = :host
+                 AND url_id NOT IN (SELECT value FROM json_each(:taken)) ORDER BY rank, url_id LIMIT :limit)
+           JOIN urls ON id = url_id""",
+        {
+            "site": walk.site_id,
+            "host": host,
+            "taken": to_json(taken_ids),
+            "limit": limit,
+            "always": walk.site.settings.revisit == "always",
+            "now": now(),
+        },
+    ).fetchone()
+    return [(url_id, Target(url, Role(role), *rest)) for _, url_id, url, role, *rest in sorted(from_json(rows))]

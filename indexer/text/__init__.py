@@ -1,0 +1,1 @@
+"""Text to terms. The searcher reads a query with the same code."""

@@ -1,0 +1,137 @@
+"""The words of many pages at once, as arrays.
+
+This gives the words of `analysis.split_runs`, several times faster: no Python object is made for an occurrence,
+only for each distinct word. Words are told apart by a 64-bit hash, which is the word itself up to 8 bytes.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from siteseek.indexer.arrays import Array, distinct
+from siteseek.indexer.text.analysis import MAX_WORD_CHARACTERS, hide_symbols, is_word_byte
+from siteseek.indexer.text.folding import UNSPACED_RANGES, code_points, fold, text_of
+
+MAX_FIELD_CHARACTERS = 4_000_000  # the rest of a longer text is not indexed
+CHUNK_CHARACTERS = 100_000
+CODE_BITS = 21  # of a Unicode code point
+MIX = np.uint64(0x9E3779B97F4A7C15)
+
+# Two control characters stand in the bytes as marks: for the end of a text, and for an unspaced character.
+_END, _UNSPACED = 0, 1
+_WORD_AT = re.compile(rb"[^\0\1 ]+").match
+_SEPARATORS = bytes(code if code <= _UNSPACED or is_word_byte(code) else 32 for code in range(256))
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_UNSPACED_EDGES = np.array([(ord(first), ord(last) + 1) for first, last in UNSPACED_RANGES], np.uint32).ravel()
+
+
+class Words(NamedTuple):
+    """The distinct words are `spaced` and then `pairs`."""
+
+    spaced: list[bytes]
+    pairs: Array  # uint64: an unspaced character, shifted over the one that follows it or 0
+    hashes: Array  # uint64, for each distinct word
+    numbers: Array  # for each occurrence in reading order, which distinct word it is
+    lengths: Array  # [page, field]
+
+
+class _Chunk(NamedTuple):
+    data: bytes
+    kinds: Array  # the first byte of each word or mark
+    starts: Array  # in `data`, for each spaced word
+    hashes: Array  # likewise
+    pairs: Array
+
+
+def read_words(pages: Iterable[Sequence[str]], fields: int) -> Words:
+    chunks = list(map(_read_chunk, _joined(text for page in pages for text in page)))
+    data = b"".join([chunk.data for chunk in chunks])
+    offsets = accumulate([len(chunk.data) for chunk in chunks], initial=0)
+    starts = np.concatenate([chunk.starts + offset for chunk, offset in zip(chunks, offsets, strict=False)])
+    kinds = np.concatenate([chunk.kinds for chunk in chunks])
+    hashes, spaced_numbers = _numbered(np.concatenate([chunk.hashes for chunk in chunks]))
+    pairs, pair_numbers = _numbered(np.concatenate([chunk.pairs for chunk in chunks]))
+
+    examples = np.empty(len(hashes), np.intp)
+    examples[spaced_numbers] = starts
+    spaced = [_WORD_AT(data, start)[0] for start in examples.tolist()]  # type: ignore[index]
+
+    lengths = np.diff((kinds == _END).nonzero()[0], prepend=-1) - 1
+    numbers = spaced_numbers
+    if len(pairs):
+        is_pair = kinds[kinds != _END] == _UNSPACED
+        numbers = np.empty(len(is_pair), np.intp)
+        numbers[~is_pair], numbers[is_pair] = spaced_numbers, pair_numbers + len(hashes)
+    return Words(spaced, pairs, np.concatenate([hashes, pairs]), numbers, lengths.reshape(-1, fields))
+
+
+def _joined(texts: Iterable[str]) -> Iterator[str]:
+    """The texts, each with its end marked, in chunks that fit in the processor's cache."""
+    chunk, size = [], 0
+    for text in texts:
+        chunk += [text[:MAX_FIELD_CHARACTERS].replace("\0", " ").replace("\1", " "), "\0"]
+        size += len(text)
+        if size > CHUNK_CHARACTERS:
+            yield "".join(chunk)
+            chunk, size = [], 0
+    yield "".join(chunk)
+
+
+def _read_chunk(text: str) -> _Chunk:
+    data, pairs = _take_pairs(hide_symbols(fold(text)))
+    data = data.translate(_SEPARATORS) + b" " * 8
+    codes = np.frombuffer(data, np.uint8)
+    in_word = codes > 32
+    is_start = codes != 32
+    is_start[1:] &= ~(in_word[1:] & in_word[:-1])
+    starts = is_start.nonzero()[0]
+    kinds = codes[starts]
+    starts, ends = starts[kinds > _UNSPACED], (in_word[:-1] > in_word[1:]).nonzero()[0] + 1
+    return _Chunk(data, kinds, starts, _hash(data, starts, ends - starts), pairs)
+
+
+def _take_pairs(text: str) -> tuple[bytes, Array]:
+    """The text in UTF-8, with a mark for each unspaced character; and those characters, each with the next."""
+    if text.isascii():
+        return text.encode(), np.empty(0, np.uint64)
+    codes = code_points(text)
+    at = (codes >= _UNSPACED_EDGES[0]).nonzero()[0]
+    at = at[_UNSPACED_EDGES.searchsorted(codes[at], "right") & 1 == 1]
+    characters = codes[at].astype(np.uint64)
+    pairs = characters << CODE_BITS
+    pairs[:-1] |= characters[1:] * (at[1:] == at[:-1] + 1)
+    codes[at] = _UNSPACED
+    return (text_of(codes) if len(at) else text).encode(), pairs
+
+
+def _hash(data: bytes, starts: Array, sizes: Array) -> Array:
+    eights: Array = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))  # the 8 bytes from each offset
+    hashes: Array = eights[starts] & _FIRST_BYTES[sizes.clip(max=8)]
+    longer = (sizes > 8).nonzero()[0]
+    for offset in range(8, 4 * MAX_WORD_CHARACTERS + 1, 8):
+        rest = sizes[longer] - offset
+        mixed = hashes[longer] * MIX
+        hashes[longer] = (mixed ^ mixed >> 29) * MIX + (
+            eights[starts[longer] + offset] & _FIRST_BYTES[rest.clip(max=8)]
+        )
+        if not len(longer := longer[rest > 8]):
+            break
+    return hashes
+
+
+def _numbered(values: Array) -> tuple[Array, Array]:
+    """The distinct values in order, and for each value which of them it is."""
+    known = distinct(values)
+    # A hash table settles most values, and a binary search those that lost their slot to another.
+    bits = len(known).bit_length() + 3
+    table = np.zeros(1 << bits, np.int32)
+    table[(known * MIX >> 64 - bits).view(np.intp)] = np.arange(len(known))
+    numbers = table[(values * MIX >> 64 - bits).view(np.intp)].astype(np.intp)
+    lost = (known[numbers] != values).nonzero()[0]
+    numbers[lost] = known.searchsorted(values[lost])
+    return known, numbers

@@ -1,0 +1,1 @@
+"""An HTML page to its title, date and main text."""

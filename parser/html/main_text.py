@@ -1,0 +1,89 @@
+"""Which lines of a page are its main text.
+
+Text that is dropped can never be found, so a page is cut only as far as its kind allows. An article is cut
+to its core, a thread to its posts, and any other page, such as a manual's, loses only its chrome.
+"""
+
+from __future__ import annotations
+
+import re
+from itertools import accumulate
+
+from siteseek.parser.html.density import find_core, outside_noise
+from siteseek.parser.html.forums import is_thread, thread_lines
+from siteseek.parser.html.hints import BESIDE, CHROME, COMMENTS, CONTENT, LANDMARK, MAIN, NOISE
+from siteseek.parser.html.layout import Box, Layout, Line
+from siteseek.parser.html.metadata import Metadata
+from siteseek.parser.html.trimming import is_trailer, trim_article
+
+LEAST_ARTICLE_BYTES = 100  # of worth in the core
+LEAST_PROSE_BYTES = 300  # a page with less may be there for its links
+AREA_SHARE = 0.9
+
+_MANUAL_SOFTWARE = re.compile(r"(?i)doc|sphinx|doxygen|[ex]info|publican|gitbook|vuepress|vitepress")
+
+
+def main_lines(layout: Layout, metadata: Metadata, url: str, headline: int | None, dated: bool) -> list[Line]:
+    lines: list[Line] = []
+    if not is_manual(layout, metadata):
+        if is_thread(metadata, url):
+            lines = thread_lines(layout, headline)
+        elif dated or _has_marks_of_article(layout, metadata):
+            lines = _article(layout, headline)
+    return lines or _whole(layout, headline)
+
+
+def is_manual(layout: Layout, metadata: Metadata) -> bool:
+    if "up" in metadata.links or _MANUAL_SOFTWARE.search(metadata.first("generator")):
+        return True
+    if not layout.permalinks or metadata.first("article:published_time"):
+        return False
+    return not any(box.hints & COMMENTS for box in layout.boxes)  # a blog's headings link to themselves too
+
+
+def _has_marks_of_article(layout: Layout, metadata: Metadata) -> bool:
+    kind = metadata.first("og:type")
+    if kind == "article" or "product" in kind:
+        return kind == "article"
+    named = any(box.hints & COMMENTS or box.hints & MAIN == CONTENT for box in layout.boxes)
+    return named or any(map(is_trailer, layout.lines))
+
+
+def _article(layout: Layout, headline: int | None) -> list[Line]:
+    core, score = find_core(layout, headline, NOISE)
+    if score <= LEAST_ARTICLE_BYTES or sum(len(line.text.encode()) for line in layout.lines) < LEAST_PROSE_BYTES:
+        return []
+    return trim_article([layout.lines[n] for n in outside_noise(NOISE, core, core, layout) if n != headline])
+
+
+def _whole(layout: Layout, headline: int | None) -> list[Line]:
+    """Everything but the chrome. The headline shows where the text is, and saves a search for the core."""
+    sizes = [len(line.text.encode()) * (1 - line.linked) for line in layout.lines]
+    numbers: list[int] = []
+    if headline is not None:
+        around = next(box for box in layout.boxes if box.start <= headline < box.end)
+        numbers = _without_chrome(layout, around, headline, sizes)
+    if 2 * sum([sizes[n] for n in numbers]) <= sum(sizes):  # so much loss suggests a misleading name
+        core, _ = find_core(layout, headline, CHROME | BESIDE)
+        if any(box.hints & CHROME and box.hints & LANDMARK and box.holds(core) for box in layout.boxes):
+            core = layout.boxes[-1]  # a page of links, whose only prose is its footer
+        numbers = sorted({*numbers, *_without_chrome(layout, core, headline, sizes)})
+    return [layout.lines[n] for n in numbers] or layout.lines
+
+
+def _without_chrome(layout: Layout, core: Box, headline: int | None, sizes: list[float]) -> list[int]:
+    """Line numbers. `sizes` has each line's unlinked bytes."""
+    page = layout.boxes[-1]
+    main = next((box for box in layout.boxes if box.hints & MAIN == MAIN and box.holds(core)), None)
+    kept = set(outside_noise(CHROME | BESIDE, main or page, core, layout))
+    totals = [0, *accumulate([size if n in kept else 0 for n, size in enumerate(sizes)])]
+    # The smallest box with nearly all of that text. Boxed notes lie inside it, and unnamed menus outside.
+    start, least = core.start if headline is None else headline, AREA_SHARE * totals[-1]
+    around = (box for box in layout.boxes if box.start <= start < box.end)
+    area = next((box for box in around if totals[box.end] - totals[box.start] >= least), page)
+    if area.holds(page):
+        return sorted(kept)
+    inside = outside_noise(CHROME, area, core, layout)
+    if main or headline is None or totals[-1] < LEAST_PROSE_BYTES:
+        return sorted(kept.union(inside))
+    return inside

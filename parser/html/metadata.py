@@ -1,0 +1,119 @@
+"""What a page says about itself: meta tags, JSON-LD and bylines."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from html import unescape
+from typing import Any
+from urllib.parse import urljoin
+
+from selectolax.lexbor import LexborHTMLParser
+
+from siteseek.parser.html.layout import Line, tidy
+
+TITLE_LENGTH = 500  # a <title> that is never closed holds the whole page
+BYLINE_LENGTH = 120
+LINES_BEFORE, LINES_AFTER = 6, 16  # how far from the headline a byline stands
+
+_AUTHOR = re.compile(r"(?:^By |作者 ?[:：] ?)([A-Z][\w.'’-]+(?: [A-Z][\w.'’-]+){1,3}|[^\s|,，:：)）]{2,20})")
+_LABEL = re.compile(r"^(?:[Bb]y |(?:作者|[来來]源) ?[:：] ?)")
+_SOURCE = re.compile(r"[来來]源 ?[:：] ?([^\s|,，:：)）]{2,30})")
+
+
+@dataclass(frozen=True, slots=True)
+class Metadata:
+    title: str  # as the <title> has it
+    language: str
+    tags: dict[str, str]  # each <meta>'s content by its lower-case name
+    links: dict[str, dict[str, str | None]]  # each <link>'s attributes by its relation
+    items: list[dict[str, Any]]  # JSON-LD objects
+
+    def first(self, *names: str) -> str:
+        """The first of these meta tags that the page has."""
+        return next((self.tags[name] for name in names if name in self.tags), "")
+
+    def name_of(self, role: str) -> str:
+        """Who JSON-LD says is the author or the publisher."""
+        return next(filter(None, (name_in(item.get(role)) for item in self.items)), "")
+
+
+def read_metadata(tree: LexborHTMLParser) -> Metadata:
+    tags: dict[str, str] = {}
+    for node in tree.tags("meta"):
+        stated = node.attributes
+        name = stated.get("property") or stated.get("name") or stated.get("itemprop") or stated.get("http-equiv")
+        if name and (content := tidy(stated.get("content") or "")):
+            tags.setdefault(name.lower(), content)
+    links = {(stated.get("rel") or "").lower(): stated for stated in [n.attributes for n in tree.tags("link")]}
+    titles = [node for node in tree.tags("title") if node.parent and node.parent.tag != "svg"]
+    root = tree.root.attributes if tree.root else {}
+    language = root.get("lang") or root.get("xml:lang") or tags.get("content-language") or tags.get("og:locale")
+    title = tidy(titles[0].text())[:TITLE_LENGTH] if titles else ""
+    return Metadata(title, tidy(language or "").replace("_", "-"), tags, links, _json_ld(tree))
+
+
+def _json_ld(tree: LexborHTMLParser) -> list[dict[str, Any]]:
+    found: list[Any] = []
+    for script in tree.tags("script"):
+        if script.attributes.get("type") == "application/ld+json":
+            with suppress(ValueError, RecursionError):
+                found.append(json.loads(script.text(), strict=False))
+    for value in found:  # grows as it is read
+        if isinstance(value, list):
+            found += value
+        elif isinstance(value, dict):
+            found += [value[key] for key in ("@graph", "mainEntity", "breadcrumb") if key in value]
+    return [value for value in found if isinstance(value, dict)]
+
+
+def name_in(value: Any) -> str:
+    """The name of a JSON-LD thing, or the names of several."""
+    names = [
+        one.get("name") if isinstance(one, dict) else one for one in (value if isinstance(value, list) else [value])
+    ]
+    # JSON can spell half of a surrogate pair, which no database stores.
+    text = ", ".join(name for name in names if isinstance(name, str)).encode(errors="ignore").decode()
+    return tidy(unescape(text))
+
+
+def bylines_near(headline: int | None, lines: list[Line]) -> list[str]:
+    """The short lines after the headline, then those before it."""
+    at = headline or 0
+    near = lines[at + (headline is not None) : at + LINES_AFTER] + lines[max(0, at - LINES_BEFORE) : at][::-1]
+    return [line.text for line in near if len(line.text) <= BYLINE_LENGTH and line.tag != "pre"]
+
+
+def find_author(metadata: Metadata, bylines: list[str]) -> str:
+    stated = metadata.first("author", "dc.creator", "article:author")
+    return _first_name(
+        metadata.name_of("author"),
+        _first_group(_AUTHOR, [one for one in bylines if one.startswith("By ") or "作者" in one]),
+        stated,
+    )
+
+
+def find_source(metadata: Metadata, bylines: list[str]) -> str:
+    """The publication that the text comes from."""
+    stated, shown = metadata.first("source", "contentsource"), _first_group(_SOURCE, bylines)
+    return _first_name(stated, shown, metadata.name_of("publisher"), metadata.first("og:site_name"))
+
+
+def _first_name(*values: str) -> str:
+    """Sites put addresses, numbers and labels where names belong."""
+    names = (_LABEL.sub("", value) for value in values if "://" not in value and not value.isdigit())
+    return next(filter(None, names), "")
+
+
+def _first_group(pattern: re.Pattern[str], texts: list[str]) -> str:
+    return next((match[1] for text in texts if (match := pattern.search(text))), "")
+
+
+def absolute_url(base: str, reference: str | None) -> str:
+    """Empty where there is no reference, or it is no URL."""
+    try:
+        return urljoin(base, reference.strip()) if reference else ""
+    except ValueError:
+        return ""

@@ -1,0 +1,104 @@
+"""What a page is called, where its text starts, and its place in the site."""
+
+from __future__ import annotations
+
+import re
+
+from siteseek.parser.html.hints import ASIDE, BESIDE, CHROME, HIDDEN, TRAIL
+from siteseek.parser.html.layout import TERM_LEVEL, Layout, Line, tidy
+from siteseek.parser.html.metadata import TITLE_LENGTH, Metadata, name_in
+
+MOST_HEADLINES = 20
+NAMESPACE_LENGTH = 120
+
+# A hyphen or an underscore between Latin letters is part of a word; beside a Han character it is not.
+_TITLE_SEPARATOR = re.compile(
+    r" (?:[-–—·•»«/_]|--|::) | ?[|｜] ?| [-–]$|(?<=[^\x00-\u2e7f])[-_]+ ?|[-_]+(?=[^\x00-\u2e7f])"
+)
+_CRUMB_SEPARATOR = re.compile(r"[»›→＞|\n]|\s[/>]+\s")
+_BARE_ARROW = re.compile(r"(<[^<>]*>)|-?>+")  # but for the one that closes a C++ template
+_CRUMB_LABEL = re.compile(r"^(?:you are here|[您你]?(?:当前|现在|所在)?的?位置) ?[:：] ?", re.IGNORECASE)
+_NOT_WORD = re.compile(r"\W+")
+
+
+def find_title(metadata: Metadata, lines: list[Line]) -> str:
+    """The <title> without the site's name, or else the first heading."""
+    headings = [line for line in lines if line.level]
+    title = _own_part(metadata.title or metadata.first("og:title")[:TITLE_LENGTH], metadata, headings)
+    return title or next((line.text for line in headings), metadata.title)
+
+
+def _own_part(title: str, metadata: Metadata, headings: list[Line]) -> str:
+    cuts = list(_TITLE_SEPARATOR.finditer(title))
+    if not cuts:
+        return title
+    starts = {title[: cut.start()].strip(): title[cut.end() :] for cut in reversed(cuts)}  # longest first
+    site = metadata.first("og:site_name", "application-name")
+    # The part that a heading repeats is the page's own. A site's name is a heading too, but links home.
+    shown = {_letters(line.text) for line in headings if line.linked < 0.5 and line.text != site}
+    ends = [end for start, end in starts.items() if len(end) > len(start)]
+    if own := next((part for part in (title, *starts, *ends) if _letters(part) in shown), ""):
+        return own
+    if site and site in starts:
+        return starts[site]
+    first = min(starts, key=len)
+    unsuffixed = [start for start, end in starts.items() if end == site]
+    return first if 5 * len(first) > 2 * len(title) else [*unsuffixed, *starts][0]
+
+
+def find_headline(metadata: Metadata, layout: Layout, title: str) -> int | None:
+    """The number of the line that shows the title, or else of the first <h1> that is no logo."""
+    titles = [_letters(one) for one in (title, metadata.first("og:title")) if one]
+    ranks = {}
+    for n, line in enumerate(layout.lines):
+        if 0 < line.level < TERM_LEVEL or line.text == title:
+            text = _letters(line.text)
+            matches = any(text in one and 2 * len(text) > len(one) for one in titles)
+            if matches or (line.level == 1 and line.linked < 0.5):
+                ranks[n] = 4 * (matches and line.level > 0) + (line.level == 1) + (line.linked < 0.5)
+    if len(ranks) > 1:  # sticky bars and lists of latest posts repeat the title
+        noise = [box for box in layout.boxes if box.hints & (CHROME | BESIDE | HIDDEN)]
+        for n in list(ranks)[:MOST_HEADLINES]:
+            ranks[n] += 2 * (not any(box.start <= n < box.end for box in noise))
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _letters(text: str) -> str:
+    return _NOT_WORD.sub("", text).lower()
+
+
+def find_breadcrumb(metadata: Metadata, layout: Layout, title: str, headline: int | None) -> tuple[str, ...]:
+    """The pages above this one, from the top."""
+    crumbs = _listed_crumbs(metadata) or _shown_crumbs(layout)
+    if not crumbs:
+        crumbs = [tidy(metadata.links.get(relation, {}).get("title") or "") for relation in ("home", "up")]
+    crumbs += _namespace(layout, title, headline)
+    return tuple(dict.fromkeys(crumb for crumb in crumbs if crumb and crumb not in (title, "正文")))
+
+
+def _namespace(layout: Layout, title: str, headline: int | None) -> list[str]:
+    """API references reuse short titles, and spell the whole name below: `geometry::circle::area`."""
+    if headline is None or not title:
+        return []
+    for line in layout.lines[headline + 1 : headline + 2]:
+        namespace, found, _ = line.text.partition(" — ")[0].rpartition("::" + title.split()[-1])
+        if found and len(namespace) < NAMESPACE_LENGTH and namespace.partition("::")[0].isidentifier():
+            return [namespace]
+    return []
+
+
+def _listed_crumbs(metadata: Metadata) -> list[str]:
+    for item in metadata.items:
+        if item.get("@type") == "BreadcrumbList" and isinstance(steps := item.get("itemListElement"), list):
+            return [name_in(step) or name_in(step.get("item")) for step in steps if isinstance(step, dict)]
+    return []
+
+
+def _shown_crumbs(layout: Layout) -> list[str]:
+    for box in layout.boxes:
+        if box.hints & TRAIL and box.tag != "li":
+            end = next((child.start for child in box.children[1:] if child.hints & ASIDE), box.end)
+            trail = "\n".join([line.text for line in layout.lines[box.start : end]])
+            trail = _BARE_ARROW.sub(lambda found: found[1] or "\n", _CRUMB_LABEL.sub("", trail))
+            return [crumb.strip("/ ") for crumb in _CRUMB_SEPARATOR.split(trail)]
+    return []

@@ -1,0 +1,1 @@
+"""The config's own rules for a page: selectors, fields and records."""

@@ -1,0 +1,1 @@
+"""The best pages as hits: snippets, highlights and sections."""

@@ -1,0 +1,77 @@
+"""The winners of a search as hits: which copy to show, what it lacks, and its snippet."""
+
+from __future__ import annotations
+
+import json
+
+import numpy as np
+
+from siteseek.indexer.arrays import Array, ranges
+from siteseek.searcher.hits.highlights import Highlighter
+from siteseek.searcher.hits.snippets import Section, add_snippet
+from siteseek.searcher.index.reader import View
+from siteseek.searcher.protocol import MAX_LISTED_COPIES, Copy, Described, DescribeRequest, Search
+from siteseek.searcher.query.language import Language
+from siteseek.searcher.rank.matching import Some, deciding_impacts, evaluate
+from siteseek.searcher.results import Hit
+
+_COLUMNS = "url, title, published, published_from, breadcrumb"
+_SELECT = "SELECT {} FROM json_each(?) LEFT JOIN pages ON pages.id = value"
+
+
+def describe(view: View, request: DescribeRequest, language: Language) -> Described:
+    """A page that was removed a moment ago, and is still in the index, gives no hit."""
+    snapshot, search = view.snapshot, request.search
+    copies: dict[int, list[Copy]] = {}
+    if request.own_folded:
+        urls = view.urls(np.array(request.own_folded))
+        copies = {text_hash: [(0, url)] for text_hash, url in zip(request.folded_hashes, urls, strict=True)}
+    elif request.folded_hashes:
+        _pages_to_show(view, search, request.folded_hashes, copies)
+    if request.own_pages is None:
+        pages = _pages_to_show(view, search, request.text_hashes, copies)
+        text_hashes = snapshot.hashes[pages].tolist()
+    else:
+        pages, text_hashes = np.array(request.own_pages), request.text_hashes
+
+    columns = f"{_COLUMNS}, iif(text = '', description, text), sections" if request.snippets else _COLUMNS
+    rows = view.connection.execute(_SELECT.format(columns), (str(snapshot.page_ids[pages].tolist()),))
+    highlighter = Highlighter(search, language.analyser) if request.snippets else None
+    hits = {}
+    for text_hash, row, missing in zip(text_hashes, rows.fetchall(), _missing(view, search, pages), strict=True):
+        if url := row[0]:
+            hit = hits[text_hash] = Hit(url, url, row[1], "", 0.0, row[2], row[3], missing, row[4], "", [], [], [])
+            if highlighter:
+                add_snippet(hit, row[5], list(map(Section._make, json.loads(row[6]))), highlighter)
+    return Described(hits, copies)
+
+
+def _missing(view: View, search: Search, pages: Array) -> list[list[str]]:
+    numbers = pages.tolist()
+    missing: list[list[str]] = [[] for _ in numbers]
+    for word in search.plan.words:
+        holders = view.occurrences(word.term).own.pages
+        nearest = holders.take(holders.searchsorted(pages), mode="clip").tolist() if len(holders) else []
+        for at, page in enumerate(numbers) if nearest != numbers else ():
+            if not nearest or nearest[at] != page:
+                missing[at].append(word.text)
+    return missing
+
+
+def _pages_to_show(view: View, search: Search, text_hashes: list[int], copies: dict[int, list[Copy]]) -> Array:
+    """For each text, the matching page of least depth and then URL. Adds it and the others to `copies`."""
+    snapshot = view.snapshot
+    hashes = np.array(text_hashes, np.int64)
+    starts = snapshot.sorted_hashes.searchsorted(hashes)
+    pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
+    deciding = deciding_impacts(view, search, view.scorer(search.ranking))
+    pages = pages[evaluate(view, search.plan, deciding, Some(pages, is_ordered=False))[1]]
+    pages = pages[np.lexsort((view.url_order(pages), snapshot.depths[pages]))]
+    groups: dict[int, list[int]] = {}
+    for page, text_hash in zip(pages.tolist(), snapshot.hashes[pages].tolist(), strict=True):
+        groups.setdefault(text_hash, []).append(page)
+    listed = np.array([page for group in groups.values() for page in group[: MAX_LISTED_COPIES + 1]], np.intp)
+    columns = snapshot.hashes[listed].tolist(), snapshot.depths[listed].tolist(), view.urls(listed)
+    for text_hash, depth, url in zip(*columns, strict=True):
+        copies.setdefault(text_hash, []).append((depth, url))
+    return np.array([group[0] for group in groups.values()], np.intp)

@@ -1,0 +1,115 @@
+"""Finding a query's words in a short text, in whatever form it has them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from siteseek.indexer.text.analysis import Analyser, is_unspaced, part_spans
+from siteseek.indexer.text.folding import UNSPACED, fold_in_place
+from siteseek.searcher.protocol import Search
+from siteseek.searcher.query.nodes import InTitle, Phrase, Prefix, Synonyms, Term
+from siteseek.searcher.results import Span
+
+JOINED_BONUS = 0.25
+MAX_JOINED = 12
+
+_REST_OF_WORD = re.compile(rf"[^\W{UNSPACED}]*").match
+
+
+class Highlighter:
+    def __init__(self, search: Search, analyser: Analyser) -> None:
+        self._whole = analyser.whole
+        self._terms: set[str] = set()
+        self._prefixes: tuple[str, ...] = ()
+        weights: dict[str, float] = {}
+        for word in search.plan.words:
+            stand_ins = [piece for piece in word.pieces if piece in search.plan.any_of]
+            for term in [*self._plain_terms(word.term), *stand_ins]:
+                self._terms.add(term)
+                weights[_needle(term)] = max(search.weights.get(term if term in stand_ins else word.term, 0), 0.01)
+        self._weights = sorted(weights.items(), key=lambda item: -item[1])
+        self.needles = [needle for needle, _ in self._weights]  # in lower case, rarest first
+        self.is_ascii = "".join(self.needles).isascii()
+
+        typed = [word.folded.casefold() for word in search.plan.sequence]
+        pairs = [
+            first + joint + second
+            for first, second in pairwise(typed)
+            for joint in (("",) if is_unspaced(first) or is_unspaced(second) else (" ", "."))
+        ]
+        self.joined = [*(one for one in typed if " " in one), *pairs][:MAX_JOINED]  # words in a row
+
+    def _plain_terms(self, term: Term) -> Iterator[str]:
+        match term:
+            case str():
+                yield term
+            case Phrase():
+                yield from (one for _, one in term.terms)
+            case Prefix():
+                self._prefixes += (term.start,)
+                yield term.start
+            case Synonyms():
+                for one in term.terms:
+                    yield from self._plain_terms(one)
+            case InTitle():
+                yield from self._plain_terms(term.term)
+
+    def worth(self, lower: str) -> float:
+        """Roughly how much of the query a folded text in lower case has."""
+        worth = 0.0
+        for needle, weight in self._weights:
+            if needle in lower:
+                worth += weight
+        for joined in self.joined if worth else ():
+            if joined in lower:
+                worth *= 1 + JOINED_BONUS
+        return worth
+
+    def spans(self, text: str) -> list[Span]:
+        """Where the query's words stand, in order and without overlaps."""
+        folded = fold_in_place(text)
+        lower, spans = folded.lower(), []
+        for needle in self.needles:
+            at = lower.find(needle)
+            while at >= 0:
+                if end := at + len(needle) if is_unspaced(needle) else self._end_of_match(folded, at, needle):
+                    spans.append((at, end))
+                at = lower.find(needle, at + 1)
+        merged: list[Span] = []
+        for begin, end in sorted(spans):
+            if merged and begin <= merged[-1][1]:
+                begin, end = merged[-1][0], max(end, merged.pop()[1])
+            merged.append((begin, end))
+        return merged
+
+    def _end_of_match(self, folded: str, at: int, needle: str) -> int:
+        """0 unless a wanted word, or a wanted part of an identifier, starts here."""
+        if not needle[-1].isalnum() and needle[-1] != "_":  # like c++ and operator<<
+            return at + len(needle)
+        begin, end = at, _REST_OF_WORD(folded, at).end()  # type: ignore[union-attr]
+        while begin and _REST_OF_WORD(folded, begin - 1, begin)[0]:  # type: ignore[index]
+            begin -= 1
+        if begin == at and self._is_wanted(folded[at:end]):
+            return end
+        for part_begin, part_end in part_spans(folded[begin:end]):
+            if begin + part_begin == at and self._is_wanted(folded[at : begin + part_end]):
+                return begin + part_end
+        return 0
+
+    def _is_wanted(self, word: str) -> bool:
+        return self._whole(word) in self._terms or word.casefold().startswith(self._prefixes)
+
+
+def _needle(term: str) -> str:
+    """What every form of a word starts with. A stem may end in a vowel that they lack: librari, make."""
+    return term[:-1] if len(term) > 3 and term.isalpha() and term[-1] in "ie" else term
+
+
+def word_starts(lower: str, needle: str) -> Iterator[int]:
+    at, is_free = lower.find(needle), is_unspaced(needle)
+    while at >= 0:
+        if is_free or not (at and "a" <= lower[at - 1] <= "z"):
+            yield at
+        at = lower.find(needle, at + 1)

@@ -1,0 +1,1 @@
+"""Reading one database's index: its snapshot, postings and vocabulary."""

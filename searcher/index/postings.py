@@ -1,0 +1,206 @@
+"""Where a term occurs, gathered from all segments. A phrase or a prefix gives the same as a plain term."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from siteseek.indexer import segments
+from siteseek.indexer.arrays import Array, locate, ranges, run_starts
+from siteseek.indexer.codec import decode_term, read_positions
+from siteseek.indexer.inversion import FIELD_GAP, POSITION_BITS
+from siteseek.indexer.segments import AFTER_ALL_TERMS, LINK_FIELDS, TEXT_FIELDS, Kind
+from siteseek.indexer.text.analysis import SPELLING
+from siteseek.searcher.index.snapshot import Snapshot
+from siteseek.searcher.query.nodes import InTitle, Phrase, Prefix, Synonyms, Term
+
+SEEK_SHARE = 30  # seeking one page in a list costs as much as looking up this many in a mask
+NO_PAGES = np.empty(0, np.intp)
+
+
+class Counts(NamedTuple):
+    pages: Array  # ascending
+    counts: Array  # [field, page]
+
+    def within(self, mask: Array) -> Counts:
+        index = mask.take(self.pages).nonzero()[0]
+        return Counts(self.pages.take(index).astype(np.intp, copy=False), self.counts.take(index, 1))
+
+
+_NONE: dict[Kind, Counts] = {
+    "text": Counts(NO_PAGES, np.empty((len(TEXT_FIELDS), 0), np.uint8)),
+    "links": Counts(NO_PAGES, np.empty((len(LINK_FIELDS), 0), np.uint8)),
+}
+
+
+class Occurrences:
+    """`own` is in the pages' own text, and `outer` in their URLs and the links to them.
+
+    Deleted pages are still among `own`, as taking them out would copy every array. They never match.
+    """
+
+    __slots__ = ("_starts", "outer", "own", "positions", "tally")
+
+    def __init__(self, own: Counts, outer: Counts = _NONE["links"], positions: Array = NO_PAGES) -> None:
+        self.own, self.outer = own, outer
+        self.positions = positions  # for each of `own.pages` in turn; a prefix or a spelling has none
+        self._starts: Array | None = None
+        self.tally = 0, 0, 0
+
+    def count(self, snapshot: Snapshot) -> None:
+        """Of live pages: those that hold the term, those with it in their URL or links, and its occurrences."""
+        pages, counts = self.own
+        holding, occurrences = len(pages), len(self.positions) or int(np.add.reduce(counts, None, np.uint32))
+        if holding and len(snapshot.dead):
+            if len(snapshot.dead) * SEEK_SHARE < holding:
+                index, present = locate(pages, snapshot.dead.astype(pages.dtype))
+                dead = index[present]
+            else:
+                dead = (~snapshot.live.take(pages)).nonzero()[0]
+            holding, occurrences = holding - len(dead), occurrences - int(counts.take(dead, 1).sum())
+        self.tally = holding, len(self.outer.pages), occurrences
+
+    @property
+    def starts(self) -> Array:
+        """Where each page's positions start, and then where the last page's end."""
+        if self._starts is None:
+            title, headings, body = self.own.counts
+            starts = np.zeros(len(body) + 1, np.uint32)
+            np.add(title, body, out=starts[1:], dtype=np.uint32)
+            starts[1:] += headings
+            self._starts = np.add.accumulate(starts, out=starts, dtype=np.uint32)
+        return self._starts
+
+    def within(self, mask: Array) -> Occurrences:
+        """Just the counts, in the pages that a mask has."""
+        return Occurrences(self.own.within(mask), self.outer.within(mask))
+
+    def size_in_bytes(self) -> int:
+        arrays = *self.own, *self.outer, self.positions
+        return sum([array.nbytes for array in arrays]) + 4 * len(self.own.pages) * bool(len(self.positions))  # `starts`
+
+    def places(self, index: Array) -> Array:
+        """Page and position as one ascending number, for the pages at these indices of `own.pages`."""
+        starts = self.starts[index].astype(np.intp)
+        sizes = self.starts[index + 1] - starts
+        places: Array = (self.own.pages[index] << POSITION_BITS).repeat(sizes)
+        places += self.positions[ranges(starts, sizes)]
+        return places
+
+
+def read_compound(
+    connection: sqlite3.Connection,
+    snapshot: Snapshot,
+    term: Phrase | Prefix | Synonyms | InTitle,
+    find: Callable[[Term], Occurrences],
+) -> Occurrences:
+    """`find` gives the occurrences of a simpler term, perhaps from a cache."""
+    match term:
+        case Phrase():
+            return _phrase(snapshot, [(offset, find(one)) for offset, one in term.terms])
+        case Prefix():
+            own, outer = (_read_prefix(connection, snapshot, kind, term.start) for kind in ("text", "links"))
+            return Occurrences(own, outer)
+        case Synonyms():
+            found = [find(one) for one in term.terms]
+            return Occurrences(_add("text", [one.own for one in found]), _add("links", [one.outer for one in found]))
+        case InTitle():
+            pages, counts = find(term.term).own
+            return Occurrences(Counts(pages[counts[0] > 0], counts[:, counts[0] > 0]))
+
+
+def read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str, *, with_positions: bool) -> Occurrences:
+    """Without positions the pages are int32, for such a term is mostly kept, and is often on half of all pages."""
+    own, outer, positions = [], [], []
+    number_type = np.intp if with_positions else np.int32
+    for segment_id, terms, frequencies, blob in connection.execute(
+        """SELECT segments.id, terms, frequencies, iif(?2 AND kind = 'text', positions, NULL)
+           FROM segments CROSS JOIN postings ON postings.id = (
+               SELECT id FROM postings WHERE segment_id = segments.id AND first_term <= ?1
+               ORDER BY first_term DESC LIMIT 1)
+           WHERE ready AND instr(' ' || terms || ' ', ' ' || ?1 || ' ') ORDER BY segments.id""",
+        (term, with_positions),
+    ):
+        gaps, counts, extent = decode_term(term, terms, frequencies)
+        pages = np.add.accumulate(gaps, dtype=number_type)
+        if segment_id in snapshot.link_numbers:
+            outer.append(_renumbered(snapshot.link_numbers[segment_id], pages, counts))
+            continue
+        if first := snapshot.firsts[segment_id]:
+            pages += first
+        own.append(Counts(pages, counts))
+        if blob:
+            positions.append(read_positions(blob, extent.total)[extent.begin : extent.end])
+    # The arrays are copied even from one segment, so that the cache does not keep whole rows alive.
+    return Occurrences(_join("text", own), _add("links", outer), np.concatenate(positions) if positions else NO_PAGES)
+
+
+def _renumbered(numbers: Array, pages: Array, counts: Array) -> Counts:
+    pages = numbers.take(pages)
+    live = pages >= 0
+    return Counts(pages[live], counts.compress(live, 1))
+
+
+def _read_prefix(connection: sqlite3.Connection, snapshot: Snapshot, kind: Kind, start: str) -> Counts:
+    """Spellings have what stemming cut off, and the other terms have numbers and the parts of identifiers."""
+    lists = []
+    for segment_id, numbering in (snapshot.firsts if kind == "text" else snapshot.link_numbers).items():
+        for low in (SPELLING + start, start):
+            for row in segments.scan(connection, segment_id, low, low + AFTER_ALL_TERMS, with_positions=False):
+                pages = row.pages + numbering if isinstance(numbering, int) else numbering[row.pages]
+                kept = np.array([term.startswith(low) for term in row.terms]).repeat(row.sizes) & (pages >= 0)
+                lists.append(Counts(pages[kept], row.counts[:, kept]))
+    return _add(kind, lists)
+
+
+def _join(kind: Kind, lists: list[Counts]) -> Counts:
+    if not lists:
+        return _NONE[kind]
+    pages, counts = zip(*lists, strict=True)
+    return Counts(np.concatenate(pages) if len(lists) > 1 else pages[0], np.concatenate(counts, axis=1))
+
+
+def _add(kind: Kind, lists: list[Counts]) -> Counts:
+    """The sum of lists in any order, which may share pages."""
+    pages, counts = joined = _join(kind, lists)
+    if len(pages) < 2 or (pages[1:] > pages[:-1]).all():
+        return joined
+    order = pages.argsort(kind="stable")
+    firsts = run_starts(pages[order])
+    return Counts(pages[order[firsts]], np.add.reduceat(counts.take(order, 1), firsts, axis=1, dtype=np.uint32))
+
+
+def _phrase(snapshot: Snapshot, members: list[tuple[int, Occurrences]]) -> Occurrences:
+    members.sort(key=lambda member: len(member[1].positions))
+    pages = intersect(found.own.pages for _, found in members)
+    last_offset = max(offset for offset, _ in members)
+    places = None  # of the phrase's last term
+    for offset, found in members:
+        if not len(pages):
+            break
+        here = found.places(found.own.pages.searchsorted(pages)) + (last_offset - offset)
+        places = here if places is None else places[locate(here, places)[1]]
+        pages = places >> POSITION_BITS
+        pages = pages[run_starts(pages)]
+    if places is None or not len(places):
+        return Occurrences(_NONE["text"])
+
+    owners, positions = places >> POSITION_BITS, (places & (1 << POSITION_BITS) - 1) - last_offset
+    headings_at = snapshot.lengths[0, owners] + FIELD_GAP
+    body_at = headings_at + snapshot.lengths[1, owners] + FIELD_GAP
+    fields = (positions >= headings_at).astype(np.intp) + (positions >= body_at)
+    counts = np.bincount(fields * len(pages) + pages.searchsorted(owners), minlength=len(TEXT_FIELDS) * len(pages))
+    return Occurrences(
+        Counts(pages, counts.reshape(-1, len(pages)).astype(np.uint32)), positions=positions.astype(np.uint32)
+    )
+
+
+def intersect(lists: Iterable[Array]) -> Array:
+    """The pages in every list, found from the rarest."""
+    pages, *others = sorted(lists, key=len)
+    for other in others:
+        pages = pages[locate(other, pages)[1]] if len(pages) else pages
+    return pages

@@ -1,0 +1,200 @@
+"""One database, open for searching from any number of threads."""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from zstandard import ZstdError
+
+from siteseek.crawldb.connections import explained, open_reader
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.marks import read_mark
+from siteseek.indexer.arrays import Array
+from siteseek.indexer.segments import GENERATION_MARK
+from siteseek.searcher.index.cache import Cache
+from siteseek.searcher.index.postings import Occurrences, read_compound, read_term
+from siteseek.searcher.index.snapshot import Snapshot
+from siteseek.searcher.query.nodes import Term
+from siteseek.searcher.query.planning import COMMON_PAGES
+from siteseek.searcher.rank.scoring import Impacts, Ranking, Scorer, make_scorer
+from siteseek.searcher.settings import SearchSettings
+
+MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
+ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
+URL_LOOKUP_SHARE = 10  # looking up 1 URL in this many costs as much as putting them all in order
+MANY_PAGES = 100_000
+DENSE_SHARE = 5  # a term on over 1 page in this many is quicker to add as an array with an item for every page
+
+
+class Reader:
+    """Keeps the connections, and what has been read of the newest state of the index."""
+
+    def __init__(self, path: Path, settings: SearchSettings) -> None:
+        self.path = path
+        self.cache: Cache[Any] = Cache((settings.cache_megabytes << 20) * 7 // 8, settings.cache_seconds)
+        self.scorer: tuple[Snapshot, Scorer] | None = None
+        self._idle = [self._connect()]
+        self._snapshot: Snapshot | None = None
+        self._loading = threading.Lock()
+        self._is_closed = False
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = open_reader(self.path)
+        connection.execute(f"PRAGMA mmap_size = {MMAP_BYTES}")
+        return connection
+
+    def begin(self) -> tuple[sqlite3.Connection, Snapshot]:
+        """A connection in a read transaction, and the index as that transaction sees it."""
+        if self._is_closed:
+            raise SiteseekError(f"{self.path} has been closed; open it again to search it.")
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
+        try:
+            connection.execute("BEGIN")
+            generation = read_mark(connection, GENERATION_MARK) or ""
+            snapshot = self._snapshot
+            if snapshot is None or snapshot.generation != generation:
+                snapshot = self._load(connection, generation)
+        except BaseException as error:
+            self.end(connection, error)
+            raise
+        return connection, snapshot
+
+    def end(self, connection: sqlite3.Connection, error: BaseException | None) -> None:
+        connection.rollback()
+        self._idle.append(connection)
+        if self._is_closed:
+            self.close()
+        if isinstance(error, sqlite3.Error):
+            with explained(self.path):
+                raise error
+        if isinstance(error, ZstdError):
+            raise SiteseekError(f"The index in {self.path} is damaged; run `siteseek check --repair`.") from error
+
+    def _load(self, connection: sqlite3.Connection, generation: str) -> Snapshot:
+        with self._loading:
+            if self._snapshot is None or self._snapshot.generation != generation:
+                self.cache.clear()
+                self._snapshot = Snapshot(connection, generation)
+            return self._snapshot
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.cache.clear()
+        while self._idle:
+            self._idle.pop().close()
+
+
+class View:
+    """One thread's look at one state of the index, until it is closed."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._cache = reader.cache
+        self._occurrences: dict[Term, Occurrences] = {}
+        self._counts: dict[Term, Occurrences] = {}
+        self._impacts: dict[Hashable, Impacts] = {}
+        self.connection, self.snapshot = reader.begin()
+
+    def close(self, error: BaseException | None = None) -> None:
+        self._reader.end(self.connection, error)
+
+    def scorer(self, ranking: Ranking) -> Scorer:
+        last = self._reader.scorer
+        if last is None or last[0] is not self.snapshot or last[1].ranking != ranking:
+            last = self._reader.scorer = self.snapshot, make_scorer(self.snapshot, ranking)
+        return last[1]
+
+    def occurrences(self, term: Term) -> Occurrences:
+        found = self._occurrences.get(term)
+        if found is None:
+            found = self._occurrences[term] = self._load(term, with_positions=True)
+        return found
+
+    def counts(self, term: Term) -> Occurrences:
+        """For a term that only adds to scores. Among many pages it is read without positions, in far less memory."""
+        if self.snapshot.size < MANY_PAGES or term in self._occurrences or not isinstance(term, str):
+            return self.occurrences(term)
+        found = self._counts.get(term)
+        if found is None:
+            found = self._counts[term] = self._load(term, with_positions=False)
+        return found
+
+    def tally(self, term: Term) -> tuple[int, int, int]:
+        """It is all that is wanted of the commonest pieces, so theirs outlast the cache."""
+        tally = self.snapshot.common_tallies.get(term) or self.counts(term).tally
+        if tally[0] > COMMON_PAGES and isinstance(term, str):
+            self.snapshot.common_tallies[term] = tally
+        return tally
+
+    def _load(self, term: Term, with_positions: bool) -> Occurrences:
+        key = self.snapshot.generation, term, with_positions
+        found: Occurrences | None = self._cache.get(key)
+        if found is None:
+            if isinstance(term, str):
+                found = read_term(self.connection, self.snapshot, term, with_positions=with_positions)
+            else:
+                found = read_compound(self.connection, self.snapshot, term, self.occurrences)
+            found.count(self.snapshot)
+            self._cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
+        return found
+
+    def impacts(self, term: Term, weight: float, scorer: Scorer) -> Impacts:
+        key = scorer.serial, term, weight
+        impacts = self._impacts.get(key)
+        if impacts is None:
+            impacts = self._cache.get(key)
+            if impacts is None:
+                found = self.counts(term)
+                pages, values = impacts = scorer.impacts(found, weight)
+                if len(values) * DENSE_SHARE > self.snapshot.size:
+                    impacts = Impacts(None, np.zeros(self.snapshot.size, np.float32))
+                    impacts.values[pages] = values
+                size = impacts.values.nbytes * (1 if impacts.pages is None or impacts.pages is found.own.pages else 3)
+                self._cache.put(key, impacts, ENTRY_BYTES + size)
+            self._impacts[key] = impacts
+        return impacts
+
+    def remember(self, key: Hashable, compute: Callable[[], Array]) -> Array:
+        array: Array | None = self._cache.get((self.snapshot.generation, key))
+        if array is None:
+            array = compute()
+            self._cache.put((self.snapshot.generation, key), array, ENTRY_BYTES + array.nbytes)
+        return array
+
+    def select_pages(self, sql: str, *parameters: object) -> Array:
+        """The numbers of the indexed pages among the ids that a query selects, in its order."""
+        ids = np.fromiter((row[0] for row in self.connection.execute(sql, parameters)), np.int64)
+        numbers = self.snapshot.numbers_of(ids)
+        return numbers[numbers >= 0]
+
+    def urls(self, pages: Array) -> list[str]:
+        return self._column("url", pages)
+
+    def site_names(self, pages: Array) -> list[str]:
+        return self._column("coalesce((SELECT name FROM sites WHERE id = site_id), host)", pages)
+
+    def _column(self, column: str, pages: Array) -> list[str]:
+        sql = f"SELECT coalesce({column}, '') FROM json_each(?) LEFT JOIN urls ON urls.id = value"
+        return [value for (value,) in self.connection.execute(sql, (str(self.snapshot.page_ids[pages].tolist()),))]
+
+    def url_order(self, pages: Array) -> Array:
+        """Numbers that sort as the pages' URLs do. A few URLs are looked up, until it pays to rank them all."""
+        snapshot = self.snapshot
+        if snapshot.url_ranks is None:
+            snapshot.urls_looked_up += len(pages)
+            if snapshot.urls_looked_up * URL_LOOKUP_SHARE < snapshot.size:
+                urls = self.urls(pages)
+                return np.array(sorted(range(len(urls)), key=urls.__getitem__), np.intp).argsort()
+            ordered = self.select_pages("SELECT id FROM urls ORDER BY url")
+            ranks = np.zeros(snapshot.size, np.int32)
+            ranks[ordered] = np.arange(len(ordered))
+            snapshot.url_ranks = ranks
+        return snapshot.url_ranks[pages]

@@ -1,0 +1,110 @@
+"""What a searcher holds in memory of one state of the index: a few arrays with an item for each page.
+
+Pages are numbered through the text segments in turn. A deleted page keeps its number, and its postings until a merge.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.marks import digest_of, read_mark
+from siteseek.indexer import segments
+from siteseek.indexer.arrays import Array, distinct, locate, run_starts
+from siteseek.indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID
+from siteseek.indexer.settings import IndexSettings
+from siteseek.indexer.text.analysis import ANALYSIS_VERSION
+from siteseek.indexer.text.lexicon import read_lexicon
+
+UNKNOWN_DEPTH = 3  # of a page whose links are not indexed yet
+
+
+class Totals(NamedTuple):
+    """Sums over live pages, which add up over shards."""
+
+    pages: int
+    lengths: tuple[int, ...]  # words in each field
+    filled: tuple[int, ...]  # pages with any word in each field
+
+
+class State(NamedTuple):
+    generation: str
+    lexicon_digest: str
+    totals: Totals
+
+
+class Snapshot:
+    def __init__(self, connection: sqlite3.Connection, generation: str) -> None:
+        self.generation = generation
+        analysis = read_mark(connection, ANALYSIS_MARK)
+        if analysis and analysis.split()[0] != str(ANALYSIS_VERSION):
+            raise SiteseekError("The index is from another release of siteseek; run `siteseek index` to renew it.")
+        self.lexicon = read_mark(connection, LEXICON_MARK) or read_lexicon(IndexSettings()).to_json()
+        self.firsts: dict[int, int] = {}  # by text segment, the number of its first page
+        self.link_numbers: dict[int, Array] = {}  # by link segment, those of its pages; -1 for a deleted one
+        text = self._read_text_segments(connection)
+        links = self._read_link_segments(connection)
+
+        self.lengths: Array = np.concatenate([text["lengths"].T, links["lengths"].T]).copy("C")  # [field, page]
+        self.hashes, self.fingerprints = text["text_hash"].copy(), text["fingerprint"].copy()
+        self.published, self.is_stated = text["published"].copy(), text["stated"].copy()
+        self.inbound, self.depths, self.sites = (links[name].copy() for name in ("inbound", "depth", "site"))
+
+        counted = self.lengths * self.live
+        lengths, filled = counted.sum(axis=1).tolist(), np.count_nonzero(counted, axis=1).tolist()
+        totals = Totals(int(self.live.sum()), tuple(lengths), tuple(filled))
+        self.state = State(generation, digest_of(self.lexicon), totals)
+
+        self.by_hash = self._live_in_order(self.hashes)
+        self.sorted_hashes = self.hashes[self.by_hash]
+        repeats = (self.sorted_hashes[1:] == self.sorted_hashes[:-1]).nonzero()[0]
+        shared = distinct(np.concatenate([repeats, repeats + 1]))
+        self.copies = self.by_hash[shared]  # the pages that share a text, in a run for each text
+        self.copy_starts = run_starts(self.sorted_hashes[shared])
+        self.sole_numbers = np.arange(self.size, dtype=np.int32)
+        self.sole_numbers[self.copies] = -1
+        self.url_ranks: Array | None = None
+        self.urls_looked_up = 0
+        self.common_tallies: dict[object, tuple[int, int, int]] = {}
+
+    def _read_text_segments(self, connection: sqlite3.Connection) -> Array:
+        held = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]
+        self.size = 0
+        for segment in held:
+            self.firsts[segment.id] = self.size
+            self.size += len(segment.live)
+        self.page_ids: Array = np.concatenate([np.empty(0, PAGE_ID), *(one.page_ids for one in held)])
+        self.live: Array = np.concatenate([np.empty(0, bool), *(one.live for one in held)])
+        self.dead = (~self.live).nonzero()[0]
+        return np.frombuffer(b"".join([one.facts.data for one in held]), FACTS["text"])
+
+    def _read_link_segments(self, connection: sqlite3.Connection) -> Array:
+        facts = np.zeros(self.size, FACTS["links"])
+        facts["depth"] = UNKNOWN_DEPTH
+        for summary in segments.summaries(connection, "links"):
+            segment = segments.read_segment(connection, summary.id)
+            numbers = np.where(segment.live, self.numbers_of(segment.page_ids), -1)
+            facts[numbers[numbers >= 0]] = segment.facts[numbers >= 0]
+            self.link_numbers[segment.id] = numbers
+        return facts
+
+    def _live_in_order(self, keys: Array) -> Array:
+        numbers = self.live.nonzero()[0]
+        return numbers[keys[numbers].argsort()]
+
+    @cached_property
+    def _by_id(self) -> tuple[Array, Array]:
+        numbers = self._live_in_order(self.page_ids)
+        return self.page_ids[numbers], numbers
+
+    def numbers_of(self, page_ids: Array) -> Array:
+        """-1 for an id that is not in the index."""
+        ids, numbers = self._by_id
+        if not len(ids):
+            return np.full(len(page_ids), -1)
+        index, found = locate(ids, page_ids)
+        return np.where(found, numbers[index], -1)

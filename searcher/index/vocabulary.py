@@ -1,0 +1,55 @@
+"""One shard's words as they are spelled, for corrections and completions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from string import ascii_lowercase
+
+import numpy as np
+
+from siteseek.indexer import segments
+from siteseek.indexer.arrays import starts_of
+from siteseek.indexer.segments import AFTER_ALL_TERMS
+from siteseek.indexer.text.analysis import SPELLING
+from siteseek.searcher.index.reader import View
+
+TWO_TYPOS_FROM = 8  # letters
+
+
+def similar_spellings(view: View, word: str) -> set[str]:
+    """Spellings a typo or two away. Some may be of deleted pages alone, so the caller counts them."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    # Reading every spelling would be slow, so a typo in the first letter must be the only one.
+    mended = {word[1:], word[1] + word[0] + word[2:]}
+    mended.update(letter + rest for letter in ascii_lowercase for rest in (word, word[1:]))
+    spellings = _terms_starting(view, SPELLING + word[0])
+    typos = 2 if len(word) >= TWO_TYPOS_FROM else 1
+    near = process.extract(SPELLING + word, spellings, scorer=OSA.distance, score_cutoff=typos, limit=None)
+    return {one for one in mended if view.tally(SPELLING + one)[0]} | {one[1:] for one, _, _ in near}
+
+
+def _terms_starting(view: View, prefix: str) -> list[str]:
+    rows = view.connection.execute(
+        """SELECT terms FROM segments CROSS JOIN postings ON segment_id = segments.id
+           WHERE kind = 'text' AND ready AND first_term < ?2 AND first_term >= coalesce(
+               (SELECT max(first_term) FROM postings WHERE segment_id = segments.id AND first_term <= ?1), '')""",
+        (prefix, prefix + AFTER_ALL_TERMS),
+    )
+    return [term for (terms,) in rows for term in terms.split(" ") if term.startswith(prefix)]
+
+
+def spellings_starting(view: View, prefix: str) -> dict[str, int]:
+    """With the number of pages that have each."""
+    low = SPELLING + prefix
+    pages_with: Counter[str] = Counter()
+    for segment_id, first in view.snapshot.firsts.items():
+        for row in segments.scan(view.connection, segment_id, low, low + AFTER_ALL_TERMS, with_positions=False):
+            sizes = row.sizes
+            if len(view.snapshot.dead):
+                sizes = np.add.reduceat(view.snapshot.live[row.pages + first], starts_of(sizes)[:-1], dtype=np.intp)
+            for term, size in zip(row.terms, sizes.tolist(), strict=True):
+                if size and term.startswith(low):
+                    pages_with[term[1:]] += size
+    return pages_with

@@ -1,0 +1,1 @@
+"""Typed text to a plan: which pages match, and which terms score."""

@@ -1,0 +1,111 @@
+"""The text of a query to a tree. There are no errors: what is not syntax is words.
+
+sequence   any*
+any        every ("OR" every)*
+every      unit ("AND" unit)*
+unit       ("-" | "NOT") unit  |  "title:" unit  |  filter  |  "(" sequence ")"  |  phrase  |  text
+"""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from siteseek.searcher.query.nodes import Filter
+
+MAX_NESTING = 16
+
+
+class Text(NamedTuple):
+    """What stands between spaces, or between quotes."""
+
+    text: str
+    is_quoted: bool = False
+
+
+class Branch(NamedTuple):
+    operator: Literal["sequence", "and", "or", "not", "title"]
+    children: list[Node]
+
+
+Node = Text | Filter | Branch
+
+_HAS_SYNTAX = re.compile(r'["“”＂「『(（]|(?:^|\s)[-－]|AND|OR|NOT|(?i:title|site|path|after|before)[:：]').search
+# `ls -l`, `--force` and `-1` exclude nothing, and the brackets of `operator()` or `f(x)` group nothing.
+_TOKEN = re.compile(
+    r"""(?P<not>(?<![^\s(（])(?:[-－](?=["“＂「『(（]|[^\W\d]\w|[^\W\x00-\x7f])|NOT\s+(?=[^\s)）])))
+      | (?P<filter>(?i:site|path|after|before))[:：](?!:)(?:"(?P<spaced>[^"]+)"|(?P<value>[^\s)）]+))
+      | (?P<title>(?i:title)[:：](?=[^\s:)）]))
+      | ["“”＂「『](?P<phrase>[^"“”＂」』]*)["“”＂」』]
+      | (?P<open>[(（]) | (?P<close>[)）])
+      | (?P<text>(?:\([^\s()]*\)|[^\s"“”＂「『()（）])+)""",
+    re.VERBOSE,
+)
+_DATE = re.compile(r"(\d{4})(?:[-/.年](\d\d?)(?:[-/.月](\d\d?))?)?[年月日]?")
+
+
+def parse(query: str) -> list[Node]:
+    if not _HAS_SYNTAX(query):
+        return [Text(text) for text in query.split()]
+    parser = _Parser(query)
+    nodes = parser.sequence(0)
+    while parser.take("close"):  # it closes nothing
+        nodes += parser.sequence(0)
+    return nodes
+
+
+class _Parser:
+    def __init__(self, query: str) -> None:
+        self._tokens = list(_TOKEN.finditer(query))[::-1]
+
+    def take(self, kind: str) -> bool:
+        found = bool(self._tokens) and self._tokens[-1].lastgroup == kind
+        if found:
+            self._tokens.pop()
+        return found
+
+    def sequence(self, depth: int) -> list[Node]:
+        nodes: list[Node] = []
+        while self._tokens and self._tokens[-1].lastgroup != "close":
+            node = self._joined("or", depth)
+            nodes += node.children if isinstance(node, Branch) and node.operator == "sequence" else [node]
+        return nodes
+
+    def _joined(self, operator: Literal["and", "or"], depth: int) -> Node:
+        tokens = self._tokens
+        children = []
+        while True:
+            children.append(self._joined("and", depth) if operator == "or" else self._unit(depth))
+            if len(tokens) < 2 or tokens[-1][0] != operator.upper() or tokens[-2].lastgroup == "close":
+                return Branch(operator, children) if len(children) > 1 else children[0]
+            tokens.pop()
+
+    def _unit(self, depth: int) -> Node:
+        if not self._tokens or self._tokens[-1].lastgroup == "close":
+            return Text("")
+        token = self._tokens.pop()
+        kind = token.lastgroup
+        if token["filter"]:
+            return _filter(token["filter"].lower(), token["spaced"] or token["value"]) or Text(token[0])
+        if kind == "phrase":
+            return Text(token["phrase"], is_quoted=True)
+        if kind == "text" or depth == MAX_NESTING:
+            return Text(token[0])
+        if kind == "open":
+            children = self.sequence(depth + 1)
+            self.take("close")
+            return Branch("sequence", children)
+        return Branch("not" if kind == "not" else "title", [self._unit(depth + 1)])
+
+
+def _filter(name: str, value: str) -> Filter | None:
+    if name in ("site", "path"):
+        return Filter("site" if name == "site" else "path", value)
+    if not (date := _DATE.fullmatch(value)):
+        return None
+    try:
+        start = datetime(int(date[1]), int(date[2] or 1), int(date[3] or 1), tzinfo=UTC)
+    except ValueError:
+        return None
+    return Filter("after" if name == "after" else "before", int(start.timestamp()))

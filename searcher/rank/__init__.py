@@ -1,0 +1,1 @@
+"""Which pages match a plan, and in what order."""

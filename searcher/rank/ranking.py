@@ -1,0 +1,130 @@
+"""One shard's best pages for a search."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import numpy as np
+
+from siteseek.indexer.arrays import Array
+from siteseek.searcher.index.reader import View
+from siteseek.searcher.protocol import WINDOW, Candidates, Ranked, RankRequest, Search
+from siteseek.searcher.query.nodes import describe_term
+from siteseek.searcher.rank.matching import InPlay, Some, add_other_terms, deciding_impacts, evaluate, pages_in_play
+from siteseek.searcher.rank.proximity import closeness
+from siteseek.searcher.rank.scoring import Scorer
+
+MAX_SHARED_HASHES = 200_000
+STRIPES = 32
+MANY_GROUPS = 100  # for each page wanted
+SPARE = 8  # contenders, in case some turn out not to match
+_BEFORE_ALL_DATES = -(1 << 40)
+
+
+def rank(view: View, request: RankRequest) -> Ranked:
+    search, snapshot = request.search, view.snapshot
+    scorer = view.scorer(search.ranking)
+    deciding = deciding_impacts(view, search, scorer)
+    play = pages_in_play(view, search.plan, deciding)
+    scores, mask = evaluate(view, search.plan, deciding, play)
+    add_other_terms(view, search, scorer, play, scores, mask)
+    scorer.finish(scores, play.pages)
+    keys = scores
+    if request.by_date:
+        keys = (snapshot.published[play.pages].clip(_BEFORE_ALL_DATES) - _BEFORE_ALL_DATES).astype(np.float64)
+    slots = _best(view, play, keys, mask, request.limit)
+    sole_numbers = snapshot.sole_numbers[play.numbers(slots)].tolist()
+    copies_matter = -1 in sole_numbers or request.with_hashes or request.with_sites
+    if copies_matter and _drop_copies(view, play, keys, mask):
+        slots = _best(view, play, keys, mask, request.limit)
+        sole_numbers = snapshot.sole_numbers[play.numbers(slots)].tolist()
+    total = int(np.count_nonzero(mask)) - play.count_repeats(snapshot, mask)
+
+    pages = play.numbers(slots)
+    count = len(pages)
+    bonuses = [0.0] * count
+    if search.neighbours and count and not request.by_date:
+        window = pages[:WINDOW]
+        bonuses[:WINDOW] = scorer.scale(closeness(view, search.neighbours, window), window).tolist()
+    best_scores = scores[slots].tolist()
+    candidates = Candidates(
+        keys[slots].tolist() if request.by_date else best_scores,
+        view.urls(pages) if request.with_urls else [""] * count,
+        best_scores,
+        bonuses,
+        snapshot.hashes[pages].tolist(),
+        snapshot.fingerprints.take(pages, 0),
+        sole_numbers,
+        list(_explain(view, search, scorer, pages)) if request.explain else [None] * count,
+    )
+    return Ranked(
+        total,
+        candidates,
+        snapshot.hashes[play.pages][mask] if request.with_hashes and total <= MAX_SHARED_HASHES else None,
+        _count_sites(view, play.numbers(mask.nonzero()[0])) if request.with_sites else {},
+    )
+
+
+def _drop_copies(view: View, play: InPlay, keys: Array, mask: Array) -> bool:
+    """Of the matching pages that share a text, leave the best in the mask. Tells whether any was dropped."""
+    slots = play.matching_copies(view.snapshot, mask)
+    pages = play.numbers(slots)
+    hashes = view.snapshot.hashes[pages]
+    order = np.lexsort((view.url_order(pages), -keys[slots], hashes))
+    hashes = hashes[order]
+    dropped = slots[order[1:][hashes[1:] == hashes[:-1]]]
+    mask[dropped] = False
+    return len(dropped) > 0
+
+
+def _best(view: View, play: InPlay, keys: Array, mask: Array, limit: int) -> Array:
+    """The slots of the matches with the highest keys, best first and then by URL."""
+    slots = _contenders(keys, mask, limit)
+    if len(slots) < limit and len(slots) < np.count_nonzero(mask):  # pages that do not match set the floor
+        slots = _contenders(keys * mask, mask, limit)
+    lows = -keys[slots]
+    if view.snapshot.url_ranks is None and len(set(lows.tolist())) == len(slots):  # no ties, so no URL need be read
+        return slots[lows.argsort()[:limit]]
+    return slots[np.lexsort((view.url_order(play.numbers(slots)), lows))[:limit]]
+
+
+def _contenders(keys: Array, mask: Array, limit: int) -> Array:
+    """The matches above a floor that at least `limit` keys reach. The maxima of groups of keys give one."""
+    limit += SPARE
+    if len(keys) <= 2 * limit:
+        return mask.nonzero()[0]
+    groups = len(keys) // STRIPES
+    maxima = np.maximum.reduce(keys[: groups * STRIPES].reshape(STRIPES, groups)) if groups > 4 * limit else keys
+    ordered = maxima.copy()
+    ordered.partition(-limit)
+    if (floor := ordered[-limit]) <= 0:
+        return mask.nonzero()[0]
+    if groups > MANY_GROUPS * limit:  # look again at those groups alone, and at the keys left over
+        slots = ((maxima >= floor).nonzero()[0] + groups * np.arange(STRIPES)[:, None]).ravel()
+        slots = np.concatenate([slots, np.arange(groups * STRIPES, len(keys))])
+        slots = slots[keys[slots] >= floor]
+    else:
+        slots = (keys >= floor).nonzero()[0]
+    matching: Array = slots[mask[slots]]
+    return matching
+
+
+def _count_sites(view: View, pages: Array) -> dict[str, int]:
+    sites = view.snapshot.sites[pages]
+    known = pages[sites != 0]  # the others are so new that their links are not indexed
+    _, firsts, counts = np.unique(sites[sites != 0], return_index=True, return_counts=True)
+    by_name = Counter(view.site_names(pages[sites == 0]))
+    for name, count in zip(view.site_names(known[firsts]), counts.tolist(), strict=True):
+        by_name[name] += count
+    return by_name
+
+
+def _explain(view: View, search: Search, scorer: Scorer, pages: Array) -> list[dict[str, float]]:
+    names = {word.term: word.text for word in search.plan.sequence}
+    parts: dict[str, Array] = {}
+    for term, weight in search.weights.items():
+        name = f"word {names[term]}" if term in names else f"piece {describe_term(term)}"
+        part = parts.setdefault(name, np.zeros(len(pages), np.float32))
+        Some(pages, is_ordered=False).add(part, view.impacts(term, weight, scorer))
+    parts |= scorer.standing(sum(parts.values(), np.zeros(len(pages))), pages)
+    return [{name: float(part[at]) for name, part in parts.items() if part[at]} for at in range(len(pages))]

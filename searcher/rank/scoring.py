@@ -1,0 +1,182 @@
+"""The two formulas. Each gives a term's impact on its pages, and what a page's standing does to a score.
+
+Every step works item by item in float32 and in a fixed order. So a page gets the very same score whatever
+segment or shard it is in, and equal pages tie exactly.
+"""
+
+from __future__ import annotations
+
+from itertools import count
+from math import log, pow
+from typing import NamedTuple
+
+import numpy as np
+
+from siteseek.indexer.arrays import Array, run_starts
+from siteseek.indexer.building import site_key
+from siteseek.indexer.segments import FIELDS
+from siteseek.searcher.index.postings import Occurrences
+from siteseek.searcher.index.snapshot import Snapshot, Totals
+from siteseek.searcher.settings import Weights
+
+DAY_SECONDS = 86_400
+HALF_AUTHORITY_LINKS = 5
+HALF_RECENCY_DAYS = 180
+# Chosen like the default weights; see "Ranking" in docs/performance.md.
+NAME_B = {"title": 0.9, "headings": 0.8, "url": 0.6, "links": 0.6}  # how far a field's length counts against it
+NAME_K1 = np.float32(8)
+PRESENCE = np.float32(0.12)  # for having a word at all, however long the page: BM25+ (Lv and Zhai, 2011)
+BURSTINESS = 0.4
+
+_SERIALS = count()  # tells one scorer's impacts from another's in the cache
+
+
+class Ranking(NamedTuple):
+    """All that a score depends on, besides the query and the page."""
+
+    formula: str
+    weights: Weights
+    site_weights: dict[str, float]
+    totals: Totals
+    today: int  # days since 1970
+
+    def weight_of(self, pages_with: int, occurrences: int) -> float:
+        """What a term is worth, from how many pages have it and how often it occurs in all."""
+        if self.formula == "classic":
+            return log(max(self.totals.pages, 1) / (pages_with + 1))
+        idf = log(1 + (max(self.totals.pages - pages_with, 0) + 0.5) / (pages_with + 0.5))
+        # A word that is a page's subject recurs in it. One that is merely rare, like "appreciably", does not.
+        return idf * pow((max(occurrences, pages_with) + 3) / (pages_with + 2), BURSTINESS)
+
+
+class Impacts(NamedTuple):
+    pages: Array | None  # intp, ascending; None if there is a value for every page
+    values: Array  # float32
+
+
+class Bm25f:
+    """BM25F, and once more over the fields that name a page, so that no count in a body makes up for them."""
+
+    def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
+        self.ranking, self._snapshot, self.serial = ranking, snapshot, next(_SERIALS)
+        weights, totals = ranking.weights, ranking.totals
+        self._k1, self._names = np.float32(weights.k1), np.float32(weights.names)
+        self._norms = {}
+        for field, lengths, total, filled in zip(FIELDS, snapshot.lengths, totals.lengths, totals.filled, strict=True):
+            weight, b = (1.0, weights.b) if field == "body" else (getattr(weights, field), NAME_B[field])
+            relative = lengths.clip(1) / (total / filled if filled else 1)
+            self._norms[field] = (weight / (1 - b + b * relative)).astype(np.float32)
+        everything = slice(None)
+        self._factors = (
+            sum(self._lifts(everything).values(), 1) * _site_weights(snapshot, ranking, everything)
+        ).astype(np.float32)
+
+    def impacts(self, found: Occurrences, weight: float) -> Impacts:
+        pages, counts = found.own.pages.astype(np.intp, copy=False), found.own.counts
+        values = self._weighed("body", pages, counts[2])
+        named, names = self._in_titles_and_headings(pages, counts)
+        outer, counts = found.outer
+        if len(outer):  # some of those may lack the term themselves
+            more = self._weighed("url", outer, counts[0]) + self._weighed("links", outer, counts[1])
+            named_pages, names = _sum_by_page(pages[named], names, outer, more)
+            pages, values = _sum_by_page(pages, values, named_pages, np.zeros_like(names))
+            named = pages.searchsorted(named_pages)
+        values[named] += names
+        values /= values + self._k1
+        values[named] += self._names * names / (names + NAME_K1)
+        values += PRESENCE
+        values *= np.float32(weight)
+        return Impacts(pages, values)
+
+    def _in_titles_and_headings(self, pages: Array, counts: Array) -> tuple[Array, Array]:
+        """The indices of the few pages that have a term there, and its weighed count."""
+        named = ((counts[0] | counts[1]) > 0).nonzero()[0]
+        pages, in_headings = pages.take(named), counts[1].take(named)
+        names = self._weighed("title", pages, counts[0].take(named))
+        if np.count_nonzero(in_headings):
+            names += self._weighed("headings", pages, in_headings)
+        return named, names
+
+    def _weighed(self, field: str, pages: Array, counts: Array) -> Array:
+        values: Array = self._norms[field].take(pages)
+        np.multiply(values, counts, out=values, dtype=np.float32)
+        return values
+
+    def finish(self, scores: Array, pages: Array | slice) -> None:
+        scores *= self._factors[pages]
+
+    def scale(self, bonuses: Array, pages: Array) -> Array:
+        return bonuses * self._factors[pages]
+
+    def standing(self, scores: Array, pages: Array) -> dict[str, Array]:
+        """What `finish` adds to these scores, by cause."""
+        parts = {name: scores * lift for name, lift in self._lifts(pages).items()}
+        return parts | {
+            "site": (scores + sum(parts.values())) * (_site_weights(self._snapshot, self.ranking, pages) - 1)
+        }
+
+    def _lifts(self, pages: Array | slice) -> dict[str, Array]:
+        snapshot, weights = self._snapshot, self.ranking.weights
+        inbound = snapshot.inbound[pages]
+        freshness = HALF_RECENCY_DAYS / (HALF_RECENCY_DAYS + _ages(snapshot, self.ranking, pages))
+        return {
+            "authority": weights.authority * inbound / (inbound + HALF_AUTHORITY_LINKS),
+            "depth": weights.depth / (1.0 + snapshot.depths[pages]),
+            # A page with no date, as in a manual, stands halfway between the newest and the oldest.
+            "recency": weights.recency * np.where(snapshot.is_stated[pages], freshness, 0.5),
+        }
+
+
+class Classic:
+    """tf-idf, with a word in the title counting double, plus a little for a recent page and for its site."""
+
+    def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
+        self.ranking, self._snapshot, self.serial = ranking, snapshot, next(_SERIALS)
+        self._extras = sum(self.standing(np.empty(0), slice(None)).values(), np.zeros(1)).astype(np.float32)
+
+    def impacts(self, found: Occurrences, weight: float) -> Impacts:
+        title, _, body = found.own.counts
+        frequency = 1 + np.log(np.maximum(title.astype(np.float64) + body, 1))
+        return Impacts(found.own.pages, (frequency * np.where(title, 2, 1) * weight).astype(np.float32))
+
+    def finish(self, scores: Array, pages: Array | slice) -> None:
+        scores += self._extras[pages]
+
+    def scale(self, bonuses: Array, pages: Array) -> Array:
+        return bonuses
+
+    def standing(self, scores: Array, pages: Array | slice) -> dict[str, Array]:
+        snapshot = self._snapshot
+        recency = np.log10(1 + 7 / _ages(snapshot, self.ranking, pages))
+        return {
+            "recency": recency * snapshot.is_stated[pages],
+            "site": 0.1 * _site_weights(snapshot, self.ranking, pages),
+        }
+
+
+Scorer = Bm25f | Classic
+
+
+def make_scorer(snapshot: Snapshot, ranking: Ranking) -> Scorer:
+    return (Classic if ranking.formula == "classic" else Bm25f)(snapshot, ranking)
+
+
+def _sum_by_page(pages: Array, values: Array, other_pages: Array, other_values: Array) -> tuple[Array, Array]:
+    pages = np.concatenate([pages, other_pages])
+    order = pages.argsort(kind="stable")
+    firsts = run_starts(pages[order])
+    return pages[order[firsts]], np.add.reduceat(np.concatenate([values, other_values])[order], firsts)
+
+
+def _ages(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) -> Array:
+    """In whole days, and at least one."""
+    ages: Array = ranking.today - snapshot.published[pages] // DAY_SECONDS
+    return ages.clip(1)
+
+
+def _site_weights(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) -> Array:
+    sites = snapshot.sites[pages]
+    weights = np.ones(len(sites))
+    for name, weight in ranking.site_weights.items():
+        weights[sites == site_key(name)] = weight
+    return weights

@@ -1,0 +1,1 @@
+"""Measuring and improving the ranking: judged queries, training and the query log."""

@@ -1,0 +1,1 @@
+"""Work that writes: a run, its stages and its schedule."""

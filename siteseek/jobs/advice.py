@@ -1,0 +1,152 @@
+"""Reading the result of a crawl as its owner would: what looks wrong, and what to try."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+
+from siteseek.crawldb.bodies import unpack
+from siteseek.crawldb.wording import counted
+from siteseek.crawler.frontier.passes import Pass
+from siteseek.crawler.states import Failure, Skip, State
+from siteseek.crawler.urls import folder_of, host_of
+
+FEW_PAGES = 10
+SHELL_CHARACTERS = 100
+SHELL_SAMPLE = 50
+
+_NEXT_STEPS: dict[str | None, str] = {
+    Failure.DNS: "check its spelling and your network",
+    Failure.CONNECTION: "check the address, and that the server is up",
+    Failure.TIMEOUT: "check your network, or raise timeout_seconds",
+    Failure.TLS: "for a private CA set ca_file, and for a site with no https write http://",
+    Failure.PROXY: "check the proxy's address and login",
+    Failure.TOO_LARGE: "raise max_body_megabytes",
+    Failure.ROBOTS_UNREACHABLE: "nothing may be fetched until it answers, so try again later",
+    Failure.HOST_UNAVAILABLE: "try again later",
+}
+_LIMITS = {
+    Skip.TOO_DEEP: "raise --depth if they are real pages",
+    Skip.TOO_MANY_VARIANTS: "set drop_parameters or exclude, or raise max_query_variants",
+    Skip.PRIVATE_ADDRESS: "name the host in a seed or --scope if it is yours",
+}
+
+
+def count_visits(connection: sqlite3.Connection, run_id: int) -> tuple[int, int]:
+    """The pages that the run found unchanged, and the URLs that failed."""
+    unchanged, failed = connection.execute(
+        """SELECT total(error IS NULL AND EXISTS (SELECT 1 FROM pages WHERE id = urls.id)
+                        AND NOT EXISTS (SELECT 1 FROM changes WHERE run_id = ?1 AND url_id = urls.id)),
+                  count(error)
+           FROM urls WHERE site_id IN (SELECT id FROM sites WHERE last_run_id = ?1)
+             AND visited_run_id = ?1 AND role = 'page'""",
+        (run_id,),
+    ).fetchone()
+    return int(unchanged), failed
+
+
+def is_typo(connection: sqlite3.Connection, seed: str) -> bool:
+    sql = "SELECT 1 FROM urls WHERE url = ? AND (error = 'dns' OR state IN ('gone', 'forgotten'))"
+    return bool(connection.execute(sql, (seed,)).fetchone())
+
+
+def cause_of_silence(connection: sqlite3.Connection, walk: Pass) -> str | None:
+    row = connection.execute(
+        """SELECT url, reason, error, detail, status FROM urls
+            WHERE site_id = ? AND visited_run_id >= ? AND role != 'robots' AND reason IS NOT 'other_shard'
+              AND coalesce(reason, error) IS NOT NULL ORDER BY depth, id LIMIT 1""",
+        (walk.site_id, walk.first_run_id),
+    ).fetchone()
+    if row is None:
+        forgotten = "SELECT 1 FROM urls WHERE url = ? AND state = 'forgotten'"
+        seed = next((url for url in walk.site.seeds if connection.execute(forgotten, (url,)).fetchone()), None)
+        return seed and f"The seed {seed} was forgotten; drop it, or let it back in with `siteseek forget --undo`."
+    url, reason, error, detail, status = row
+    if reason == Skip.ROBOTS:
+        return f"The site's robots.txt forbids {url}; `siteseek why` with that URL shows the line."
+    if reason == Skip.FILE_TYPE:
+        return f"{url} is {detail or 'a file of no known type'}, which is not kept; start from a web page."
+    if reason:
+        return f"{url} was not fetched, since {detail}; {_LIMITS[reason]}."
+    if error == Failure.HTTP:
+        by_status = {
+            401: "set basic_auth, cookies or headers",
+            403: "the site may refuse crawlers, or want a login",
+        }
+        step = by_status.get(status, "check the address" if status in (404, 410) else "try again later")
+        return f"Cannot fetch {url}: it answered {status}; {step}."
+    return f"Cannot fetch {url}: {detail.rstrip('.')}; {_NEXT_STEPS.get(error, 'check the address')}."
+
+
+def warnings(connection: sqlite3.Connection, walk: Pass, held: int, *, is_capped: bool) -> Iterator[str]:
+    name, settings = walk.site.name, walk.site.settings
+    if held:
+        yield (
+            f"{held:,} pages of {name} vanished, or turned into one same page. That may be a fault of the site, "
+            "so they stay searchable; if it is meant, run again with --force."
+        )
+    skips = dict(
+        connection.execute(
+            "SELECT reason, count(*) FROM urls WHERE site_id = ? AND state = 'skipped' GROUP BY 1",
+            (walk.site_id,),
+        )
+    )
+    for reason, step in _LIMITS.items():
+        if skips.get(reason) and not (reason == Skip.TOO_DEEP and settings.depth < type(settings).depth):
+            yield f"{name} skipped {counted(skips[reason], 'URL')} as {reason}; {step}."
+    (pages,) = connection.execute("SELECT count(body_id) FROM urls WHERE site_id = ?", (walk.site_id,)).fetchone()
+    if pages < FEW_PAGES and not is_capped and (cause := _why_so_few(connection, walk, skips, pages)):
+        yield f"{name} gave {'only ' + counted(pages, 'page') if pages else 'no pages'}: {cause}."
+    if _is_made_by_scripts(connection, walk):
+        yield (
+            f"Most pages of {name} are empty shells that scripts fill in, and siteseek runs no scripts; "
+            "look for a static or printable version, or `siteseek import` the pages' sources."
+        )
+
+
+def _why_so_few(connection: sqlite3.Connection, walk: Pass, skips: dict[str, int], pages: int) -> str | None:
+    states = {row[0] for row in connection.execute("SELECT state FROM urls WHERE site_id = ?", (walk.site_id,))}
+    if not pages and State.NOINDEX in states:
+        return "its pages say noindex, which siteseek obeys"
+    if not pages and State.OFF_TOPIC in states:
+        return "none was on the topic; add keywords, lower topic_threshold or raise topic_hops"
+    rows = connection.execute(
+        "SELECT url FROM urls WHERE site_id = ? AND reason = 'out_of_scope' LIMIT 1000", (walk.site_id,)
+    )
+    outside = [url for (url,) in rows]
+    names = {host_of(seed).removeprefix("www.") for seed in walk.site.seeds}
+    if nearby := [url for url in outside if host_of(url).removeprefix("www.") in names]:
+        wider = _common_folder([*nearby, *walk.site.seeds]) or _common_folder(nearby[:1])
+        return f"{counted(len(nearby), 'link')} on its host led out of the scope; try --scope {wider}"
+    if below := [url for url in outside if host_of(url).endswith(tuple(f".{name}" for name in names))]:
+        return f"its links lead to subdomains such as {host_of(below[0])}; set subdomains = true"
+    causes = {
+        Skip.ROBOTS: "robots.txt forbids {}",
+        Skip.EXCLUDED: "exclude matches {}",
+        Skip.NOT_INCLUDED: "{} matched no include pattern, so nothing linked from there was found",
+        Skip.TOO_FAR_OFF_TOPIC: "{} lay too far from a page on the topic; add keywords, or raise topic_hops",
+        Skip.OUT_OF_SCOPE: "{} lay on other hosts; add those with --scope if you want them",
+    }
+    counts = Counter({reason: skips.get(reason, 0) for reason in causes})
+    reason, count = counts.most_common(1)[0]
+    return causes[reason].format(counted(count, "URL")) if count > pages else None
+
+
+def _common_folder(urls: list[str]) -> str | None:
+    folder = folder_of(urls[0])
+    while not all(url.partition("//")[2].startswith(folder.partition("//")[2]) for url in urls):
+        if folder.count("/") == 3:
+            return None
+        folder = folder_of(folder[:-1])
+    return folder
+
+
+def _is_made_by_scripts(connection: sqlite3.Connection, walk: Pass) -> bool:
+    rows = connection.execute(
+        """SELECT iif(coalesce(length(text), 0) < ?, content, NULL)
+           FROM urls JOIN drafts ON url_id = urls.id JOIN bodies ON bodies.id = urls.body_id
+           LEFT JOIN pages ON pages.id = urls.id WHERE site_id = ? LIMIT ?""",
+        (SHELL_CHARACTERS, walk.site_id, SHELL_SAMPLE),
+    ).fetchall()
+    return sum(b"<script" in unpack(content).lower() for (content,) in rows if content) > len(rows) / 2

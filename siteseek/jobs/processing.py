@@ -1,0 +1,88 @@
+"""The stages after the crawl: parsing, then indexing. They can trail a job that is still storing bodies."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from siteseek.jobs.job import Job
+from siteseek.parser.stage import ParseStage
+
+LOOK_SECONDS = 0.3
+PUBLISH_SECONDS = 10  # early pages are often redone as the template settles, so there is no point in hurrying
+GRACE_SECONDS = 3  # after a stop, to make the last pages searchable
+
+
+class Digestion:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        config = job.project.config
+        with job.db.read() as connection:
+            names = [name for (name,) in connection.execute("SELECT name FROM sites")]
+        records_only = {name for name in names if config.sites.get(name, config.crawl).records_only}
+        self.parser = ParseStage(job.db, job.run_id, config.parse, job.workers, records_only)
+        self._give_up_at = math.inf
+
+    def parse(self) -> None:
+        self._job.tally.stage = "parsing"
+        self.parser.update(self._keep_going)
+        self.parser.conclude()
+
+    def index(self) -> None:
+        self._job.tally.stage = "indexing"
+        self._update_index(self._keep_going, final=True)
+
+    @contextmanager
+    def trailing(self, *, at_once: bool = False) -> Iterator[None]:
+        """Work on what the block stores, while it runs. Call `parse` and `index` afterwards for the rest.
+
+        `at_once` is for pages that come with no template, and so can be indexed as they arrive.
+        """
+        ended = threading.Event()
+        errors: list[BaseException] = []
+
+        def trail() -> None:
+            try:
+                self._trail(ended, at_once)
+            except BaseException as error:
+                errors.append(error)
+                self._job.control.stopped = True
+
+        thread = threading.Thread(target=trail, daemon=True)
+        thread.start()
+        try:
+            yield
+        except BaseException:
+            self._give_up_at = 0
+            raise
+        finally:
+            ended.set()
+            thread.join()
+        if errors:
+            raise errors[0]
+
+    def _trail(self, ended: threading.Event, at_once: bool) -> None:
+        def in_time() -> bool:
+            return self._keep_going() and not (ended.is_set() and self._job.control.stopping)
+
+        publish_at = time.monotonic() + PUBLISH_SECONDS
+        while not ended.wait(LOOK_SECONDS):
+            self.parser.make_drafts(in_time)
+            if ((started := time.monotonic()) > publish_at or at_once) and not ended.is_set():
+                self.parser.update(in_time)
+                self._update_index(in_time, final=False)
+                publish_at = time.monotonic() + max(PUBLISH_SECONDS, time.monotonic() - started)
+
+    def _update_index(self, keep_going: Callable[[], bool], *, final: bool) -> None:
+        from siteseek.indexer.stage import update_index  # numpy is not needed to start fetching
+
+        job = self._job
+        update_index(job.db, job.project.config.index, job.workers, keep_going, final=final)
+
+    def _keep_going(self) -> bool:
+        if not self._job.control.keep_going():
+            self._give_up_at = min(self._give_up_at, time.monotonic() + GRACE_SECONDS)
+        return time.monotonic() < self._give_up_at

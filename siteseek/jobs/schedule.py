@@ -1,0 +1,139 @@
+"""Running each site when it is due. The database is the only memory, so a restart loses nothing."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
+
+from siteseek.config import Config, Project
+from siteseek.crawldb.connections import NoDatabase, reading
+from siteseek.crawldb.control import Control
+from siteseek.crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.lock import Busy, job_is_running
+from siteseek.jobs import pipeline
+from siteseek.jobs.job import Summary
+from siteseek.jobs.pipeline import Order
+from siteseek.jobs.timetable import parse_timetable
+
+log = logging.getLogger("siteseek")
+
+LOOK_SECONDS = 30  # the clock may jump, and another command may add a site or run one
+BUSY_SECONDS = 2
+LEEWAY = timedelta(seconds=30)  # cron starts us a moment earlier on some days than on others
+AT_ONCE = datetime.fromtimestamp(0, UTC)
+
+
+def time_zone(config: Config) -> tzinfo:
+    import tzlocal
+
+    try:
+        return ZoneInfo(config.time_zone) if config.time_zone else tzlocal.get_localzone()
+    except (KeyError, ValueError):
+        raise UsageError('The system\'s time zone has no name; set one, as in time_zone = "Asia/Shanghai".') from None
+
+
+def due_times(
+    project: Project,
+    order: Order | None = None,
+    attempts: Mapping[str, datetime] | None = None,
+    *,
+    early: bool = False,
+) -> dict[str, datetime]:
+    """When each site with a schedule is next due, which may be in the past.
+
+    It counts from the start of the last run, so any number of missed runs is made up by one.
+    """
+    order, attempts = order or Order(), attempts or {}
+    starts: dict[str, datetime] = {}
+    waits: dict[str, datetime] = {}
+    with suppress(NoDatabase), reading(project.db) as connection:
+        rows = connection.execute(
+            """SELECT sites.name, started_at FROM sites JOIN runs ON runs.id = last_run_id
+               WHERE state NOT IN ('running', 'paused', 'killed', 'interrupted')"""
+        )
+        starts = {name: datetime.fromisoformat(started_at) for name, started_at in rows}
+        rows = connection.execute("SELECT name, not_before FROM sites WHERE not_before IS NOT NULL")
+        waits = {name: datetime.fromisoformat(not_before) for name, not_before in rows}
+    times = {}
+    for site in pipeline.known_sites(project, order):
+        if site.settings.schedule and site.name in (order.wish.names or [site.name]):
+            timetable = parse_timetable(site.settings.schedule)
+            last = max(filter(None, (starts.get(site.name), attempts.get(site.name))), default=None)
+            leeway = min(LEEWAY, timetable.interval / 20) * early
+            due = timetable.next_after(last, time_zone(project.config) if timetable.cron else UTC) if last else AT_ONCE
+            times[site.name] = max(due - leeway, waits.get(site.name, AT_ONCE))
+    return times
+
+
+def due_order(project: Project, order: Order) -> Order | None:
+    """The order, narrowed to the sites that are due now."""
+    _check(project, order)
+    if job_is_running(project.db):
+        return None  # what is due will still be due at the next look
+    return _narrowed(order, due_times(project, order, early=True))
+
+
+def _check(project: Project, order: Order) -> None:
+    if not any(site.settings.schedule for site in pipeline.chosen_sites(project, order)):
+        raise UsageError(
+            'No site has a schedule; put one in the config, as in schedule = "30 3 * * *", or use --every 6h.'
+        )
+
+
+def _narrowed(order: Order, times: Mapping[str, datetime]) -> Order | None:
+    names = tuple(name for name, moment in times.items() if moment <= datetime.now(UTC))
+    return replace(order, only=names) if names else None
+
+
+def keep_schedule(
+    project: Project,
+    order: Order,
+    control: Control,
+    report: Callable[[Summary], None] = lambda summary: None,
+    announce: Callable[[str], None] = log.info,
+) -> None:
+    """Returns once `control.interrupted` is set."""
+    _check(project, order)
+    attempts: dict[str, datetime] = {}  # a run that failed before it was recorded still waits for its next turn
+    announced, zone = None, time_zone(project.config)
+    while not control.interrupted:
+        try:
+            times = due_times(project, order, attempts)
+        except (SiteseekError, OSError) as error:  # a seeds file may be in the middle of an edit
+            log.error("%s", error)
+            times = {}
+        if due := _narrowed(order, times):
+            started = datetime.now(UTC)
+            if _attempt(project, due, control, report):
+                attempts |= dict.fromkeys(due.only, started)
+            continue
+        soonest = min(times.values(), default=datetime.now(UTC) + timedelta(seconds=LOOK_SECONDS))
+        if times and soonest != announced:
+            announced = soonest
+            announce(f"The next run is at {soonest.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}.")
+        _sleep(min((soonest - datetime.now(UTC)).total_seconds(), LOOK_SECONDS), control)
+
+
+def _attempt(project: Project, order: Order, control: Control, report: Callable[[Summary], None]) -> bool:
+    control.stopped = control.paused = False
+    try:
+        report(pipeline.run(project, order, control=control))
+    except Busy:
+        _sleep(BUSY_SECONDS, control)
+        return False
+    except (SiteseekError, OSError) as error:
+        log.error("%s", error)
+    except Exception:
+        log.exception("The run failed on a fault in siteseek; the schedule goes on.")
+    return True
+
+
+def _sleep(seconds: float, control: Control) -> None:
+    until = time.monotonic() + seconds
+    while not control.interrupted and (left := until - time.monotonic()) > 0:
+        time.sleep(min(left, 0.1))

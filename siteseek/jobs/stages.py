@@ -1,0 +1,102 @@
+"""One run's steps on one file. A cluster takes the same steps on every shard."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.wording import counted
+from siteseek.crawler.discover.reading import TopicTest
+from siteseek.crawler.frontier.outbox import Share
+from siteseek.crawler.frontier.passes import has_answered
+from siteseek.crawler.sites import Site
+from siteseek.jobs import advice
+from siteseek.jobs.job import Job
+from siteseek.jobs.processing import Digestion
+
+log = logging.getLogger("siteseek")
+
+
+@dataclass(frozen=True)
+class Course:
+    """What a run is to crawl."""
+
+    title: str
+    sites: list[Site]  # all that are known
+    names: list[str]  # those to walk
+    new_seeds: dict[str, str]  # given for the first time, each with its site's name
+    forced: set[str]  # those whose mass loss is not to be held
+
+
+@dataclass
+class Outcome:
+    answered: set[str] = field(default_factory=set)  # names of sites
+    silences: dict[str, str] = field(default_factory=dict)  # why a site did not answer
+    typos: set[str] = field(default_factory=set)  # new seeds that lead nowhere, and are not worth remembering
+
+    def __or__(self, other: Outcome) -> Outcome:
+        return Outcome(self.answered | other.answered, self.silences | other.silences, self.typos | other.typos)
+
+    def silences_or_error(self, course: Course) -> list[str]:
+        """The run has failed if no site answered, or none of those that were just added."""
+        silences = {name: cause for name, cause in self.silences.items() if name not in self.answered}
+        awaited = list(course.new_seeds.values()) or course.names
+        if silences.keys() >= set(awaited):
+            raise SiteseekError(silences[awaited[0]])
+        typos = [f"The seed {url} leads nowhere, so it is not remembered." for url in sorted(self.typos)]
+        return [*silences.values(), *typos]
+
+
+class Stages:
+    def __init__(self, job: Job, course: Course, *, crawl_only: bool = False, share: Share | None = None) -> None:
+        from siteseek.crawler.crawl import Crawl, Plan  # httpx and trio load while the workers start
+
+        self._job, self._course = job, course
+        plan = Plan(course.sites, set(course.names), self._topic_test, self._parse_rules, share or Share())
+        self.crawl = Crawl(job.db, job.run_id, plan, job.workers, job.control, job.tally)
+        self._digestion = None if crawl_only else Digestion(job)
+
+    def fetch(self, may_end: Callable[[], bool] = lambda: True) -> None:
+        log.info("Crawling %s.", self._course.title)
+        self._job.tally.stage = "crawling"
+        if self._digestion:
+            with self._digestion.trailing():
+                self.crawl.drain(may_end, self._digestion.parser)
+        else:
+            self.crawl.drain(may_end)
+
+    def conclude(self, capped: Collection[str]) -> Outcome:
+        job, outcome = self._job, Outcome()
+        held = self.crawl.finish(capped, self._course.forced)
+        if self._digestion:
+            self._digestion.parse()
+            self._digestion.index()
+        job.summary.state, job.summary.held = "capped" if capped else "done", sum(held.values())
+        with job.db.read() as connection:
+            job.summary.unchanged, job.summary.failed = advice.count_visits(connection, job.run_id)
+            if job.control.stopping:
+                return outcome
+            outcome.typos = {url for url in self._course.new_seeds if advice.is_typo(connection, url)}
+            for name, walk in self.crawl.passes.items():
+                if has_answered(connection, walk):
+                    outcome.answered.add(name)
+                    for warning in advice.warnings(connection, walk, held[name], is_capped=name in capped):
+                        log.warning("%s", warning)
+                elif cause := advice.cause_of_silence(connection, walk):
+                    hold = f" Its {counted(held[name], 'page')} will stay searchable, unless you run with --force."
+                    outcome.silences[name] = cause + hold * bool(held[name])
+        return outcome
+
+    def _topic_test(self, site: Site) -> TopicTest | None:
+        if not site.settings.topic:
+            return None
+        from siteseek.jobs.topic import Topic
+
+        return Topic(site.settings.topic, site.settings.topic_threshold, self._job.project.config.parse)
+
+    def _parse_rules(self, site: Site) -> object:
+        """Where no body is kept, new rules for parsing call for a new fetch."""
+        drops_bodies = site.settings.records_only or site.settings.topic
+        return (site.settings.records_only, self._job.project.config.parse) if drops_bodies else None
