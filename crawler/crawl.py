@@ -23,10 +23,10 @@ from siteseek.crawler.backlog import Backlog
 from siteseek.crawler.discover.reading import Reading, ReadingRules, TopicTest, TreeReader, read
 from siteseek.crawler.fetch.addresses import VettedResolver
 from siteseek.crawler.fetch.client import Access
-from siteseek.crawler.fetch.host import Guest, Host
+from siteseek.crawler.fetch.host import Host, HostSession
 from siteseek.crawler.fetch.robots import product_token
 from siteseek.crawler.frontier import outbox, passes
-from siteseek.crawler.frontier.outbox import Letter, Share
+from siteseek.crawler.frontier.outbox import ForwardedLinks, Share
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
 from siteseek.crawler.frontier.walker import Walker
@@ -40,7 +40,7 @@ READ_SECONDS = 60  # for one body
 OPEN_FILES = 8192
 
 
-class Passenger(Protocol):
+class TreeConsumer(Protocol):
     """A later stage that reads each new page's tree while the crawl has it built."""
 
     def tree_reader(self, site_name: str) -> TreeReader | None: ...
@@ -63,14 +63,14 @@ class Crawl:
 
     def __init__(self, db: Database, run_id: int, plan: Plan, workers: Workers, control: Control, tally: Tally) -> None:
         self._db, self._workers, self._control, self._tally = db, workers, control, tally
-        self._passenger: Passenger | None = None
+        self._passenger: TreeConsumer | None = None
         walked = [site for site in plan.sites if site.name in plan.names]
         self._access = {site.name: Access(site) for site in walked}
         self._rules = {site.name: _reading_rules(site, plan.topic_test(site)) for site in walked}
         self._share, self._is_idle = plan.share, False
         self._started = time.monotonic()
         self._hosts: dict[str, Host] = {}
-        self._guests: dict[LaneKey, Guest] = {}
+        self._guests: dict[LaneKey, HostSession] = {}
         self._lanes: dict[LaneKey, Lane] = {}
         with db.write() as connection:
             self._begin(connection, run_id, plan)
@@ -93,13 +93,13 @@ class Crawl:
         self._recorder = Recorder(run_id, scope, self.passes, self._frontier, self._walker)
         self._walker.start(connection)
 
-    def drain(self, may_end: Callable[[], bool] = lambda: True, passenger: Passenger | None = None) -> None:
+    def drain(self, may_end: Callable[[], bool] = lambda: True, tree_consumer: TreeConsumer | None = None) -> None:
         """Visit until the frontier is empty, the budgets are spent, or the job is told to stop.
 
         A shard waits for letters instead, until `may_end` says that no more will come.
         """
         _allow_many_connections()
-        self._passenger = passenger
+        self._passenger = tree_consumer
         try:
             trio.run(self._drain, may_end)
         except BaseExceptionGroup as group:
@@ -137,13 +137,13 @@ class Crawl:
 
     # A shard's post. Another thread calls these while `drain` runs.
 
-    def collect(self) -> tuple[list[Letter], bool]:
+    def collect(self) -> tuple[list[ForwardedLinks], bool]:
         """Some letters for other shards, and whether there is nothing left to do here."""
         with self._db.read() as connection:
             letters = outbox.collect(connection, self._share, self._scope, self._sites)
             return letters, self._is_idle and not letters
 
-    def deliver(self, letters: list[Letter]) -> None:
+    def deliver(self, letters: list[ForwardedLinks]) -> None:
         with self._db.write() as connection:
             self._is_idle = False
             self._recorder.receive(connection, letters, {site.name: id_ for id_, site in self._sites.items()})
@@ -182,11 +182,11 @@ class Crawl:
             self._lanes[key].add(taken[key])
         backlog.expected = sum(map(len, working.values()))
 
-    def _guest(self, key: LaneKey) -> Guest:
+    def _guest(self, key: LaneKey) -> HostSession:
         if key not in self._guests:
             access = self._access[key.site]
             host = self._hosts.setdefault(key.host, Host(key.host, trio.Semaphore(access.settings.concurrency)))
-            self._guests[key] = Guest(host, access, self._control)
+            self._guests[key] = HostSession(host, access, self._control)
         return self._guests[key]
 
     def _start_reading(self, batch: list[Visit], is_alone: bool) -> Callable[[], list[Visit]]:
@@ -200,7 +200,7 @@ class Crawl:
         def finish() -> list[Visit]:
             results = [one for wait in waits for one in wait()]
             for visit, reading, findings in zip(unread, readings, results, strict=True):
-                if not findings and reading.also:  # the passenger's trouble must not cost the page its links
+                if not findings and reading.also:  # the tree_consumer's trouble must not cost the page its links
                     (findings,) = self._workers.each(read, [reading._replace(also=None)], READ_SECONDS, urgent=True)()
                 visit.findings = findings = findings or Findings(
                     error=Failure.UNREADABLE, detail=f"it could not be read in {READ_SECONDS} s"

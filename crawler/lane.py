@@ -11,8 +11,8 @@ from siteseek.crawldb.media import document_type, is_vague, media_type
 from siteseek.crawler.backlog import Backlog
 from siteseek.crawler.discover.links import read_directives
 from siteseek.crawler.discover.sitemaps import MAX_LISTING_BYTES
-from siteseek.crawler.fetch.client import Appetite, Reply
-from siteseek.crawler.fetch.host import REDIRECT_STATUSES, Guest, Robots, location_of, trouble_of
+from siteseek.crawler.fetch.client import BodyLimits, Reply
+from siteseek.crawler.fetch.host import REDIRECT_STATUSES, HostSession, Robots, location_of, trouble_of
 from siteseek.crawler.fetch.robots import product_token, sitemaps_in, text_of
 from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 from siteseek.crawler.urls import absolute, origin_of, without_tracking
@@ -20,7 +20,7 @@ from siteseek.crawler.visits import Findings, LaneKey, Target, Visit
 
 
 class Lane:
-    def __init__(self, key: LaneKey, guest: Guest, backlog: Backlog) -> None:
+    def __init__(self, key: LaneKey, guest: HostSession, backlog: Backlog) -> None:
         self._key, self._guest, self._backlog = key, guest, backlog
         self._settings = guest.settings
         self._sender, self._targets = trio.open_memory_channel[Target](math.inf)
@@ -28,8 +28,8 @@ class Lane:
         self._lifetime = trio.CancelScope()
         max_bytes = int(self._settings.max_body_megabytes * (1 << 20))
         self._appetites = {
-            Role.PAGE: Appetite(max_bytes, self._may_be_useful),
-            Role.LISTING: Appetite(MAX_LISTING_BYTES),
+            Role.PAGE: BodyLimits(max_bytes, self._may_be_useful),
+            Role.LISTING: BodyLimits(MAX_LISTING_BYTES),
         }
 
     def add(self, targets: Iterable[Target]) -> None:

@@ -11,7 +11,7 @@ from siteseek.crawldb.bodies import store_bodies
 from siteseek.crawler.fetch_log import apply_visit, load_histories, save_fetches, save_histories
 from siteseek.crawler.frontier import graph
 from siteseek.crawler.frontier.graph import Node
-from siteseek.crawler.frontier.outbox import Letter
+from siteseek.crawler.frontier.outbox import ForwardedLinks
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
@@ -54,7 +54,9 @@ class Recorder:
         self._walker.follow(connection, sources)
         self._frontier.flush(connection)
 
-    def receive(self, connection: sqlite3.Connection, letters: list[Letter], site_ids: Mapping[str, int]) -> None:
+    def receive(
+        self, connection: sqlite3.Connection, letters: list[ForwardedLinks], site_ids: Mapping[str, int]
+    ) -> None:
         """A stand-in that no letter renews in a whole pass is unreached, and loses its links, like any URL."""
         nodes = graph.load_nodes(connection, [url for one in letters for url in (one.source.url, *one.links)])
         sources, added = [], {}

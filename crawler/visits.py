@@ -40,7 +40,7 @@ class Findings:
     detail: str | None = None
     body: PackedBody | None = None
     links: Links = field(default_factory=dict)
-    extra: object = None  # what a `Passenger` made of the page
+    extra: object = None  # what a `TreeConsumer` made of the page
 
     @property
     def redirect(self) -> str | None:

@@ -6,9 +6,8 @@ from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from siteseek.searcher.index.snapshot import State, Totals
-from siteseek.searcher.protocol import Session
 from siteseek.searcher.query.nodes import Term
-from siteseek.searcher.shard import Shard
+from siteseek.searcher.shard import Session, Shard
 
 
 class PageCounts(NamedTuple):

@@ -10,13 +10,12 @@ from siteseek.crawldb.errors import SiteseekError
 from siteseek.searcher.counting import add_totals
 from siteseek.searcher.index.cache import Cache
 from siteseek.searcher.index.snapshot import State
-from siteseek.searcher.protocol import Session, Shards
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.rank.scoring import DAY_SECONDS, Ranking
 from siteseek.searcher.results import Results
 from siteseek.searcher.search import Options, search
 from siteseek.searcher.settings import SearchSettings, Weights
-from siteseek.searcher.shard import OneFile, Shard, language_of
+from siteseek.searcher.shard import OneFile, Session, Shard, Shards, language_of
 from siteseek.searcher.tuning.query_log import History, history_path, query_key
 
 

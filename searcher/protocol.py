@@ -13,9 +13,7 @@ One file is the case of one shard, asked directly and within one read transactio
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
 from siteseek.indexer.arrays import Array
 from siteseek.searcher.query.nodes import Plan, Term
@@ -23,35 +21,8 @@ from siteseek.searcher.rank.proximity import Neighbour
 from siteseek.searcher.rank.scoring import Ranking
 from siteseek.searcher.results import Hit
 
-if TYPE_CHECKING:
-    from siteseek.searcher.shard import Shard
-
-A = TypeVar("A")
-R = TypeVar("R")
-
 MAX_LISTED_COPIES = 30
 WINDOW = 16  # the best pages by their terms alone, among which proximity and clicks then decide
-
-
-class Session(Protocol):
-    """The shards, for the length of one search."""
-
-    @property
-    def is_partial(self) -> bool:
-        """Whether any shard has failed to answer."""
-
-    @property
-    def is_one_snapshot(self) -> bool:
-        """Whether there is one shard, which cannot change between questions."""
-
-    def ask(self, question: Callable[[Shard, A], R], argument: A) -> list[R]:
-        """Call a method of `Shard` on every shard. Gives the answers of those that answer."""
-
-
-class Shards(Protocol):
-    def session(self) -> AbstractContextManager[Session]: ...
-
-    def close(self) -> None: ...
 
 
 class Search(NamedTuple):

@@ -8,15 +8,7 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from siteseek.searcher.counting import PageCounts, count_pages
-from siteseek.searcher.protocol import (
-    MAX_LISTED_COPIES,
-    WINDOW,
-    Candidates,
-    DescribeRequest,
-    RankRequest,
-    Search,
-    Session,
-)
+from siteseek.searcher.protocol import MAX_LISTED_COPIES, WINDOW, Candidates, DescribeRequest, RankRequest, Search
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import Group, Phrase, Plan, Term, Word
 from siteseek.searcher.query.planning import fit_plan, plan_query
@@ -24,7 +16,7 @@ from siteseek.searcher.rank.merging import count_texts, final_scores, fold_near_
 from siteseek.searcher.rank.proximity import MAX_TERMS, Neighbour
 from siteseek.searcher.rank.scoring import Ranking
 from siteseek.searcher.results import Hit, Results
-from siteseek.searcher.shard import Shard
+from siteseek.searcher.shard import Session, Shard
 
 
 class Options(NamedTuple):

@@ -3,19 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
 from types import TracebackType
+from typing import Protocol, TypeVar
 
 from siteseek.indexer.text.lexicon import Lexicon
 from siteseek.searcher.hits.describing import describe
 from siteseek.searcher.index.reader import Reader, View
 from siteseek.searcher.index.snapshot import State
-from siteseek.searcher.protocol import A, Described, DescribeRequest, R, Ranked, RankRequest
+from siteseek.searcher.protocol import Described, DescribeRequest, Ranked, RankRequest
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.rank.ranking import rank
 from siteseek.searcher.settings import SearchSettings
+
+A = TypeVar("A")
+R = TypeVar("R")
+
+
+class Session(Protocol):
+    """The shards, for the length of one search."""
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether any shard has failed to answer."""
+
+    @property
+    def is_one_snapshot(self) -> bool:
+        """Whether there is one shard, which cannot change between questions."""
+
+    def ask(self, question: Callable[[Shard, A], R], argument: A) -> list[R]:
+        """Call a method of `Shard` on every shard. Gives the answers of those that answer."""
+
+
+class Shards(Protocol):
+    def session(self) -> AbstractContextManager[Session]: ...
+
+    def close(self) -> None: ...
 
 
 @lru_cache(4)

@@ -8,10 +8,9 @@ from collections import Counter
 from siteseek.indexer.text.analysis import MAX_WORD_CHARACTERS, SPELLING, is_unspaced
 from siteseek.indexer.text.folding import UNSPACED, fold
 from siteseek.searcher.counting import count_pages
-from siteseek.searcher.protocol import Session
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import InTitle, Term, Word
-from siteseek.searcher.shard import Shard
+from siteseek.searcher.shard import Session, Shard
 
 MIN_CORRECTED_LETTERS = 4  # a shorter word is one typo away from too many others
 MAX_CORRECTIONS = 4

@@ -9,10 +9,9 @@ from typing import Literal, NamedTuple, Self
 from siteseek.config import Config, load_config
 from siteseek.crawldb.errors import UsageError
 from siteseek.searcher.engine import open_engine
-from siteseek.searcher.protocol import Shards
 from siteseek.searcher.results import Results
 from siteseek.searcher.search import Options
-from siteseek.searcher.shard import OneFile
+from siteseek.searcher.shard import OneFile, Shards
 
 
 class CacheCounters(NamedTuple):

@@ -58,7 +58,7 @@ def read_refresh(value: str) -> Refresh | None:
     return Refresh(float(found[1].partition(".")[0] or 0), found[2] or found[3] or found[4] or "")
 
 
-class Signposts:
+class PageLinks:
     """The links and instructions in one page."""
 
     def __init__(self, tree: LexborHTMLParser, url: str, encoding: str, dropped: tuple[str, ...]) -> None:

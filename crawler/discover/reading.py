@@ -13,7 +13,7 @@ from siteseek.crawldb.errors import Unreadable
 from siteseek.crawldb.markup import decode, parse_tree
 from siteseek.crawldb.media import document_type, guess_content_type, media_type
 from siteseek.crawler.discover import sitemaps
-from siteseek.crawler.discover.links import Signposts, read_directives, read_refresh
+from siteseek.crawler.discover.links import PageLinks, read_directives, read_refresh
 from siteseek.crawler.fetch.inflate import GZIP_MAGIC, inflate
 from siteseek.crawler.states import Failure, Role, Skip, State
 from siteseek.crawler.urls import absolute, without_tracking
@@ -91,11 +91,11 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
     if kind == "html":  # read even if HTML is not kept, since it leads to the documents that are
         encoding, html = decode(reading.content, content_type)
         tree = parse_tree(html)
-        signposts = Signposts(tree, reading.url, encoding, rules.drop_parameters)
-        signposts.refresh = read_refresh(reading.refresh) or signposts.refresh
-        directives = read_directives(reading.robots_tags + signposts.robots_values(rules.token), rules.token)
-        findings.links = signposts.links(nofollow=directives.nofollow)
-        if signposts.refresh and signposts.refresh.seconds <= MOVED_SECONDS and findings.redirect:
+        page_links = PageLinks(tree, reading.url, encoding, rules.drop_parameters)
+        page_links.refresh = read_refresh(reading.refresh) or page_links.refresh
+        directives = read_directives(reading.robots_tags + page_links.robots_values(rules.token), rules.token)
+        findings.links = page_links.links(nofollow=directives.nofollow)
+        if page_links.refresh and page_links.refresh.seconds <= MOVED_SECONDS and findings.redirect:
             findings.state = State.REDIRECT
             return findings
     if kind not in rules.content_types:

@@ -61,7 +61,7 @@ class Reply:
 
 
 @dataclass(frozen=True, slots=True)
-class Appetite:
+class BodyLimits:
     """Which bodies to read, and how much of them."""
 
     max_bytes: int
@@ -88,7 +88,7 @@ class Client:
         self._access = access
         self._idle: dict[tuple[str | None, bool], list[httpx.AsyncBaseTransport]] = defaultdict(list)
 
-    async def get(self, url: str, headers: dict[str, bytes], appetite: Appetite) -> Reply:
+    async def get(self, url: str, headers: dict[str, bytes], appetite: BodyLimits) -> Reply:
         reply, started, access = Reply(url, now()), trio.current_time(), self._access
         proxy = access.proxies.choose(origin_of(url), started)
         try:
@@ -132,7 +132,7 @@ class Client:
         target = {"target": url.removeprefix(origin).encode("ascii")}
         return httpx.Request("GET", _parsed(origin), headers=pairs, stream=_NO_BODY, extensions=target)
 
-    async def _exchange(self, reply: Reply, request: httpx.Request, proxy: str | None, appetite: Appetite) -> None:
+    async def _exchange(self, reply: Reply, request: httpx.Request, proxy: str | None, appetite: BodyLimits) -> None:
         needs_tls = reply.url.startswith("https:")
         idle = self._idle[proxy, needs_tls]
         transport = idle.pop() if idle else self._new_transport(proxy, needs_tls)
@@ -163,7 +163,7 @@ class Client:
             await transport.aclose()
 
 
-async def _read_body(reply: Reply, response: httpx.Response, appetite: Appetite) -> None:
+async def _read_body(reply: Reply, response: httpx.Response, appetite: BodyLimits) -> None:
     wanted = response.is_success and appetite.wants(reply.header("content-type"))
     max_bytes = appetite.max_bytes if wanted else DISCARD_BYTES
     declared = reply.header("content-length")

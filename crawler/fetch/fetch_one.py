@@ -12,8 +12,8 @@ from siteseek.crawldb.control import Control
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.media import guess_content_type
 from siteseek.crawler.fetch.addresses import VettedResolver
-from siteseek.crawler.fetch.client import Access, Appetite, Reply
-from siteseek.crawler.fetch.host import Guest, Host, location_of, trouble_of
+from siteseek.crawler.fetch.client import Access, BodyLimits, Reply
+from siteseek.crawler.fetch.host import Host, HostSession, location_of, trouble_of
 from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.sites import Site, Wish, plan_sites
 from siteseek.crawler.states import Failure, Skip
@@ -27,7 +27,7 @@ HOSTS_AT_ONCE = 32
 def fetch_one(url: str, settings: CrawlSettings) -> tuple[str, bytes, str]:
     """The URL after redirects, its body and its content type."""
     site = next(one for one in plan_sites(settings, {}, {}, Wish((url,))) if one.typed)
-    appetite = Appetite(int(settings.max_body_megabytes * (1 << 20)))
+    appetite = BodyLimits(int(settings.max_body_megabytes * (1 << 20)))
     reply = _run(lambda visitor: visitor.get(site, typed_url(url), appetite))
     if reply.error or reply.content is None:
         raise SiteseekError(f"Cannot fetch {reply.url}: {trouble_of(reply)}.")
@@ -47,7 +47,7 @@ def probe(links: Iterable[tuple[Site, str]], report: Callable[[str, Reply], None
     async def probe_hosts(visitor: _Visitor) -> None:
         while waiting:
             for site, url in waiting.pop():
-                report(url, await visitor.get(site, url, Appetite(0, lambda content_type: False)))
+                report(url, await visitor.get(site, url, BodyLimits(0, lambda content_type: False)))
 
     async def probe_all(visitor: _Visitor) -> None:
         async with trio.open_nursery() as nursery:
@@ -69,9 +69,9 @@ class _Visitor:
     def __init__(self) -> None:
         self._hosts: dict[str, Host] = {}
         self._access: dict[str, Access] = {}
-        self._guests: dict[tuple[str, str], Guest] = {}
+        self._guests: dict[tuple[str, str], HostSession] = {}
 
-    async def get(self, site: Site, url: str, appetite: Appetite) -> Reply:
+    async def get(self, site: Site, url: str, appetite: BodyLimits) -> Reply:
         for _ in range(site.settings.max_redirects + 1):
             guest = self._guest(site, host_of(url))
             try:
@@ -84,16 +84,16 @@ class _Visitor:
         reply.error, reply.detail = Failure.BAD_REDIRECT, "it redirects without end"
         return reply
 
-    def _guest(self, site: Site, name: str) -> Guest:
+    def _guest(self, site: Site, name: str) -> HostSession:
         if site.name not in self._access:
             self._access[site.name] = Access(site)
         if (site.name, name) not in self._guests:
             host = self._hosts.setdefault(name, Host(name, trio.Semaphore(1)))
-            self._guests[site.name, name] = Guest(host, self._access[site.name], Control())
+            self._guests[site.name, name] = HostSession(host, self._access[site.name], Control())
         return self._guests[site.name, name]
 
 
-async def _ask(guest: Guest, url: str, appetite: Appetite) -> Reply:
+async def _ask(guest: HostSession, url: str, appetite: BodyLimits) -> Reply:
     robots = await guest.robots_for(origin_of(url))
     if robots.rules is None and robots.replies:
         last = robots.replies[-1]

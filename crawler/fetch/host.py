@@ -11,7 +11,7 @@ import trio
 
 from siteseek.crawldb.control import Control
 from siteseek.crawler.fetch import pace
-from siteseek.crawler.fetch.client import Access, Appetite, Client, Reply
+from siteseek.crawler.fetch.client import Access, BodyLimits, Client, Reply
 from siteseek.crawler.fetch.cookies import Cookies
 from siteseek.crawler.fetch.robots import RobotsRules, crawl_delay_seconds
 from siteseek.crawler.states import Failure
@@ -22,7 +22,7 @@ log = logging.getLogger("siteseek.crawler")
 LONGEST_WAIT_SECONDS = 7 * 24 * 3600  # a longer Retry-After is a mistake
 ROBOTS_SECONDS = 24 * 3600  # RFC 9309, 2.4
 ROBOTS_REDIRECTS = 5  # 2.3.1.2
-ROBOTS_APPETITE = Appetite(8 << 20, takes_a_part=True)
+ROBOTS_APPETITE = BodyLimits(8 << 20, takes_a_part=True)
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 
 _PASSING = (Failure.CONNECTION, Failure.TIMEOUT, Failure.DNS, Failure.PROXY)
@@ -51,7 +51,7 @@ class Host:
     back_at: datetime | None = None  # when it has asked us to come back, if that is too long to wait for
 
 
-class Guest:
+class HostSession:
     """One site's requests to one host."""
 
     def __init__(self, host: Host, access: Access, control: Control) -> None:
@@ -75,7 +75,7 @@ class Guest:
         return False
 
     async def fetch(
-        self, url: str, headers: dict[str, bytes], appetite: Appetite, *, failed_before: bool = False
+        self, url: str, headers: dict[str, bytes], appetite: BodyLimits, *, failed_before: bool = False
     ) -> list[Reply]:
         """Every attempt, of which the last is the answer. The caller has taken a turn for the first."""
         replies: list[Reply] = []
@@ -103,7 +103,7 @@ class Guest:
             self._give_up(f"{pace.FAILURES_TO_GIVE_UP} URLs in a row failed, the last with {trouble_of(reply)}")
         return replies
 
-    async def _attempt(self, url: str, headers: dict[str, bytes], appetite: Appetite) -> Reply:
+    async def _attempt(self, url: str, headers: dict[str, bytes], appetite: BodyLimits) -> Reply:
         is_own = host_of(url) == self.host.name  # robots.txt may redirect anywhere
         if is_own and (cookie := self.cookies.header_for(url)):
             headers = {**headers, "Cookie": cookie}

@@ -46,7 +46,7 @@ class Receipt(NamedTuple):
     ticket: int
 
 
-class Letter(NamedTuple):
+class ForwardedLinks(NamedTuple):
     receipt: Receipt
     site: str
     source: Node  # its ids are the sender's
@@ -68,7 +68,9 @@ def post(
     )
 
 
-def collect(connection: sqlite3.Connection, share: Share, scope: Scope, sites: Mapping[int, Site]) -> list[Letter]:
+def collect(
+    connection: sqlite3.Connection, share: Share, scope: Scope, sites: Mapping[int, Site]
+) -> list[ForwardedLinks]:
     rows = connection.execute(
         "SELECT shard, from_id, ticket, redirects, url FROM outbox JOIN urls ON id = from_id LIMIT ?",
         (LETTERS_AT_ONCE,),
@@ -84,7 +86,7 @@ def collect(connection: sqlite3.Connection, share: Share, scope: Scope, sites: M
             for target, link in graph.links_from(connection, from_id).items()
             if link[0] == LinkKind.REDIRECT or shard_of(host_of(target), share.of) == shard
         }
-        letters.append(Letter(receipt, site.name, nodes[url], links, redirects, scope.is_entrance(site, url)))
+        letters.append(ForwardedLinks(receipt, site.name, nodes[url], links, redirects, scope.is_entrance(site, url)))
     return letters
 
 

@@ -9,8 +9,8 @@ from importlib import import_module
 
 import click
 
-from siteseek.cli.output import printable
 from siteseek.crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.wording import printable
 
 # Help sections, and in each the commands with the modules that define them.
 SECTIONS = {

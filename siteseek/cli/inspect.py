@@ -10,13 +10,13 @@ import click
 
 from siteseek.cli.filters import NUMBER, site_option, url_option
 from siteseek.cli.options import command
-from siteseek.cli.output import printable, say
+from siteseek.cli.output import say
 from siteseek.cli.tables import Form, Row, print_rows, row_options
-from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
-from siteseek.crawldb.wording import counted
+from siteseek.crawldb.wording import counted, printable
 from siteseek.crawler.states import Failure, Skip, State
+from siteseek.jobs.logs import logging_to_user
 
 SOURCES_SHOWN = 3
 
@@ -55,7 +55,8 @@ def pages(project: Project, sort: str, limit: int | None, form: Form, **conditio
       siteseek pages --sort characters --limit 20
       siteseek pages --reason robots --csv
     """
-    from siteseek.inspection.pages import Filter, list_pages
+    from siteseek.inspection.pages import list_pages
+    from siteseek.selection import Filter
 
     chosen = Filter(**conditions)
     names = ["url", "title", "state", "reason", "status", "depth", "published", "characters", "fetched_at"]

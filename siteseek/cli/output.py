@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 import json
-import re
 
 import click
 
-# C0 and C1 controls but tab and newline, and the marks that reorder text.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return _CONTROLS.sub("\ufffd", text)
+from siteseek.crawldb.wording import CONTROLS, printable
 
 
 def say(text: str = "") -> None:
@@ -21,7 +15,7 @@ def say(text: str = "") -> None:
 
 def json_text(value: object, indent: int | None = None) -> str:
     text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return _CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+    return CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
 
 
 def print_json(value: object) -> None:

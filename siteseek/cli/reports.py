@@ -10,12 +10,12 @@ import click
 
 from siteseek.cli.filters import NUMBER
 from siteseek.cli.options import command
-from siteseek.cli.output import json_text, print_json, printable, say
+from siteseek.cli.output import json_text, print_json, say
 from siteseek.cli.sharding import Cluster, cluster_options, readers_of
 from siteseek.cli.tables import Form, Row, print_facts, print_rows, print_table, row_options, say_wrapped
-from siteseek.cli.watching import size
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
+from siteseek.crawldb.wording import printable, size
 
 ENTRIES_SHOWN = 10
 TEXT_SHOWN = 600

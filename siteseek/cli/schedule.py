@@ -13,10 +13,12 @@ import click
 from siteseek.cli.jobs import log_options, order_options
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
-from siteseek.cli.watching import logging_to_user, print_summary, stopping_on_signals
+from siteseek.cli.watching import print_summary
 from siteseek.config import Project
 from siteseek.crawldb.control import Control
 from siteseek.crawldb.errors import UsageError
+from siteseek.jobs.logs import logging_to_user
+from siteseek.jobs.signals import stopping_on_signals
 
 if TYPE_CHECKING:
     from siteseek.crawldb.lock import Request

@@ -11,10 +11,10 @@ from unicodedata import east_asian_width
 import click
 
 from siteseek.cli.options import command
-from siteseek.cli.output import print_json, printable, say
+from siteseek.cli.output import print_json, say
 from siteseek.cli.sharding import Cluster, cluster_options, readers_of
 from siteseek.config import Project
-from siteseek.crawldb.wording import counted
+from siteseek.crawldb.wording import counted, printable
 
 if TYPE_CHECKING:
     from siteseek.searcher.results import Hit, Results, Span

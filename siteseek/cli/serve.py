@@ -11,11 +11,12 @@ import click
 
 from siteseek.cli.jobs import log_options
 from siteseek.cli.options import command
-from siteseek.cli.output import print_json, printable
+from siteseek.cli.output import print_json
 from siteseek.cli.sharding import Cluster, cluster_options, readers_of
-from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.wording import printable
+from siteseek.jobs.logs import logging_to_user
 
 if TYPE_CHECKING:
     from siteseek.web.access import Gate

@@ -12,7 +12,8 @@ from typing import Any, Literal
 
 import click
 
-from siteseek.cli.output import json_text, printable, say
+from siteseek.cli.output import json_text, say
+from siteseek.crawldb.wording import printable
 
 Form = Literal["table", "json", "csv"]
 Row = Mapping[str, Any]

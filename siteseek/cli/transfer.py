@@ -93,7 +93,7 @@ def export(
       siteseek export --format mirror mirror/
       siteseek export --records products.csv
     """
-    from siteseek.inspection.pages import Filter
+    from siteseek.selection import Filter
     from siteseek.transfer import exporting
 
     chosen, to_file = Filter(site=site, url=url), str(target) != "-"

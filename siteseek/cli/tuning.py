@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 import click
 
 from siteseek.cli.options import FILE, command
-from siteseek.cli.output import print_json, printable, say
+from siteseek.cli.output import print_json, say
 from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.wording import printable
 
 if TYPE_CHECKING:
     from siteseek.searcher.tuning.evaluation import Judgement

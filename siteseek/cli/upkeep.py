@@ -11,10 +11,10 @@ import click
 
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
-from siteseek.cli.watching import size, watching
+from siteseek.cli.watching import watching
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
-from siteseek.crawldb.wording import counted
+from siteseek.crawldb.wording import counted, size
 
 
 @command()

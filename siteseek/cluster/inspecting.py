@@ -8,10 +8,10 @@ from collections.abc import Callable
 from siteseek.cluster.placement import shard_path
 from siteseek.cluster.reading import R, Readers
 from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.rows import Row
 from siteseek.crawler.frontier.outbox import shard_of
 from siteseek.crawler.states import Skip, State
 from siteseek.crawler.urls import host_of, typed_url
-from siteseek.inspection.rows import Row
 from siteseek.inspection.status import NO_PAGES
 from siteseek.inspection.status import status as status_of_shard
 from siteseek.inspection.why import why as why_in_shard

@@ -14,18 +14,18 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from siteseek.cli.watching import logging_to_user
 from siteseek.config import Project
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawler.frontier import outbox, passes
-from siteseek.crawler.frontier.outbox import Letter, Receipt, Share
+from siteseek.crawler.frontier.outbox import ForwardedLinks, Receipt, Share
 from siteseek.crawler.sites import forget_seeds
 from siteseek.jobs.job import Job, Summary, open_job
+from siteseek.jobs.logs import logging_to_user
 from siteseek.jobs.stages import Course, Outcome, Stages
 
 
 class News(NamedTuple):
-    letters: list[Letter]
+    letters: list[ForwardedLinks]
     is_idle: bool
     is_stopping: bool
     tally: Tally
@@ -66,7 +66,7 @@ class Owner:
             outbox.acknowledge(connection, delivered)
         return News(*self._stages.crawl.collect(), self._control.stopping, self._job.tally)
 
-    def deliver(self, letters: list[Letter]) -> None:
+    def deliver(self, letters: list[ForwardedLinks]) -> None:
         self._stages.crawl.deliver(letters)
 
     def interrupt(self) -> None:

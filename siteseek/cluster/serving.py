@@ -9,7 +9,7 @@ from siteseek.api import Index
 from siteseek.cluster.inspecting import InspectedShards, summed
 from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError
-from siteseek.inspection.rows import Row
+from siteseek.crawldb.rows import Row
 from siteseek.web.inspector import Inspector
 from siteseek.web.jobs import Jobs
 from siteseek.web.service import Backend

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
+from siteseek.crawldb.rows import Row, column, rows
 from siteseek.crawler.frontier.scope import reason_to_skip
 from siteseek.crawler.states import Role, Skip
-from siteseek.inspection.pages import known_site
-from siteseek.inspection.rows import Row, column, rows
 from siteseek.inspection.scopes import scope_of
 from siteseek.jobs.pipeline import known_sites
+from siteseek.selection import known_site
 
 if TYPE_CHECKING:
     from siteseek.crawler.fetch.client import Reply

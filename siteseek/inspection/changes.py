@@ -11,9 +11,9 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import islice
 
 from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.rows import Row, column, rows
 from siteseek.crawldb.times import stamp
-from siteseek.inspection.pages import known_site
-from siteseek.inspection.rows import Row, column, rows
+from siteseek.selection import known_site
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}

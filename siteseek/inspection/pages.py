@@ -4,74 +4,16 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from urllib.parse import quote
 
-from siteseek.crawldb.errors import UsageError
-from siteseek.crawler.urls import host_of, origin_of, typed_url
-from siteseek.inspection.rows import Row, column, rows
+from siteseek.crawldb.rows import Row, rows
+from siteseek.selection import Filter
 
-ANY_STATE = "any"
 ORDERS = {
     "url": "urls.url",
     "depth": "depth, urls.url",
     "published": "published DESC, urls.url",
     "characters": "length(text), urls.url",
 }
-
-_ASCII = bytes(range(33, 127))
-_CONDITIONS = {
-    "site": "(site_id = (SELECT id FROM sites WHERE name = :site) OR urls.host = :site)",
-    "url": "instr(lower(urls.url), lower(:url))",
-    "title": "instr(lower(title), lower(:title))",
-    "language": "lower(language) || '-' LIKE :language || '-%'",
-    "state": f":state IN (state, '{ANY_STATE}')",
-    "reason": ":reason IN (reason, error)",
-    "status": "status = :status",
-    "depth": "depth <= :depth",
-}
-
-
-@dataclass(frozen=True)
-class Filter:
-    """Searchable pages, unless `state`, `reason` or `status` asks for other URLs. None lets anything pass."""
-
-    site: str | None = None  # a site's name, or a host
-    url: str | None = None  # a part of it
-    title: str | None = None  # likewise
-    language: str | None = None
-    state: str | None = None
-    reason: str | None = None  # for being skipped, or for failing
-    status: int | None = None
-    depth: int | None = None  # at most
-
-    @property
-    def is_of_pages(self) -> bool:
-        return not (self.state or self.reason or self.status)
-
-    def as_sql(self, connection: sqlite3.Connection) -> tuple[str, Row]:
-        """A condition on `urls` joined to `pages`, and its values."""
-        values = {key: value for key, value in asdict(self).items() if value not in (None, "")}
-        if self.url:
-            values["url"] = quote(self.url, _ASCII)
-        if self.site:
-            values["site"] = known_site(connection, self.site)
-        return " AND ".join([_CONDITIONS[key] for key in values]) or "true", values
-
-
-def known_site(connection: sqlite3.Connection, typed: str) -> str:
-    """A site's name, or a host as it is stored. The host may be typed as its home page's URL."""
-    names = column(connection, "SELECT name FROM sites ORDER BY id")
-    spellings = [typed]
-    with suppress(UsageError):
-        if (url := typed_url(typed)) == origin_of(url) + "/":  # with a path, it means less than the host
-            spellings.append(host_of(url))
-    for name in spellings:
-        if name in names or column(connection, "SELECT 1 FROM urls WHERE host = ? LIMIT 1", (name,)):
-            return name
-    known = f"; the sites are {', '.join(names[:10])}" if names else ""
-    raise UsageError(f'There is no site or host "{typed}"{known}.')
 
 
 def list_pages(

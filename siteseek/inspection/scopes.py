@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import sqlite3
 
+from siteseek.crawldb.rows import column
 from siteseek.crawler.fetch.robots import RobotsRules, banning_line
 from siteseek.crawler.frontier.scope import Scope, Verdict, reason_to_skip
 from siteseek.crawler.sites import Site
 from siteseek.crawler.states import Role, Skip
 from siteseek.crawler.urls import origin_of
-from siteseek.inspection.rows import column
 
 
 def scope_of(connection: sqlite3.Connection, sites: list[Site]) -> Scope:

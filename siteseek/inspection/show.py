@@ -7,9 +7,10 @@ import sqlite3
 
 from siteseek.crawldb.bodies import unpack
 from siteseek.crawldb.errors import SiteseekError
-from siteseek.inspection.rows import Row, column, one_row, rows, stored_spelling
+from siteseek.crawldb.rows import Row, column, one_row, rows
+from siteseek.parser.page_json import page_as_json
 from siteseek.parser.store import PageRow
-from siteseek.transfer.json_lines import page_as_json
+from siteseek.selection import stored_spelling
 
 MAX_LISTED = 100
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from siteseek.crawldb.connections import explained, reading
 from siteseek.crawldb.errors import UsageError
-from siteseek.inspection.rows import Row, column
+from siteseek.crawldb.rows import Row, column
 
 STEPS_BETWEEN_SIGNALS = 100_000
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.lock import job_is_running
+from siteseek.crawldb.rows import Row, column, one_row, rows
 from siteseek.crawldb.times import stamp
-from siteseek.inspection.rows import Row, column, one_row, rows
 from siteseek.jobs.pipeline import known_sites
 from siteseek.jobs.schedule import due_times
 

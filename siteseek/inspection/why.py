@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
+from siteseek.crawldb.rows import Row, column, one_row
 from siteseek.crawler.sites import Site
 from siteseek.crawler.states import Failure, Role, Skip, State
 from siteseek.crawler.urls import folder_of, host_of, origin_of
 from siteseek.inspection import reasons
 from siteseek.inspection.reasons import Meaning
-from siteseek.inspection.rows import Row, column, one_row, other_scheme, stored_spelling
 from siteseek.inspection.scopes import robots_ban, scope_of, verdict_if_linked
 from siteseek.jobs.pipeline import known_sites
+from siteseek.selection import other_scheme, stored_spelling
 
 UNKNOWN = "unknown"
 

@@ -16,7 +16,7 @@ from siteseek.crawldb.errors import UsageError
 from siteseek.crawler.sites import Seeds, Site, Wish, forget_seeds, plan_sites, remembered_seeds, seed_url
 from siteseek.crawler.urls import typed_login
 from siteseek.jobs.job import Summary, open_job
-from siteseek.jobs.processing import Digestion
+from siteseek.jobs.processing import Processing
 from siteseek.jobs.stages import Course, Stages
 
 log = logging.getLogger("siteseek")
@@ -116,11 +116,11 @@ def run(
 
 def parse(project: Project, *, control: Control | None = None, tally: Tally | None = None) -> Summary:
     with open_job(project, "parse", control=control, tally=tally) as job:
-        Digestion(job).parse()
+        Processing(job).parse()
     return job.summary
 
 
 def index(project: Project, *, control: Control | None = None, tally: Tally | None = None) -> Summary:
     with open_job(project, "index", control=control, tally=tally) as job:
-        Digestion(job).index()
+        Processing(job).index()
     return job.summary

@@ -16,7 +16,7 @@ PUBLISH_SECONDS = 10  # early pages are often redone as the template settles, so
 GRACE_SECONDS = 3  # after a stop, to make the last pages searchable
 
 
-class Digestion:
+class Processing:
     def __init__(self, job: Job) -> None:
         self._job = job
         config = job.project.config

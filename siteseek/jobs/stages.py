@@ -14,7 +14,7 @@ from siteseek.crawler.frontier.passes import has_answered
 from siteseek.crawler.sites import Site
 from siteseek.jobs import advice
 from siteseek.jobs.job import Job
-from siteseek.jobs.processing import Digestion
+from siteseek.jobs.processing import Processing
 
 log = logging.getLogger("siteseek")
 
@@ -56,7 +56,7 @@ class Stages:
         self._job, self._course = job, course
         plan = Plan(course.sites, set(course.names), self._topic_test, self._parse_rules, share or Share())
         self.crawl = Crawl(job.db, job.run_id, plan, job.workers, job.control, job.tally)
-        self._digestion = None if crawl_only else Digestion(job)
+        self._digestion = None if crawl_only else Processing(job)
 
     def fetch(self, may_end: Callable[[], bool] = lambda: True) -> None:
         log.info("Crawling %s.", self._course.title)

@@ -15,13 +15,13 @@ from typing import Literal
 
 from siteseek.crawldb.bodies import unpack
 from siteseek.crawldb.media import extensions_of
+from siteseek.crawldb.rows import Row
 from siteseek.files import replacing
-from siteseek.inspection.pages import Filter
-from siteseek.inspection.rows import Row
+from siteseek.parser.page_json import page_as_json
 from siteseek.parser.store import PageRow
+from siteseek.selection import Filter
 from siteseek.transfer.cells import Sink, write_csv
 from siteseek.transfer.items import Stored
-from siteseek.transfer.json_lines import page_as_json
 from siteseek.transfer.trees import write_tree
 from siteseek.transfer.warc import write_warc
 

@@ -19,7 +19,7 @@ from siteseek.crawler.fetch.robots import product_token
 from siteseek.crawler.urls import typed_url
 from siteseek.crawler.visits import Findings
 from siteseek.jobs.job import Job, Summary, open_job
-from siteseek.jobs.processing import Digestion
+from siteseek.jobs.processing import Processing
 from siteseek.transfer import storing
 from siteseek.transfer.documents import read_document
 from siteseek.transfer.items import Document, Item, Limits, Rejected, Text
@@ -100,12 +100,12 @@ class _Import:
         job, report = self._job, self._report
         with job.db.write() as connection:
             storing.begin(connection)
-        digestion = Digestion(job)
+        processing = Processing(job)
         job.tally.stage = "importing"
-        with digestion.trailing(at_once=of_texts):
+        with processing.trailing(at_once=of_texts):
             self._store(items)
-        digestion.parse()
-        digestion.index()
+        processing.parse()
+        processing.index()
         with job.db.write() as connection:
             drop_unused_bodies(connection)
             unparsed = sum(self._reject(one) for one in storing.unparsed(connection))

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 from itertools import chain, islice
 from typing import Any
 
@@ -16,6 +16,7 @@ from siteseek.crawldb.errors import Unreadable, UsageError
 from siteseek.crawldb.times import now
 from siteseek.crawler.urls import MAX_URL_LENGTH, absolute, host_of
 from siteseek.parser.page import Block, Page
+from siteseek.parser.page_json import FACTS, SECTION_KEYS
 from siteseek.parser.store import PageRow, page_row
 from siteseek.transfer.items import Item, Limits, Rejected, Text
 
@@ -23,31 +24,6 @@ TRIED_LINES = 100  # a file with no object in as many is of another kind
 
 _EXAMPLE = '{"url": ..., "title": ..., "text": ...}'
 _NO_OBJECT = f"it is not an object like {_EXAMPLE}"
-_FACTS = ("description", "author", "source", "language", "canonical")
-_SECTION_KEYS = {"start": int, "level": int, "heading": str, "anchor": str}
-
-
-def page_as_json(row: PageRow) -> dict[str, Any]:
-    return {
-        "url": row.url,
-        "title": row.title,
-        "published": local_time(row.published, row.published_offset_minutes, row.published_from),
-        "published_from": row.published_from,
-        "breadcrumb": row.breadcrumb,
-        **{key: getattr(row, key) for key in _FACTS},
-        "sections": [dict(zip(_SECTION_KEYS, one, strict=True)) for one in json.loads(row.sections)],
-        "text": row.text,
-    }
-
-
-def local_time(published: str | None, offset_minutes: int | None, source: str | None) -> str | None:
-    """The time as the page gave it: in its own zone, or in none."""
-    if published is None or source != "page":
-        return published
-    if offset_minutes is None:
-        return published.removesuffix("Z")
-    zone = timezone(timedelta(minutes=offset_minutes))
-    return datetime.fromisoformat(published).astimezone(zone).isoformat()
 
 
 def read_json_lines(stream: io.BufferedReader, name: str, base_url: str, limits: Limits) -> Iterator[Item]:
@@ -110,14 +86,14 @@ def _read_object(values: dict[str, Any], base_url: str, imported_at: str) -> Pag
         (Block(text),),
         published,
         (_string(values, "breadcrumb"),),
-        **{key: _string(values, key) for key in _FACTS if key in values},
+        **{key: _string(values, key) for key in FACTS if key in values},
     )
     row = page_row(0, url, host_of(url), page, last_modified=None, first_fetched_at=imported_at)
     if published and source in ("last_modified", "first_fetch"):
         row = row._replace(published_offset_minutes=None, published_from=source)
     if sections := values.get("sections"):
         row = row._replace(sections=_sections(sections, len(text)))
-    "".join([row.title, row.breadcrumb, row.sections, *[getattr(row, key) for key in _FACTS]]).encode()
+    "".join([row.title, row.breadcrumb, row.sections, *[getattr(row, key) for key in FACTS]]).encode()
     return row
 
 
@@ -157,10 +133,10 @@ def _sections(sections: object, text_length: int) -> str:
     def is_section(one: object) -> bool:
         return (
             isinstance(one, dict)
-            and all(isinstance(one.get(key), kind) for key, kind in _SECTION_KEYS.items())
+            and all(isinstance(one.get(key), kind) for key, kind in SECTION_KEYS.items())
             and 0 <= one["start"] <= text_length
         )
 
     if not (isinstance(sections, list) and all(map(is_section, sections))):
-        raise Unreadable(f'its "sections" should be a list of objects with {", ".join(_SECTION_KEYS)}')
-    return json.dumps(sorted([one[key] for key in _SECTION_KEYS] for one in sections), ensure_ascii=False)
+        raise Unreadable(f'its "sections" should be a list of objects with {", ".join(SECTION_KEYS)}')
+    return json.dumps(sorted([one[key] for key in SECTION_KEYS] for one in sections), ensure_ascii=False)

@@ -12,8 +12,8 @@ from zstandard import ZstdError
 from siteseek.crawldb.bodies import hash_of, unpack
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.rows import column
 from siteseek.indexer.inspection import index_problems
-from siteseek.inspection.rows import column
 
 _SETTLED = "urls.id NOT IN (SELECT url_id FROM parse_queue) AND urls.id NOT IN (SELECT url_id FROM page_queue)"
 _IS_TEXT = "state = 'imported' AND urls.body_id IS NULL"

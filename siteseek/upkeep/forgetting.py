@@ -12,10 +12,9 @@ from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.retention import drop_unused_bodies
 from siteseek.crawler.urls import typed_url
 from siteseek.indexer.stage import purge_index
-from siteseek.inspection.pages import known_site
-from siteseek.inspection.rows import stored_spelling
 from siteseek.jobs.job import open_job
-from siteseek.jobs.processing import Digestion
+from siteseek.jobs.processing import Processing
+from siteseek.selection import known_site, stored_spelling
 
 _CHOSEN = "(SELECT id FROM chosen)"
 
@@ -42,9 +41,9 @@ def forget(
             forgotten = _choose(connection, choice, "state != 'forgotten'")
             _erase(connection, job.run_id)
             _drop_seeds(connection, [known_site(connection, name) for name in choice.sites])
-        digestion = Digestion(job)
-        digestion.parse()  # the host's template may hold some of the text
-        digestion.index()
+        processing = Processing(job)
+        processing.parse()  # the host's template may hold some of the text
+        processing.index()
         purge_index(job.db, job.workers)
     return forgotten
 

@@ -14,10 +14,10 @@ from siteseek.crawldb.connections import Database, reading
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.lock import job_lock
+from siteseek.crawldb.rows import column
 from siteseek.indexer.stage import rebuild_index
-from siteseek.inspection.rows import column
 from siteseek.jobs.job import Summary, open_job
-from siteseek.jobs.processing import Digestion
+from siteseek.jobs.processing import Processing
 from siteseek.upkeep.checking import damaged_bodies, file_problems
 
 log = logging.getLogger("siteseek")
@@ -45,9 +45,9 @@ def repair(project: Project, *, control: Control | None = None, tally: Tally | N
             )
             connection.execute("DELETE FROM template_blocks")
         rebuild_index(job.db)
-        digestion = Digestion(job)
-        digestion.parse()
-        digestion.index()
+        processing = Processing(job)
+        processing.parse()
+        processing.index()
     return job.summary
 
 

@@ -16,7 +16,7 @@ from siteseek.files import replacing
 from siteseek.indexer.stage import purge_index
 from siteseek.inspection.status import file_bytes
 from siteseek.jobs.job import open_job
-from siteseek.jobs.processing import Digestion
+from siteseek.jobs.processing import Processing
 
 
 def backup(path: Path, target: Path, *, overwrite: bool = False) -> int:
@@ -37,7 +37,7 @@ def compact(project: Project, *, control: Control | None = None, tally: Tally | 
     """Drop what nothing needs and rewrite the file. Returns its size before and after."""
     before = file_bytes(project.db)
     with open_job(project, "compact", control=control, tally=tally) as job:
-        Digestion(job).index()
+        Processing(job).index()
         job.tally.stage = "compacting"
         if job.control.keep_going():
             purge_index(job.db, job.workers)

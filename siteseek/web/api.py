@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from siteseek.crawldb.rows import Row
 from siteseek.inspection.changes import parse_since
-from siteseek.inspection.rows import Row
 from siteseek.searcher.results import Results
 from siteseek.web import openapi
 from siteseek.web.parameters import (

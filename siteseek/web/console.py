@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from siteseek.crawldb.rows import Row
 from siteseek.inspection.changes import parse_since
-from siteseek.inspection.rows import Row
 from siteseek.inspection.show import NotStored
 from siteseek.web import charts, diffs
 from siteseek.web.parameters import ACTION, CHANGE, ONLY_NEW, ROW_OFFSET, RUN, SINCE, SITE, STATE, URL, page_filter

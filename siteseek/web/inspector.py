@@ -11,8 +11,9 @@ from itertools import islice
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.lock import job_is_running
+from siteseek.crawldb.rows import Row
 from siteseek.inspection import broken, changes, pages, show, status, why
-from siteseek.inspection.rows import Row
+from siteseek.selection import Filter
 from siteseek.web import progress
 
 
@@ -34,7 +35,7 @@ class Inspector:
         with reading(self._db) as connection:
             return show.stored_body(connection, url)[0]
 
-    def pages(self, chosen: pages.Filter, window: slice) -> list[Row]:
+    def pages(self, chosen: Filter, window: slice) -> list[Row]:
         with reading(self._db) as connection:
             return list(pages.list_pages(connection, chosen, limit=window.stop - window.start, offset=window.start))
 

@@ -16,7 +16,6 @@ import time
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from siteseek.cli.watching import logging_to_user, stopping_on_signals
 from siteseek.config import Project
 from siteseek.crawldb.control import Control
 from siteseek.crawldb.errors import SiteseekError
@@ -24,7 +23,9 @@ from siteseek.crawldb.lock import Busy, Request, job_is_running, send_request
 from siteseek.crawldb.times import now
 from siteseek.crawler.sites import Wish
 from siteseek.jobs import pipeline
+from siteseek.jobs.logs import logging_to_user
 from siteseek.jobs.schedule import keep_schedule
+from siteseek.jobs.signals import stopping_on_signals
 
 log = logging.getLogger("siteseek")
 

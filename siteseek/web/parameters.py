@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from siteseek.crawler.states import State
-from siteseek.inspection.pages import ANY_STATE, Filter
+from siteseek.selection import ANY_STATE, Filter
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter
 from datetime import datetime
 
-from siteseek.inspection.rows import Row, column, rows
+from siteseek.crawldb.rows import Row, column, rows
 from siteseek.inspection.status import run_of
 
 RECENT_SECONDS = 5  # a live rate is the mean over this long

@@ -17,8 +17,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from siteseek.cli.output import printable
-from siteseek.cli.watching import size
+from siteseek.crawldb.wording import printable, size
 from siteseek.searcher.results import Span
 from siteseek.web.routes import Kind, Routes
 from siteseek.web.service import Service

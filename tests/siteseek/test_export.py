@@ -9,7 +9,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.errors import UsageError
-from siteseek.inspection.pages import Filter
+from siteseek.selection import Filter
 from siteseek.transfer.exporting import export_to
 from siteseek.transfer.importing import import_paths
 from siteseek.transfer.trees import write_tree

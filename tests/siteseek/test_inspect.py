@@ -9,11 +9,12 @@ from siteseek.crawldb.connections import reading
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.inspection.broken import broken_links, broken_outside
 from siteseek.inspection.changes import list_changes, parse_since
-from siteseek.inspection.pages import Filter, list_pages
+from siteseek.inspection.pages import list_pages
 from siteseek.inspection.show import show, stored_body
 from siteseek.inspection.sql import query
 from siteseek.inspection.status import status
 from siteseek.jobs import pipeline
+from siteseek.selection import Filter
 
 
 @pytest.fixture
