@@ -48,7 +48,7 @@ class Config:
         sections = {"crawl": self.crawl} | {f"sites.{name}": site for name, site in self.sites.items()}
         for key, settings in sections.items():
             if settings.schedule:
-                from siteseek.jobs.timetable import parse_timetable
+                from siteseek.timetable import parse_timetable
 
                 try:
                     parse_timetable(settings.schedule)
@@ -75,6 +75,6 @@ def load_config(path: Path | None) -> Config:
     """The settings in `path`; without one, those in the working folder's config.toml, or the defaults."""
     if path is None and not DEFAULT_FILE.exists():
         return Config()
-    from siteseek.config_file import read_config
+    from siteseek.config_file import read_config  # a search with no config file does without tomllib
 
-    return read_config(path or DEFAULT_FILE)
+    return read_config(path or DEFAULT_FILE, Config)

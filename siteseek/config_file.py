@@ -14,11 +14,12 @@ import typing
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from siteseek.config import Config
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.text_files import read_text
+
+T = TypeVar("T")
 
 # Seeds make a site, and credentials belong to one: neither passes from [crawl] to a named site.
 NOT_INHERITED = ("seeds", "seeds_file", "scope", "basic_auth", "cookies", "headers")
@@ -26,16 +27,18 @@ NOT_INHERITED = ("seeds", "seeds_file", "scope", "basic_auth", "cookies", "heade
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path, root: type[T]) -> T:
+    """The file as an instance of `root`, the dataclass that has a field for each top-level key."""
     text = read_text(path)
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}; {_syntax_hint(text, str(error))}.") from None
+    converter = _Converter(root, path.absolute().parent)
     try:
         # [crawl] is checked alone first, so that its mistakes are not blamed on a site that inherits them.
-        _convert({**table, "sites": {}}, Config, "", path.absolute().parent)
-        return typing.cast(Config, _convert(_with_inheritance(table), Config, "", path.absolute().parent))
+        converter.convert({**table, "sites": {}}, root, "")
+        return typing.cast(T, converter.convert(_with_inheritance(table), root, ""))
     except ValueError as error:
         raise UsageError(f"{path}: {str(error).rstrip('.')}.".replace("?.", "?")) from None
 
@@ -58,61 +61,67 @@ def _with_inheritance(table: dict[str, Any]) -> dict[str, Any]:
     return {**table, "sites": sites}
 
 
-def _convert(value: Any, kind: Any, key: str, folder: Path) -> Any:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (types.UnionType, typing.Union):  # X | None, where TOML's "" stands for None
-        return None if value == "" else _convert(value, arguments[0], key, folder)
-    if dataclasses.is_dataclass(kind):
-        return _build(_table(value, key), kind, key, folder)
-    if origin is dict:
-        return {name: _convert(one, arguments[1], f"{key}.{name}", folder) for name, one in _table(value, key).items()}
-    if origin is tuple:
-        open_ended = arguments[-1] is ...
-        items = value if isinstance(value, list) else [value] * (1 if open_ended else len(arguments))
-        if not open_ended and len(items) != len(arguments):
-            raise _wrong(key, value, f"a list of {len(arguments)} values")
-        return tuple(_convert(item, arguments[0], key, folder) for item in items)
-    if origin is Literal:
-        if (word := value.lower() if isinstance(value, str) else value) not in arguments:
-            raise _wrong(key, value, " or ".join(map(json.dumps, arguments)))
-        return word
-    if kind is Path:
-        return folder / os.path.expanduser(_convert(value, str, key, folder))  # noqa: PTH111 (Path's can raise)
-    if kind is float and type(value) in (int, float) and math.isfinite(value):
-        return float(value)
-    if type(value) is not kind or kind is float:
-        raise _wrong(key, value, _WANTED[kind] + (", without quotes" if isinstance(value, str) else ""))
-    return value
+@dataclasses.dataclass(frozen=True)
+class _Converter:
+    """Checks plain values against the types of a dataclass's fields, and builds it."""
+
+    root: type  # the dataclass of the whole file, searched for the section where a misplaced key belongs
+    folder: Path  # what relative paths start from
+
+    def convert(self, value: Any, kind: Any, key: str) -> Any:
+        origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+        if origin in (types.UnionType, typing.Union):  # X | None, where TOML's "" stands for None
+            return None if value == "" else self.convert(value, arguments[0], key)
+        if dataclasses.is_dataclass(kind):
+            return self._build(_table(value, key), kind, key)
+        if origin is dict:
+            return {name: self.convert(one, arguments[1], f"{key}.{name}") for name, one in _table(value, key).items()}
+        if origin is tuple:
+            open_ended = arguments[-1] is ...
+            items = value if isinstance(value, list) else [value] * (1 if open_ended else len(arguments))
+            if not open_ended and len(items) != len(arguments):
+                raise _wrong(key, value, f"a list of {len(arguments)} values")
+            return tuple(self.convert(item, arguments[0], key) for item in items)
+        if origin is Literal:
+            if (word := value.lower() if isinstance(value, str) else value) not in arguments:
+                raise _wrong(key, value, " or ".join(map(json.dumps, arguments)))
+            return word
+        if kind is Path:
+            return self.folder / os.path.expanduser(self.convert(value, str, key))  # noqa: PTH111 (Path's can raise)
+        if kind is float and type(value) in (int, float) and math.isfinite(value):
+            return float(value)
+        if type(value) is not kind or kind is float:
+            raise _wrong(key, value, _WANTED[kind] + (", without quotes" if isinstance(value, str) else ""))
+        return value
+
+    def _build(self, table: dict[str, Any], kind: Any, key: str) -> Any:
+        kinds = typing.get_type_hints(kind)
+        fields = {field.name: field for field in dataclasses.fields(kind) if field.init}
+        prefix = f"{key}." if key else ""
+        for name in table.keys() - fields.keys():
+            raise ValueError(f"{prefix}{name} is not a setting; {_likely_fix(name, fields, self.root)}")
+        for name, field in fields.items():
+            if name not in table and field.default is field.default_factory is dataclasses.MISSING:
+                raise ValueError(f"{prefix}{name} is missing; add it")
+        values = {name: self.convert(value, kinds[name], prefix + name) for name, value in table.items()}
+        try:
+            return kind(**values)
+        except ValueError as error:
+            raise ValueError(f"{prefix}{error}") from None
 
 
-def _build(table: dict[str, Any], kind: Any, key: str, folder: Path) -> Any:
-    kinds = typing.get_type_hints(kind)
-    fields = {field.name: field for field in dataclasses.fields(kind) if field.init}
-    prefix = f"{key}." if key else ""
-    for name in table.keys() - fields.keys():
-        raise ValueError(f"{prefix}{name} is not a setting; {_likely_fix(name, fields)}")
-    for name, field in fields.items():
-        if name not in table and field.default is field.default_factory is dataclasses.MISSING:
-            raise ValueError(f"{prefix}{name} is missing; add it")
-    values = {name: _convert(value, kinds[name], prefix + name, folder) for name, value in table.items()}
-    try:
-        return kind(**values)
-    except ValueError as error:
-        raise ValueError(f"{prefix}{error}") from None
-
-
-def _likely_fix(name: str, known: Iterable[str]) -> str:
+def _likely_fix(name: str, known: Iterable[str], root: type) -> str:
     name = name.lower().replace("-", "_")
     near = difflib.get_close_matches(name, known, 1, 0.75) or [one for one in known if name in one.split("_")]
     if near:
         return f"did you mean {near[0]}?"
-    sections = list(typing.get_type_hints(Config).items())
+    sections = list(typing.get_type_hints(root).items())
     for section, kind in sections:  # the list grows, so that the outermost section wins
         if dataclasses.is_dataclass(kind):
             if name in (members := typing.get_type_hints(kind)):
                 return f"it belongs under [{section}]"
             sections += [(f"{section}.{member}", its_kind) for member, its_kind in members.items()]
-    if name in typing.get_type_hints(Config):
+    if name in typing.get_type_hints(root):
         return "it belongs at the top of the file, before any [section]"
     near = difflib.get_close_matches(name, known, 1, 0.5)
     return f"did you mean {near[0]}?" if near else f"the settings here are {', '.join(known)}"

@@ -45,7 +45,7 @@ def schedule(project: Project, order: Order, when: str | None, verbose: int, as_
     With --json, each run prints its summary as one line.
     """
     from siteseek.jobs.schedule import keep_schedule
-    from siteseek.jobs.timetable import parse_timetable
+    from siteseek.timetable import parse_timetable
 
     if when:
         try:

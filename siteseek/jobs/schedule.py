@@ -18,7 +18,7 @@ from siteseek.crawldb.lock import Busy, job_is_running
 from siteseek.jobs import pipeline
 from siteseek.jobs.job import Summary
 from siteseek.jobs.pipeline import Order
-from siteseek.jobs.timetable import parse_timetable
+from siteseek.timetable import parse_timetable
 
 log = logging.getLogger("siteseek")
 

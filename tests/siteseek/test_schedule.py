@@ -5,7 +5,7 @@ import pytest
 
 from siteseek.crawldb.lock import job_lock
 from siteseek.jobs.schedule import due_times
-from siteseek.jobs.timetable import parse_timetable
+from siteseek.timetable import parse_timetable
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
