@@ -71,10 +71,15 @@ def open_reader(path: Path) -> sqlite3.Connection:
     return connection
 
 
+def begin_snapshot(connection: sqlite3.Connection) -> None:
+    """Every query sees the same state of the file, until the caller rolls back."""
+    connection.execute("BEGIN")
+
+
 @contextmanager
 def snapshot(connection: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     """Every query in the block sees the same state of the file."""
-    connection.execute("BEGIN")
+    begin_snapshot(connection)
     try:
         yield connection
     finally:

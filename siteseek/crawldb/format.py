@@ -8,7 +8,7 @@ from pathlib import Path
 from siteseek.crawldb.errors import SiteseekError
 
 APPLICATION_ID = 0x5345454B  # "SEEK"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def stored_format(connection: sqlite3.Connection, path: Path) -> int:
@@ -26,3 +26,9 @@ def stored_format(connection: sqlite3.Connection, path: Path) -> int:
             "upgrade siteseek to open it."
         )
     return int(version)
+
+
+def schema_scripts(version: int) -> list[str]:
+    """The SQL that makes this format out of the one before it: the files schema/VERSION_*.sql, in order of name."""
+    folder = Path(__file__).with_name("schema")
+    return [path.read_text(encoding="utf-8") for path in sorted(folder.glob(f"{version}_*.sql"))]
