@@ -8,9 +8,8 @@ from __future__ import annotations
 import resource
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import trio
@@ -26,13 +25,13 @@ from siteseek.crawler.fetch.client import Access
 from siteseek.crawler.fetch.host import Host, HostSession
 from siteseek.crawler.fetch.robots import product_token
 from siteseek.crawler.frontier import outbox, passes
-from siteseek.crawler.frontier.outbox import ForwardedLinks, Share
+from siteseek.crawler.frontier.outbox import ForwardedLinks, ShardId
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
 from siteseek.crawler.frontier.walker import Walker
 from siteseek.crawler.lane import Lane
 from siteseek.crawler.recorder import Recorder
-from siteseek.crawler.sites import Site
+from siteseek.crawler.sites import CrawlPlan, Site
 from siteseek.crawler.states import Failure, Role
 from siteseek.crawler.visits import Findings, LaneKey, Target, Visit
 
@@ -49,33 +48,39 @@ class TreeConsumer(Protocol):
         """Called before the body is stored."""
 
 
-@dataclass(frozen=True)
-class Plan:
-    sites: Sequence[Site]  # all that are known, since any of them may own a URL
-    names: Collection[str]  # those to walk
-    topic_test: Callable[[Site], TopicTest | None] = lambda site: None
-    other_rules: Callable[[Site], object] = lambda site: None  # when this changes, bodies are fetched again
-    share: Share = field(default_factory=Share)
-
-
 class Crawl:
     """Make one, `drain` it, then `finish` it."""
 
-    def __init__(self, db: Database, run_id: int, plan: Plan, workers: Workers, control: Control, tally: Tally) -> None:
+    def __init__(
+        self,
+        db: Database,
+        run_id: int,
+        plan: CrawlPlan,
+        workers: Workers,
+        control: Control,
+        tally: Tally,
+        *,
+        shard: ShardId | None = None,
+        topic_test: Callable[[Site], TopicTest | None] = lambda site: None,
+        parse_rules: Callable[[Site], object] = lambda site: None,
+    ) -> None:
+        """When a site's `parse_rules` change, its bodies are fetched again."""
         self._db, self._workers, self._control, self._tally = db, workers, control, tally
         self._passenger: TreeConsumer | None = None
         walked = [site for site in plan.sites if site.name in plan.names]
         self._access = {site.name: Access(site) for site in walked}
-        self._rules = {site.name: _reading_rules(site, plan.topic_test(site)) for site in walked}
-        self._share, self._is_idle = plan.share, False
+        self._rules = {site.name: _reading_rules(site, topic_test(site)) for site in walked}
+        self._shard, self._is_idle = shard or ShardId(), False
         self._started = time.monotonic()
         self._hosts: dict[str, Host] = {}
         self._guests: dict[LaneKey, HostSession] = {}
         self._lanes: dict[LaneKey, Lane] = {}
         with db.write() as connection:
-            self._begin(connection, run_id, plan)
+            self._begin(connection, run_id, plan, parse_rules)
 
-    def _begin(self, connection: sqlite3.Connection, run_id: int, plan: Plan) -> None:
+    def _begin(
+        self, connection: sqlite3.Connection, run_id: int, plan: CrawlPlan, parse_rules: Callable[[Site], object]
+    ) -> None:
         scope = self._scope = Scope(plan.sites)
         self._sites: dict[int, Site] = {}
         self.passes: dict[str, passes.Pass] = {}
@@ -83,13 +88,13 @@ class Crawl:
             site_id, landings = passes.store_site(connection, site)
             self._sites[site_id] = site
             if site.name in plan.names:
-                walk = passes.open_pass(connection, site, site_id, run_id, plan.other_rules(site))
+                walk = passes.open_pass(connection, site, site_id, run_id, parse_rules(site))
                 self.passes[site.name] = walk
                 landings = landings if walk.is_resumed else []
             for url in landings:
                 scope.land(site, url)
         self._frontier = Frontier(connection, self.passes)
-        self._walker = Walker(run_id, scope, self._sites, self.passes, self._frontier, plan.share)
+        self._walker = Walker(run_id, scope, self._sites, self.passes, self._frontier, self._shard)
         self._recorder = Recorder(run_id, scope, self.passes, self._frontier, self._walker)
         self._walker.start(connection)
 
@@ -140,7 +145,7 @@ class Crawl:
     def collect(self) -> tuple[list[ForwardedLinks], bool]:
         """Some letters for other shards, and whether there is nothing left to do here."""
         with self._db.read() as connection:
-            letters = outbox.collect(connection, self._share, self._scope, self._sites)
+            letters = outbox.collect(connection, self._shard, self._scope, self._sites)
             return letters, self._is_idle and not letters
 
     def deliver(self, letters: list[ForwardedLinks]) -> None:

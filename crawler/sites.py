@@ -6,8 +6,9 @@ import json
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.text_files import read_text
@@ -30,12 +31,27 @@ class Site:
 
 
 @dataclass(frozen=True)
-class Wish:
-    """What the command line says about where to go."""
+class CrawlRequest:
+    """What the user asked to crawl, beyond what the config says."""
 
     seeds: tuple[str, ...] = ()
     scope: tuple[str, ...] = ()
     names: tuple[str, ...] = ()  # crawl these sites alone
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # keys of [crawl]
+    force: bool = False  # remove pages even after a mass loss
+    title: str = ""  # of the run
+    due: tuple[str, ...] = ()  # set by the scheduler: those of the requested sites that are due
+
+
+@dataclass(frozen=True)
+class CrawlPlan:
+    """What a run crawls: a request, combined with the config and the seeds that the database remembers."""
+
+    title: str
+    sites: list[Site]  # all that are known, since any of them may own a URL
+    names: list[str]  # those to crawl
+    new_seeds: dict[str, str]  # given for the first time, each with its site's name
+    forced: set[str]  # the sites whose mass loss is not held
 
 
 def remembered_seeds(connection: sqlite3.Connection) -> dict[str, Seeds]:
@@ -52,23 +68,34 @@ def forget_seeds(connection: sqlite3.Connection, urls: Collection[str]) -> None:
 
 
 def plan_sites(
-    defaults: CrawlSettings, named: Mapping[str, CrawlSettings], remembered: Mapping[str, Seeds], wish: Wish
+    defaults: CrawlSettings, named: Mapping[str, CrawlSettings], remembered: Mapping[str, Seeds], request: CrawlRequest
 ) -> list[Site]:
     """A seed that belongs to no named site joins the one that starts on its host, or one named for that host."""
     roster = _Roster(defaults, named)
     for name, seeds in remembered.items():
         for url, scope in seeds.items():
             roster.add(url, name).typed[url] = scope
-    scope = _prefixes(wish.scope)
-    for text in wish.seeds:
-        site = roster.add(text, wish.names[0] if wish.names else None)
+    scope = _prefixes(request.scope)
+    for text in request.seeds:
+        site = roster.add(text, request.names[0] if request.names else None)
         site.typed[seed_url(text)] = scope or site.typed.get(seed_url(text), ())
     for site in roster.sites.values():
-        if scope and not wish.seeds and site.name in (wish.names or [site.name]):
+        if scope and not request.seeds and site.name in (request.names or [site.name]):
             site.typed.update(dict.fromkeys(site.seeds, scope))
         for url in site.seeds:
             site.seeds[url] = site.typed.get(url) or _prefixes(site.settings.scope)
-    return list(roster.sites.values())
+    sites = list(roster.sites.values())
+    flagged = sites_with_flags(sites, request)
+    return [
+        replace(site, settings=replace(site.settings, **request.overrides)) if site.name in flagged else site
+        for site in sites
+    ]
+
+
+def sites_with_flags(sites: Iterable[Site], request: CrawlRequest) -> set[str]:
+    """Flags given with seeds apply to those seeds' sites alone: `--delay 0` for one site must not hit another."""
+    urls = set(map(seed_url, request.seeds))
+    return {site.name for site in sites if not urls or not urls.isdisjoint(site.typed)}
 
 
 def seed_url(text: str) -> str:

@@ -14,7 +14,7 @@ from fake_site import FakeSite
 from library import Library
 from siteseek.config import Project, load_config
 from siteseek.crawldb.workers import Workers
-from siteseek.crawler.sites import Wish
+from siteseek.crawler.sites import CrawlRequest
 from siteseek.jobs import pipeline
 
 SITESEEK = str(Path(sys.executable).with_name("siteseek"))
@@ -41,8 +41,8 @@ class Workspace:
 
     def run(self, *seeds, scope=(), sites=(), force=False, control=None, **settings):
         """`siteseek run` in this process, with no pauses. Keywords are keys of [crawl]."""
-        order = pipeline.Order(Wish(seeds, tuple(scope), tuple(sites)), QUICK | settings, force)
-        return pipeline.run(self.load(), order, control=control)
+        request = CrawlRequest(seeds, tuple(scope), tuple(sites), QUICK | settings, force)
+        return pipeline.run(self.load(), request, control=control)
 
     def search(self, query, **options):
         with siteseek.open(self.db) as index:

@@ -15,7 +15,7 @@ from siteseek.crawler.fetch.addresses import VettedResolver
 from siteseek.crawler.fetch.client import Access, BodyLimits, Reply
 from siteseek.crawler.fetch.host import Host, HostSession, location_of, trouble_of
 from siteseek.crawler.settings import CrawlSettings
-from siteseek.crawler.sites import Site, Wish, plan_sites
+from siteseek.crawler.sites import CrawlRequest, Site, plan_sites
 from siteseek.crawler.states import Failure, Skip
 from siteseek.crawler.urls import host_of, origin_of, typed_url
 
@@ -26,7 +26,7 @@ HOSTS_AT_ONCE = 32
 
 def fetch_one(url: str, settings: CrawlSettings) -> tuple[str, bytes, str]:
     """The URL after redirects, its body and its content type."""
-    site = next(one for one in plan_sites(settings, {}, {}, Wish((url,))) if one.typed)
+    site = next(one for one in plan_sites(settings, {}, {}, CrawlRequest((url,))) if one.typed)
     appetite = BodyLimits(int(settings.max_body_megabytes * (1 << 20)))
     reply = _run(lambda visitor: visitor.get(site, typed_url(url), appetite))
     if reply.error or reply.content is None:

@@ -30,7 +30,7 @@ def shard_of(host: str, count: int) -> int:
     return int.from_bytes(hashlib.sha256(host.encode()).digest()[:8]) % count
 
 
-class Share(NamedTuple):
+class ShardId(NamedTuple):
     """Which shard this is. One file is the only shard of one."""
 
     number: int = 0
@@ -40,14 +40,14 @@ class Share(NamedTuple):
         return self.of == 1 or shard_of(host, self.of) == self.number
 
 
-class Receipt(NamedTuple):
+class OutboxEntry(NamedTuple):
     shard: int
     from_id: int
     ticket: int
 
 
 class ForwardedLinks(NamedTuple):
-    receipt: Receipt
+    receipt: OutboxEntry
     site: str
     source: Node  # its ids are the sender's
     links: Links
@@ -56,7 +56,7 @@ class ForwardedLinks(NamedTuple):
 
 
 def post(
-    connection: sqlite3.Connection, share: Share, node: Node, links: Links, redirects: int, *, is_entrance: bool
+    connection: sqlite3.Connection, share: ShardId, node: Node, links: Links, redirects: int, *, is_entrance: bool
 ) -> None:
     shards = {shard_of(host_of(url), share.of) for url in links}
     if is_entrance and any(kind == LinkKind.REDIRECT for kind, _ in links.values()):
@@ -69,7 +69,7 @@ def post(
 
 
 def collect(
-    connection: sqlite3.Connection, share: Share, scope: Scope, sites: Mapping[int, Site]
+    connection: sqlite3.Connection, share: ShardId, scope: Scope, sites: Mapping[int, Site]
 ) -> list[ForwardedLinks]:
     rows = connection.execute(
         "SELECT shard, from_id, ticket, redirects, url FROM outbox JOIN urls ON id = from_id LIMIT ?",
@@ -77,7 +77,7 @@ def collect(
     ).fetchall()
     nodes, letters = graph.load_nodes(connection, [row[-1] for row in rows]), []
     for shard, from_id, ticket, redirects, url in rows:
-        receipt, site = Receipt(shard, from_id, ticket), sites.get(nodes[url].site_id or 0)
+        receipt, site = OutboxEntry(shard, from_id, ticket), sites.get(nodes[url].site_id or 0)
         if site is None:  # it has left the config since
             acknowledge(connection, [receipt])
             continue
@@ -90,6 +90,6 @@ def collect(
     return letters
 
 
-def acknowledge(connection: sqlite3.Connection, receipts: list[Receipt]) -> None:
+def acknowledge(connection: sqlite3.Connection, receipts: list[OutboxEntry]) -> None:
     """Call this once the receiver has committed. A page that was posted again meanwhile stays."""
     connection.executemany("DELETE FROM outbox WHERE shard = ? AND from_id = ? AND ticket = ?", receipts)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from siteseek.crawler.frontier import graph
 from siteseek.crawler.frontier.graph import Node
-from siteseek.crawler.frontier.outbox import Share, post
+from siteseek.crawler.frontier.outbox import ShardId, post
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope, Variants, Verdict, reason_to_skip
@@ -45,9 +45,9 @@ class Walker:
         sites: Mapping[int, Site],
         passes: Mapping[str, Pass],
         frontier: Frontier,
-        share: Share,
+        shard: ShardId,
     ) -> None:
-        self._share = share
+        self._shard = shard
         self._run_id, self._scope, self._frontier = run_id, scope, frontier
         self._sites, self._passes = sites, passes
         self._site_ids = {site.name: site_id for site_id, site in sites.items()}
@@ -89,8 +89,8 @@ class Walker:
 
     def _steps(self, connection: sqlite3.Connection, node: Node, links: Links, redirects: int) -> list[Step]:
         site = self._sites[node.site_id or 0]
-        if self._share.of > 1 and self._share.owns(node.host):
-            post(connection, self._share, node, links, redirects, is_entrance=self._scope.is_entrance(site, node.url))
+        if self._shard.of > 1 and self._shard.owns(node.host):
+            post(connection, self._shard, node, links, redirects, is_entrance=self._scope.is_entrance(site, node.url))
         is_neutral = node.state in (State.REDIRECT, State.LISTING)
         hops = node.off_topic_hops + 1 if node.state == State.OFF_TOPIC else node.off_topic_hops * is_neutral
         depth, known, steps = node.depth + 1, self._known, []
@@ -137,13 +137,13 @@ class Walker:
     def _is_visited(self, node: Node) -> bool:
         site = self._sites.get(node.site_id or 0)
         walk = self._passes.get(site.name) if site else None
-        return walk is not None and self._share.owns(node.host) and walk.covers(node.visited_run_id)
+        return walk is not None and self._shard.owns(node.host) and walk.covers(node.visited_run_id)
 
     def _take(self, step: Step, node: Node) -> bool:
         """Apply the step to the node, and say whether that changed it."""
         if node.state == State.FORGOTTEN or node.role == Role.ROBOTS:
             return False
-        if not self._share.owns(node.host):
+        if not self._shard.owns(node.host):
             was_unjudged, node.reason = node.reason == Skip.NOFOLLOW, Skip.OTHER_SHARD
             return was_unjudged
         owner = self._scope.site_of(step.url)

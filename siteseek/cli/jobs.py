@@ -19,12 +19,12 @@ from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError
 
 if TYPE_CHECKING:
-    from siteseek.jobs.pipeline import Order
+    from siteseek.crawler.sites import CrawlRequest
 
 Function = Callable[..., None]
 COUNT = click.IntRange(min=0)
 
-_ORDER_OPTIONS = [
+_REQUEST_OPTIONS = [
     click.argument("seeds", nargs=-1, metavar="[SEED]..."),
     click.option("--seeds-file", type=FILE, help="More seeds, one to a line."),
     click.option(
@@ -60,58 +60,61 @@ def log_options(function: Function) -> Function:
     return invoke
 
 
-def order_options(function: Function) -> Function:
-    """Adds the flags that say what to crawl. The function gets them as `order`."""
+def request_options(function: Function) -> Function:
+    """Adds the flags that say what to crawl. The function gets them as `request`."""
 
     @functools.wraps(function)
     def invoke(**options: Any) -> None:
-        order = _take_order(options)
-        function(order=order, **options)
+        request = _take_request(options)
+        function(request=request, **options)
 
     wrapped: Function = invoke
-    for option in reversed(_ORDER_OPTIONS):
+    for option in reversed(_REQUEST_OPTIONS):
         wrapped = option(wrapped)
     return wrapped
 
 
-def _take_order(options: dict[str, Any]) -> Order:
-    from siteseek.crawler.sites import Wish, seeds_in
-    from siteseek.jobs.pipeline import Order
+def _take_request(options: dict[str, Any]) -> CrawlRequest:
+    from siteseek.crawler.sites import CrawlRequest, seeds_in
 
     seeds, seeds_file = options.pop("seeds"), options.pop("seeds_file")
-    wish = Wish((*seeds, *(seeds_in(seeds_file) if seeds_file else ())), options.pop("scope"), options.pop("names"))
+    seeds = (*seeds, *(seeds_in(seeds_file) if seeds_file else ()))
     overrides = {key: value for key in ("concurrency", "depth", "max_pages") if (value := options.pop(key)) is not None}
     if (delay := options.pop("delay")) is not None:
         if not math.isfinite(delay):
             raise UsageError("--delay should be a number of seconds, such as 0.5.")
         overrides["delay_seconds"] = (delay, delay)
-    return Order(wish, overrides, options.pop("force"), options.pop("name"))
+    return CrawlRequest(
+        seeds, options.pop("scope"), options.pop("names"), overrides, options.pop("force"), options.pop("name")
+    )
 
 
-def _crawl(project: Project, order: Order, as_json: bool, verbose: int, name: Literal["run", "crawl"]) -> None:
+def _crawl(project: Project, request: CrawlRequest, as_json: bool, verbose: int, name: Literal["run", "crawl"]) -> None:
     from siteseek.jobs import pipeline
 
     with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
-        summary = pipeline.run(project, order, command=name, control=control, tally=tally)
+        summary = pipeline.run(project, request, command=name, control=control, tally=tally)
     print_summary(summary, as_json=as_json)
 
 
-def _run_shards(project: Project, order: Order, cluster: Cluster, as_json: bool, verbose: int) -> None:
+def _run_shards(project: Project, request: CrawlRequest, cluster: Cluster, as_json: bool, verbose: int) -> None:
     from siteseek.cluster.connection import connected
 
     with connected(cluster.address), watching(project.config.log, as_json=as_json, verbose=verbose) as watched:
         from siteseek.cluster import crawling
 
-        summary = crawling.run(project, order, cluster.shards, *watched)
+        summary = crawling.run(project, request, cluster.shards, *watched)
     print_summary(summary, as_json=as_json)
 
 
 @command()
-@order_options
+@request_options
 @click.option("--due", is_flag=True, help="Crawl only the sites whose schedule says so. For cron and timers.")
 @cluster_options
 @log_options
-def run(project: Project, order: Order, due: bool, cluster: Cluster | None, verbose: int, as_json: bool) -> None:
+def run(
+    project: Project, request: CrawlRequest, due: bool, cluster: Cluster | None, verbose: int, as_json: bool
+) -> None:
     """Crawl, parse and index. With no seed, crawl again what is known.
 
     \b
@@ -122,29 +125,29 @@ def run(project: Project, order: Order, due: bool, cluster: Cluster | None, verb
     if cluster:
         if due:
             raise UsageError("--due does not work with --shards; let cron or a timer say when to run.")
-        _run_shards(project, order, cluster, as_json, verbose)
+        _run_shards(project, request, cluster, as_json, verbose)
         return
     if due:
-        from siteseek.jobs.schedule import due_order
+        from siteseek.jobs.schedule import due_request
 
-        if not (narrowed := due_order(project, order)):
+        if not (narrowed := due_request(project, request)):
             if as_json:
                 print_json({"state": "not_due"})
             return  # silently, since cron mails any output
-        order = narrowed
-    _crawl(project, order, as_json, verbose, "run")
+        request = narrowed
+    _crawl(project, request, as_json, verbose, "run")
 
 
 @command()
-@order_options
+@request_options
 @log_options
-def crawl(project: Project, order: Order, verbose: int, as_json: bool) -> None:
+def crawl(project: Project, request: CrawlRequest, verbose: int, as_json: bool) -> None:
     """Fetch and store pages, and no more.
 
     \b
       siteseek crawl https://docs.python.org/3/ && siteseek parse && siteseek index
     """
-    _crawl(project, order, as_json, verbose, "crawl")
+    _crawl(project, request, as_json, verbose, "crawl")
     if not as_json:
         say("To search what was fetched, run `siteseek parse` and then `siteseek index`.")
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from siteseek.cli.jobs import log_options, order_options
+from siteseek.cli.jobs import log_options, request_options
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
 from siteseek.cli.watching import print_summary
@@ -22,19 +22,19 @@ from siteseek.jobs.signals import stopping_on_signals
 
 if TYPE_CHECKING:
     from siteseek.crawldb.lock import Request
+    from siteseek.crawler.sites import CrawlRequest
     from siteseek.jobs.job import Summary
-    from siteseek.jobs.pipeline import Order
 
 STOP_WAIT_SECONDS = 30
 
 
 @command()
-@order_options
+@request_options
 @click.option(
     "--every", "--cron", "when", metavar="WHEN", help="An interval or a cron expression, in place of the config's."
 )
 @log_options
-def schedule(project: Project, order: Order, when: str | None, verbose: int, as_json: bool) -> None:
+def schedule(project: Project, request: CrawlRequest, when: str | None, verbose: int, as_json: bool) -> None:
     """Run each site whenever it is due, until Ctrl-C or SIGTERM.
 
     \b
@@ -52,7 +52,7 @@ def schedule(project: Project, order: Order, when: str | None, verbose: int, as_
             parse_timetable(when)
         except ValueError as error:
             raise UsageError(f"{error}.") from None
-        order = replace(order, overrides={**order.overrides, "schedule": when})
+        request = replace(request, overrides={**request.overrides, "schedule": when})
 
     def report(summary: Summary) -> None:
         if as_json:
@@ -65,7 +65,7 @@ def schedule(project: Project, order: Order, when: str | None, verbose: int, as_
         logging_to_user(project.config.log, verbose, holds_warnings=not as_json),
         stopping_on_signals(control),
     ):
-        keep_schedule(project, order, control, report, announce=lambda text: click.echo(text, err=True))
+        keep_schedule(project, request, control, report, announce=lambda text: click.echo(text, err=True))
 
 
 def _ask(project: Project, request: Request, done: str, as_json: bool) -> None:

@@ -94,10 +94,10 @@ def _prepare_schedule(project: Project) -> None:
     """A new service may start with a config alone: it serves an empty database until the first run fills it."""
     from siteseek.crawldb.connections import Database
     from siteseek.crawldb.lock import job_lock
-    from siteseek.jobs.pipeline import Order
-    from siteseek.jobs.schedule import due_order
+    from siteseek.crawler.sites import CrawlRequest
+    from siteseek.jobs.schedule import due_request
 
-    due_order(project, Order())  # refuses if no site has a schedule
+    due_request(project, CrawlRequest())  # refuses if no site has a schedule
     if not project.db.exists():
         with job_lock(project.db):
             Database(project.db, create=True).close()

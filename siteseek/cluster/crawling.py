@@ -16,8 +16,8 @@ from siteseek.cluster.placement import locate, locate_or_create, on_node, result
 from siteseek.config import Project
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError
-from siteseek.crawler.frontier.outbox import Receipt, Share
-from siteseek.crawler.sites import Seeds
+from siteseek.crawler.frontier.outbox import OutboxEntry, ShardId
+from siteseek.crawler.sites import CrawlRequest, Seeds
 from siteseek.jobs import pipeline
 from siteseek.jobs.job import Summary
 from siteseek.jobs.stages import Outcome
@@ -28,14 +28,14 @@ MAX_RESTARTS = 10  # of one actor in one run
 _COUNTS = ("new", "changed", "unchanged", "removed", "failed", "indexed", "held", "fetches", "bytes")
 
 
-def run(project: Project, order: pipeline.Order, count: int, control: Control, tally: Tally) -> Summary:
+def run(project: Project, request: CrawlRequest, count: int, control: Control, tally: Tally) -> Summary:
     started = time.monotonic()
     try:
-        course = pipeline.plan_course(project, order, _remembered(project, count))
+        plan = pipeline.plan_crawl(project, request, _remembered(project, count))
         actor = ray.remote(Owner)
         actors = [
             actor.options(max_restarts=MAX_RESTARTS, max_task_retries=-1, max_concurrency=2, **on_node(node)).remote(
-                replace(project, db=shard_path(project.db, n)), Share(n, count), course
+                replace(project, db=shard_path(project.db, n)), ShardId(n, count), plan
             )
             for n, node in locate_or_create(project.db, count).items()
         ]
@@ -57,7 +57,7 @@ def run(project: Project, order: pipeline.Order, count: int, control: Control, t
         summaries[0],
         **counts,
         seconds=round(time.monotonic() - started, 2),
-        warnings=list(dict.fromkeys(warnings + outcome.silences_or_error(course))),
+        warnings=list(dict.fromkeys(warnings + outcome.silences_or_error(plan))),
     )
 
 
@@ -93,7 +93,7 @@ def _agree_on_passes(owners: _Owners) -> None:
 
 def _carry_letters(owners: _Owners, control: Control, tally: Tally) -> None:
     """Only a letter can wake an idle shard, and none is under way during a round: if all are idle, it is over."""
-    delivered: list[list[Receipt]] = [[] for _ in owners.actors]
+    delivered: list[list[OutboxEntry]] = [[] for _ in owners.actors]
     while not control.stopping:
         asked = zip(owners.actors, delivered, strict=True)
         news: list[News] = owners.results(actor.exchange.remote(receipts) for actor, receipts in asked)

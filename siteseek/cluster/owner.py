@@ -17,11 +17,11 @@ from typing import NamedTuple
 from siteseek.config import Project
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawler.frontier import outbox, passes
-from siteseek.crawler.frontier.outbox import ForwardedLinks, Receipt, Share
-from siteseek.crawler.sites import forget_seeds
+from siteseek.crawler.frontier.outbox import ForwardedLinks, OutboxEntry, ShardId
+from siteseek.crawler.sites import CrawlPlan, forget_seeds
 from siteseek.jobs.job import Job, Summary, open_job
 from siteseek.jobs.logs import logging_to_user
-from siteseek.jobs.stages import Course, Outcome, Stages
+from siteseek.jobs.stages import Outcome, Stages
 
 
 class News(NamedTuple):
@@ -32,8 +32,8 @@ class News(NamedTuple):
 
 
 class Owner:
-    def __init__(self, project: Project, share: Share, course: Course) -> None:
-        self._project, self._share, self._course = project, share, course
+    def __init__(self, project: Project, shard: ShardId, plan: CrawlPlan) -> None:
+        self._project, self._shard, self._plan = project, shard, plan
         self._control, self._stack = Control(), ExitStack()
         self._is_over = threading.Event()
         self._fetching: Future[None] | None = None
@@ -41,12 +41,12 @@ class Owner:
     @cached_property
     def _job(self) -> Job:
         self._stack.enter_context(logging_to_user(self._project.config.log))  # a log file is on each node
-        job = open_job(self._project, "run", name=self._course.title, is_shard=True, control=self._control)
+        job = open_job(self._project, "run", name=self._plan.title, is_shard=True, control=self._control)
         return self._stack.enter_context(job)
 
     @cached_property
     def _stages(self) -> Stages:
-        return Stages(self._job, self._course, share=self._share)
+        return Stages(self._job, self._plan, shard=self._shard)
 
     def open_passes(self) -> set[tuple[str, str, str]]:
         with self._job.db.read() as connection:
@@ -56,7 +56,7 @@ class Owner:
         with self._job.db.write() as connection:
             passes.abandon_passes(connection, site_names)
 
-    def exchange(self, delivered: list[Receipt]) -> News:
+    def exchange(self, delivered: list[OutboxEntry]) -> News:
         """Clear the letters that have arrived, and hand over the next."""
         if self._fetching is None:
             self._fetching = ThreadPoolExecutor(1).submit(self._stages.fetch, self._is_over.is_set)
@@ -84,7 +84,7 @@ class Owner:
         self._control.stopped |= is_stopping
         if "_stages" not in vars(self):  # restarted: a pass that is closed already must not be opened anew
             still_open = {name for name, _, _ in self.open_passes()}
-            self._course = replace(self._course, names=[name for name in self._course.names if name in still_open])
+            self._plan = replace(self._plan, names=[name for name in self._plan.names if name in still_open])
         return self._stages.conclude(capped)
 
     def close(self, typos: set[str]) -> Summary:

@@ -15,7 +15,7 @@ from siteseek.crawldb.connections import Database, NoDatabase, reading
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.crawldb.lock import job_lock
 from siteseek.crawldb.marks import read_mark, write_mark
-from siteseek.crawler.frontier.outbox import Share
+from siteseek.crawler.frontier.outbox import ShardId
 from siteseek.jobs.job import SHARD_MARK
 
 SURVEY_SECONDS = 60
@@ -56,7 +56,7 @@ def locate_or_create(db: Path, count: int) -> dict[int, str]:
     for number in missing:
         homes[number] = nodes[number % len(nodes)]
     creator = ray.remote(_create)
-    result_of([creator.options(**on_node(homes[n])).remote(shard_path(db, n), Share(n, count)) for n in missing])
+    result_of([creator.options(**on_node(homes[n])).remote(shard_path(db, n), ShardId(n, count)) for n in missing])
     return dict(sorted(homes.items()))
 
 
@@ -70,7 +70,7 @@ def _survey(db: Path, count: int) -> tuple[dict[int, str], bool, list[str]]:
     for node, reference in asked.items():
         with suppress(ray.exceptions.RayError):  # a node that has only just died
             for number, found in result_of(reference, SURVEY_SECONDS).items():
-                _refuse_misfit(shard_path(db, number), found.mark, Share(number, count))
+                _refuse_misfit(shard_path(db, number), found.mark, ShardId(number, count))
                 holders.setdefault(number, []).append(node)
                 is_used |= found.is_used
     if not holders and db.exists():
@@ -79,17 +79,17 @@ def _survey(db: Path, count: int) -> tuple[dict[int, str], bool, list[str]]:
     return {number: held[number % len(held)] for number, held in holders.items()}, is_used, nodes
 
 
-def _refuse_misfit(path: Path, mark: str | None, share: Share) -> None:
+def _refuse_misfit(path: Path, mark: str | None, shard: ShardId) -> None:
     if mark is None:
         raise UsageError(f"{path} is a database of its own, not a shard; choose another name with --db.")
-    if mark != _mark_of(share):
+    if mark != _mark_of(shard):
         raise UsageError(
             f"{path} is shard {mark}, and hosts are assigned by that count; use --shards {mark.split()[-1]}."
         )
 
 
-def _mark_of(share: Share) -> str:
-    return f"{share.number} of {share.of}"
+def _mark_of(shard: ShardId) -> str:
+    return f"{shard.number} of {shard.of}"
 
 
 def _shards_here(db: Path) -> dict[int, Found]:
@@ -103,7 +103,7 @@ def _shards_here(db: Path) -> dict[int, Found]:
     return found
 
 
-def _create(path: Path, share: Share) -> None:
+def _create(path: Path, shard: ShardId) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with job_lock(path), closing(Database(path, create=True)) as db, db.write() as connection:
-        write_mark(connection, SHARD_MARK, _mark_of(share))
+        write_mark(connection, SHARD_MARK, _mark_of(shard))

@@ -14,7 +14,7 @@ from siteseek.crawldb.connections import NoDatabase, reading
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.lock import job_lock
-from siteseek.crawler.sites import Wish
+from siteseek.crawler.sites import CrawlRequest
 from siteseek.jobs import pipeline
 from siteseek.jobs.job import Summary, holds_demo
 
@@ -25,8 +25,8 @@ def run_demo(db: Path, control: Control, tally: Tally) -> tuple[str, Summary]:
     """The site's address while it was up, and the run. No config is read, so no real site is crawled."""
     _remove_earlier_demo(db)
     with _serving() as url:
-        order = pipeline.Order(Wish((url,), names=("demo",)), {"delay_seconds": (0.0, 0.0)})
-        return url, pipeline.run(Project(db), order, command="demo", control=control, tally=tally)
+        request = CrawlRequest((url,), names=("demo",), overrides={"delay_seconds": (0.0, 0.0)})
+        return url, pipeline.run(Project(db), request, command="demo", control=control, tally=tally)
 
 
 def _remove_earlier_demo(db: Path) -> None:

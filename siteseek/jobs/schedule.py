@@ -15,9 +15,9 @@ from siteseek.crawldb.connections import NoDatabase, reading
 from siteseek.crawldb.control import Control
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.crawldb.lock import Busy, job_is_running
+from siteseek.crawler.sites import CrawlRequest
 from siteseek.jobs import pipeline
 from siteseek.jobs.job import Summary
-from siteseek.jobs.pipeline import Order
 from siteseek.timetable import parse_timetable
 
 log = logging.getLogger("siteseek")
@@ -39,7 +39,7 @@ def time_zone(config: Config) -> tzinfo:
 
 def due_times(
     project: Project,
-    order: Order | None = None,
+    request: CrawlRequest | None = None,
     attempts: Mapping[str, datetime] | None = None,
     *,
     early: bool = False,
@@ -48,7 +48,7 @@ def due_times(
 
     It counts from the start of the last run, so any number of missed runs is made up by one.
     """
-    order, attempts = order or Order(), attempts or {}
+    request, attempts = request or CrawlRequest(), attempts or {}
     starts: dict[str, datetime] = {}
     waits: dict[str, datetime] = {}
     with suppress(NoDatabase), reading(project.db) as connection:
@@ -60,8 +60,8 @@ def due_times(
         rows = connection.execute("SELECT name, not_before FROM sites WHERE not_before IS NOT NULL")
         waits = {name: datetime.fromisoformat(not_before) for name, not_before in rows}
     times = {}
-    for site in pipeline.known_sites(project, order):
-        if site.settings.schedule and site.name in (order.wish.names or [site.name]):
+    for site in pipeline.known_sites(project, request):
+        if site.settings.schedule and site.name in (request.names or [site.name]):
             timetable = parse_timetable(site.settings.schedule)
             last = max(filter(None, (starts.get(site.name), attempts.get(site.name))), default=None)
             leeway = min(LEEWAY, timetable.interval / 20) * early
@@ -70,47 +70,47 @@ def due_times(
     return times
 
 
-def due_order(project: Project, order: Order) -> Order | None:
-    """The order, narrowed to the sites that are due now."""
-    _check(project, order)
+def due_request(project: Project, request: CrawlRequest) -> CrawlRequest | None:
+    """The request, narrowed to the sites that are due now."""
+    _check(project, request)
     if job_is_running(project.db):
         return None  # what is due will still be due at the next look
-    return _narrowed(order, due_times(project, order, early=True))
+    return _narrowed(request, due_times(project, request, early=True))
 
 
-def _check(project: Project, order: Order) -> None:
-    if not any(site.settings.schedule for site in pipeline.chosen_sites(project, order)):
+def _check(project: Project, request: CrawlRequest) -> None:
+    if not any(site.settings.schedule for site in pipeline.chosen_sites(project, request)):
         raise UsageError(
             'No site has a schedule; put one in the config, as in schedule = "30 3 * * *", or use --every 6h.'
         )
 
 
-def _narrowed(order: Order, times: Mapping[str, datetime]) -> Order | None:
+def _narrowed(request: CrawlRequest, times: Mapping[str, datetime]) -> CrawlRequest | None:
     names = tuple(name for name, moment in times.items() if moment <= datetime.now(UTC))
-    return replace(order, only=names) if names else None
+    return replace(request, due=names) if names else None
 
 
 def keep_schedule(
     project: Project,
-    order: Order,
+    request: CrawlRequest,
     control: Control,
     report: Callable[[Summary], None] = lambda summary: None,
     announce: Callable[[str], None] = log.info,
 ) -> None:
     """Returns once `control.interrupted` is set."""
-    _check(project, order)
+    _check(project, request)
     attempts: dict[str, datetime] = {}  # a run that failed before it was recorded still waits for its next turn
     announced, zone = None, time_zone(project.config)
     while not control.interrupted:
         try:
-            times = due_times(project, order, attempts)
+            times = due_times(project, request, attempts)
         except (SiteseekError, OSError) as error:  # a seeds file may be in the middle of an edit
             log.error("%s", error)
             times = {}
-        if due := _narrowed(order, times):
+        if narrowed := _narrowed(request, times):
             started = datetime.now(UTC)
-            if _attempt(project, due, control, report):
-                attempts |= dict.fromkeys(due.only, started)
+            if _attempt(project, narrowed, control, report):
+                attempts |= dict.fromkeys(narrowed.due, started)
             continue
         soonest = min(times.values(), default=datetime.now(UTC) + timedelta(seconds=LOOK_SECONDS))
         if times and soonest != announced:
@@ -119,10 +119,10 @@ def keep_schedule(
         _sleep(min((soonest - datetime.now(UTC)).total_seconds(), LOOK_SECONDS), control)
 
 
-def _attempt(project: Project, order: Order, control: Control, report: Callable[[Summary], None]) -> bool:
+def _attempt(project: Project, request: CrawlRequest, control: Control, report: Callable[[Summary], None]) -> bool:
     control.stopped = control.paused = False
     try:
-        report(pipeline.run(project, order, control=control))
+        report(pipeline.run(project, request, control=control))
     except Busy:
         _sleep(BUSY_SECONDS, control)
         return False

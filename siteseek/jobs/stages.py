@@ -9,25 +9,14 @@ from dataclasses import dataclass, field
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.wording import counted
 from siteseek.crawler.discover.reading import TopicTest
-from siteseek.crawler.frontier.outbox import Share
+from siteseek.crawler.frontier.outbox import ShardId
 from siteseek.crawler.frontier.passes import has_answered
-from siteseek.crawler.sites import Site
+from siteseek.crawler.sites import CrawlPlan, Site
 from siteseek.jobs import advice
 from siteseek.jobs.job import Job
 from siteseek.jobs.processing import Processing
 
 log = logging.getLogger("siteseek")
-
-
-@dataclass(frozen=True)
-class Course:
-    """What a run is to crawl."""
-
-    title: str
-    sites: list[Site]  # all that are known
-    names: list[str]  # those to walk
-    new_seeds: dict[str, str]  # given for the first time, each with its site's name
-    forced: set[str]  # those whose mass loss is not to be held
 
 
 @dataclass
@@ -39,10 +28,10 @@ class Outcome:
     def __or__(self, other: Outcome) -> Outcome:
         return Outcome(self.answered | other.answered, self.silences | other.silences, self.typos | other.typos)
 
-    def silences_or_error(self, course: Course) -> list[str]:
+    def silences_or_error(self, plan: CrawlPlan) -> list[str]:
         """The run has failed if no site answered, or none of those that were just added."""
         silences = {name: cause for name, cause in self.silences.items() if name not in self.answered}
-        awaited = list(course.new_seeds.values()) or course.names
+        awaited = list(plan.new_seeds.values()) or plan.names
         if silences.keys() >= set(awaited):
             raise SiteseekError(silences[awaited[0]])
         typos = [f"The seed {url} leads nowhere, so it is not remembered." for url in sorted(self.typos)]
@@ -50,16 +39,25 @@ class Outcome:
 
 
 class Stages:
-    def __init__(self, job: Job, course: Course, *, crawl_only: bool = False, share: Share | None = None) -> None:
-        from siteseek.crawler.crawl import Crawl, Plan  # httpx and trio load while the workers start
+    def __init__(self, job: Job, plan: CrawlPlan, *, crawl_only: bool = False, shard: ShardId | None = None) -> None:
+        from siteseek.crawler.crawl import Crawl  # httpx and trio load while the workers start
 
-        self._job, self._course = job, course
-        plan = Plan(course.sites, set(course.names), self._topic_test, self._parse_rules, share or Share())
-        self.crawl = Crawl(job.db, job.run_id, plan, job.workers, job.control, job.tally)
+        self._job, self._plan = job, plan
+        self.crawl = Crawl(
+            job.db,
+            job.run_id,
+            plan,
+            job.workers,
+            job.control,
+            job.tally,
+            shard=shard,
+            topic_test=self._topic_test,
+            parse_rules=self._parse_rules,
+        )
         self._digestion = None if crawl_only else Processing(job)
 
     def fetch(self, may_end: Callable[[], bool] = lambda: True) -> None:
-        log.info("Crawling %s.", self._course.title)
+        log.info("Crawling %s.", self._plan.title)
         self._job.tally.stage = "crawling"
         if self._digestion:
             with self._digestion.trailing():
@@ -69,7 +67,7 @@ class Stages:
 
     def conclude(self, capped: Collection[str]) -> Outcome:
         job, outcome = self._job, Outcome()
-        held = self.crawl.finish(capped, self._course.forced)
+        held = self.crawl.finish(capped, self._plan.forced)
         if self._digestion:
             self._digestion.parse()
             self._digestion.index()
@@ -78,7 +76,7 @@ class Stages:
             job.summary.unchanged, job.summary.failed = advice.count_visits(connection, job.run_id)
             if job.control.stopping:
                 return outcome
-            outcome.typos = {url for url in self._course.new_seeds if advice.is_typo(connection, url)}
+            outcome.typos = {url for url in self._plan.new_seeds if advice.is_typo(connection, url)}
             for name, walk in self.crawl.passes.items():
                 if has_answered(connection, walk):
                     outcome.answered.add(name)

@@ -21,7 +21,7 @@ from siteseek.crawldb.control import Control
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.lock import Busy, Request, job_is_running, send_request
 from siteseek.crawldb.times import now
-from siteseek.crawler.sites import Wish
+from siteseek.crawler.sites import CrawlRequest
 from siteseek.jobs import pipeline
 from siteseek.jobs.logs import logging_to_user
 from siteseek.jobs.schedule import keep_schedule
@@ -36,7 +36,7 @@ RESTART_SECONDS = 10
 
 class Task(NamedTuple):
     project: Project
-    order: pipeline.Order
+    request: CrawlRequest
     on_schedule: bool
     verbose: int
 
@@ -101,12 +101,12 @@ class Jobs:
             self._steer(action)
 
     def _start(self, site: str) -> None:
-        order = pipeline.Order(Wish(names=(site,) if site else ()))
-        pipeline.chosen_sites(self._project, order)  # so that a wrong name is refused here and now
+        request = CrawlRequest(names=(site,) if site else ())
+        pipeline.chosen_sites(self._project, request)  # so that a wrong name is refused here and now
         with self._turn:
             if self._is_closed or self.has_own_run or job_is_running(self._project.db):
                 raise Busy("A job is already running; wait for it, or stop it.")
-            self._run = Child(Task(self._project, order, False, self._verbose))
+            self._run = Child(Task(self._project, request, False, self._verbose))
 
     def _steer(self, request: Request) -> None:
         while self.has_own_run and not job_is_running(self._project.db):
@@ -124,7 +124,7 @@ class Jobs:
                 if not (self._scheduler and self._scheduler.is_alive):
                     if self._scheduler:
                         log.warning("The schedule's process ended, and is started again.")
-                    self._scheduler = Child(Task(self._project, pipeline.Order(), True, self._verbose))
+                    self._scheduler = Child(Task(self._project, CrawlRequest(), True, self._verbose))
             time.sleep(RESTART_SECONDS)
 
     def close(self) -> None:
@@ -153,9 +153,9 @@ def _work() -> None:
     with logging_to_user(task.project.config.log, task.verbose), stopping_on_signals(control):
         try:
             if task.on_schedule:
-                keep_schedule(task.project, task.order, control)
+                keep_schedule(task.project, task.request, control)
             else:
-                pipeline.run(task.project, task.order, control=control)
+                pipeline.run(task.project, task.request, control=control)
         except (SiteseekError, OSError) as error:
             log.error("%s", error)
             with suppress(BrokenPipeError):

@@ -7,7 +7,7 @@ from fake_site import Answer
 from siteseek import SiteseekError
 from siteseek.crawler.frontier.scope import Scope
 from siteseek.crawler.settings import CrawlSettings
-from siteseek.crawler.sites import Wish, plan_sites
+from siteseek.crawler.sites import CrawlRequest, plan_sites
 
 
 def sitemap(site, *targets, tag="url"):
@@ -113,7 +113,9 @@ def test_a_changed_scope_judges_earlier_skips_again(site, project):
 )
 def test_a_scope_matches_whole_host_names(url, plain, with_subdomains):
     def holds(**settings):
-        return bool(Scope(plan_sites(CrawlSettings(**settings), {}, {}, Wish(("www.example.com/茶/",)))).site_of(url))
+        return bool(
+            Scope(plan_sites(CrawlSettings(**settings), {}, {}, CrawlRequest(("www.example.com/茶/",)))).site_of(url)
+        )
 
     assert (holds(), holds(subdomains=True)) == (plain, with_subdomains)
 

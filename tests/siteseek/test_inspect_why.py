@@ -1,6 +1,6 @@
 import pickle
 
-from siteseek.crawler.sites import Wish
+from siteseek.crawler.sites import CrawlRequest
 from siteseek.crawler.states import Failure, Skip, State
 from siteseek.inspection import reasons
 from siteseek.inspection.why import why
@@ -71,7 +71,7 @@ def test_a_page_that_is_kept_through_trouble_says_so(site, project):
 
 def test_the_stage_that_has_yet_to_run_is_named(site, project):
     site.about("/", "home")
-    pipeline.run(project.load(), pipeline.Order(Wish((site.url("/"),))), command="crawl")
+    pipeline.run(project.load(), CrawlRequest((site.url("/"),)), command="crawl")
     for stage, reason in [(pipeline.parse, "not_parsed"), (pipeline.index, "not_indexed")]:
         answer = why(project.load(), site.url("/"))
         assert (answer["reason"], answer["searchable"]) == (reason, False)

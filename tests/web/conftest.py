@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from fake_site import FakeSite
 from siteseek.config import Project, load_config
+from siteseek.crawler.sites import CrawlRequest
 from siteseek.jobs import pipeline
 
 SITESEEK = str(Path(sys.executable).with_name("siteseek"))
@@ -92,9 +93,9 @@ def shop(tmp_path_factory):
         f'{CONFIG}[sites.teas]\nseeds = "{teas.url()}"\n[sites."fine cups"]\nseeds = "{cups.url()}"\n'
     )
     project = Project(folder / "crawl.db", load_config(folder / "config.toml"))
-    pipeline.run(project, pipeline.Order())
+    pipeline.run(project, CrawlRequest())
     teas.page("/longjing", "<title>西湖龙井</title><p>西湖龙井是绿茶，产于杭州，每斤五百元。</p>")
-    pipeline.run(project, pipeline.Order())
+    pipeline.run(project, CrawlRequest())
     teas.folder, teas.markup = folder, MARKUP
     yield teas
     teas.close()
