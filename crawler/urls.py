@@ -1,4 +1,4 @@
-"""One spelling for each URL: the WHATWG standard's, less its fragment, password and session ids."""
+"""URL normalisation: the WHATWG standard's form, without the fragment, password and session ids."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ from siteseek.crawldb.markup import decode, parse_tree
 from siteseek.crawldb.media import document_type, guess_content_type, media_type
 from siteseek.crawler.discover import sitemaps
 from siteseek.crawler.discover.links import PageLinks, read_directives, read_refresh
-from siteseek.crawler.fetch.inflate import GZIP_MAGIC, inflate
+from siteseek.crawler.fetch.compression import GZIP_MAGIC, inflate
 from siteseek.crawler.states import Failure, Role, Skip, State
 from siteseek.crawler.urls import absolute, without_tracking
 from siteseek.crawler.visits import Findings

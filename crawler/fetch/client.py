@@ -25,8 +25,8 @@ from socksio import SOCKSError
 from siteseek.crawldb.errors import Unreadable, UsageError
 from siteseek.crawldb.times import now
 from siteseek.crawler.fetch.addresses import AddressGuard, PrivateAddress
+from siteseek.crawler.fetch.compression import TooLarge, decode_content
 from siteseek.crawler.fetch.credentials import Credentials
-from siteseek.crawler.fetch.inflate import TooLarge, decode_content
 from siteseek.crawler.fetch.proxies import ProxyPool, without_login
 from siteseek.crawler.fetch.transport import DirectTransport
 from siteseek.crawler.sites import Site
@@ -66,7 +66,7 @@ class BodyLimits:
 
     max_bytes: int
     wants: Callable[[str], bool] = lambda content_type: True
-    takes_a_part: bool = False  # keep the start of a longer body, rather than refuse it
+    truncates: bool = False  # keep the start of a longer body, rather than refuse it
 
 
 class Access:
@@ -88,14 +88,14 @@ class Client:
         self._access = access
         self._idle: dict[tuple[str | None, bool], list[httpx.AsyncBaseTransport]] = defaultdict(list)
 
-    async def get(self, url: str, headers: dict[str, bytes], appetite: BodyLimits) -> Reply:
+    async def get(self, url: str, headers: dict[str, bytes], limits: BodyLimits) -> Reply:
         reply, started, access = Reply(url, now()), trio.current_time(), self._access
         proxy = access.proxies.choose(origin_of(url), started)
         try:
             with trio.fail_after(access.settings.timeout_seconds):  # httpx's own timeouts are per read
                 await self._vet(url, proxy)
-                await self._exchange(reply, self._request(url, headers, proxy), proxy, appetite)
-        except _TROUBLES as error:
+                await self._exchange(reply, self._request(url, headers, proxy), proxy, limits)
+        except _REQUEST_ERRORS as error:
             reply.error, reply.detail = _explain(error, proxy, access.settings.timeout_seconds)
         if proxy:
             if reply.status == 407:
@@ -132,7 +132,7 @@ class Client:
         target = {"target": url.removeprefix(origin).encode("ascii")}
         return httpx.Request("GET", _parsed(origin), headers=pairs, stream=_NO_BODY, extensions=target)
 
-    async def _exchange(self, reply: Reply, request: httpx.Request, proxy: str | None, appetite: BodyLimits) -> None:
+    async def _exchange(self, reply: Reply, request: httpx.Request, proxy: str | None, limits: BodyLimits) -> None:
         needs_tls = reply.url.startswith("https:")
         idle = self._idle[proxy, needs_tls]
         transport = idle.pop() if idle else self._new_transport(proxy, needs_tls)
@@ -142,14 +142,14 @@ class Client:
             try:
                 reply.latency_seconds, reply.status = trio.current_time() - started, response.status_code
                 reply.headers = [(k.decode("latin-1").lower(), v.decode("latin-1")) for k, v in response.headers.raw]
-                await _read_body(reply, response, appetite)
+                await _read_body(reply, response, limits)
             finally:
                 await response.aclose()
         finally:
             idle.append(transport)
 
     def _new_transport(self, proxy: str | None, needs_tls: bool) -> httpx.AsyncBaseTransport:
-        context = _tls_context(self._access.settings.ca_file) if needs_tls else _trusting_nobody()
+        context = _tls_context(self._access.settings.ca_file) if needs_tls else _empty_tls_context()
         if not proxy:
             return DirectTransport(context)
         # A pool of proxies would keep a connection open for each proxy and host.
@@ -163,11 +163,11 @@ class Client:
             await transport.aclose()
 
 
-async def _read_body(reply: Reply, response: httpx.Response, appetite: BodyLimits) -> None:
-    wanted = response.is_success and appetite.wants(reply.header("content-type"))
-    max_bytes = appetite.max_bytes if wanted else DISCARD_BYTES
+async def _read_body(reply: Reply, response: httpx.Response, limits: BodyLimits) -> None:
+    wanted = response.is_success and limits.wants(reply.header("content-type"))
+    max_bytes = limits.max_bytes if wanted else DISCARD_BYTES
     declared = reply.header("content-length")
-    is_too_large = declared.isdecimal() and int(declared) > max_bytes and not appetite.takes_a_part
+    is_too_large = declared.isdecimal() and int(declared) > max_bytes and not limits.truncates
     parts = []
     if not is_too_large:
         assert isinstance(response.stream, httpx.AsyncByteStream)
@@ -176,7 +176,7 @@ async def _read_body(reply: Reply, response: httpx.Response, appetite: BodyLimit
             reply.size += len(part)
             if is_too_large := reply.size > max_bytes:
                 break
-    if wanted and is_too_large and not appetite.takes_a_part:
+    if wanted and is_too_large and not limits.truncates:
         raise TooLarge(max_bytes)
     if wanted:
         encoding = ",".join(reply.all_headers("content-encoding"))
@@ -196,12 +196,12 @@ def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
 
 
 @cache
-def _trusting_nobody() -> ssl.SSLContext:
+def _empty_tls_context() -> ssl.SSLContext:
     """For plain http, where loading the roots would be 20 ms for nothing."""
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-_TROUBLES = (
+_REQUEST_ERRORS = (
     httpx.HTTPError,
     httpcore.ProtocolError,
     trio.BrokenResourceError,

@@ -1,4 +1,4 @@
-"""Requests outside a crawl, made with the same manners and guards."""
+"""Requests outside a crawl, made with the same rate limits, robots.txt rules and address checks."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ HOSTS_AT_ONCE = 32
 def fetch_one(url: str, settings: CrawlSettings) -> tuple[str, bytes, str]:
     """The URL after redirects, its body and its content type."""
     site = next(one for one in plan_sites(settings, {}, {}, CrawlRequest((url,))) if one.typed)
-    appetite = BodyLimits(int(settings.max_body_megabytes * (1 << 20)))
-    reply = _run(lambda visitor: visitor.get(site, typed_url(url), appetite))
+    limits = BodyLimits(int(settings.max_body_megabytes * (1 << 20)))
+    reply = _run(lambda fetcher: fetcher.get(site, typed_url(url), limits))
     if reply.error or reply.content is None:
         raise SiteseekError(f"Cannot fetch {reply.url}: {trouble_of(reply)}.")
     content_type = guess_content_type(reply.url.partition("?")[0], reply.content, reply.header("content-type"))
@@ -44,66 +44,66 @@ def probe(links: Iterable[tuple[Site, str]], report: Callable[[str, Reply], None
         by_host[host_of(url)].append((site, url))
     waiting = list(by_host.values())
 
-    async def probe_hosts(visitor: _Visitor) -> None:
+    async def probe_hosts(fetcher: _Fetcher) -> None:
         while waiting:
             for site, url in waiting.pop():
-                report(url, await visitor.get(site, url, BodyLimits(0, lambda content_type: False)))
+                report(url, await fetcher.get(site, url, BodyLimits(0, lambda content_type: False)))
 
-    async def probe_all(visitor: _Visitor) -> None:
+    async def probe_all(fetcher: _Fetcher) -> None:
         async with trio.open_nursery() as nursery:
             for _ in range(HOSTS_AT_ONCE):
-                nursery.start_soon(probe_hosts, visitor)
+                nursery.start_soon(probe_hosts, fetcher)
 
     _run(probe_all)
 
 
-def _run(work: Callable[[_Visitor], Awaitable[T]]) -> T:
+def _run(work: Callable[[_Fetcher], Awaitable[T]]) -> T:
     async def main() -> T:
         trio.socket.set_custom_hostname_resolver(VettedResolver())
-        return await work(_Visitor())
+        return await work(_Fetcher())
 
     return trio.run(main)
 
 
-class _Visitor:
+class _Fetcher:
     def __init__(self) -> None:
         self._hosts: dict[str, Host] = {}
         self._access: dict[str, Access] = {}
-        self._guests: dict[tuple[str, str], HostSession] = {}
+        self._sessions: dict[tuple[str, str], HostSession] = {}
 
-    async def get(self, site: Site, url: str, appetite: BodyLimits) -> Reply:
+    async def get(self, site: Site, url: str, limits: BodyLimits) -> Reply:
         for _ in range(site.settings.max_redirects + 1):
-            guest = self._guest(site, host_of(url))
+            session = self._session(site, host_of(url))
             try:
-                reply = await _ask(guest, url, appetite)
+                reply = await _fetch_politely(session, url, limits)
             finally:
-                await guest.client.aclose()
+                await session.client.aclose()
             if not (location := location_of(reply)):
                 return reply
             url = location
         reply.error, reply.detail = Failure.BAD_REDIRECT, "it redirects without end"
         return reply
 
-    def _guest(self, site: Site, name: str) -> HostSession:
+    def _session(self, site: Site, name: str) -> HostSession:
         if site.name not in self._access:
             self._access[site.name] = Access(site)
-        if (site.name, name) not in self._guests:
+        if (site.name, name) not in self._sessions:
             host = self._hosts.setdefault(name, Host(name, trio.Semaphore(1)))
-            self._guests[site.name, name] = HostSession(host, self._access[site.name], Control())
-        return self._guests[site.name, name]
+            self._sessions[site.name, name] = HostSession(host, self._access[site.name], Control())
+        return self._sessions[site.name, name]
 
 
-async def _ask(guest: HostSession, url: str, appetite: BodyLimits) -> Reply:
-    robots = await guest.robots_for(origin_of(url))
+async def _fetch_politely(session: HostSession, url: str, limits: BodyLimits) -> Reply:
+    robots = await session.robots_for(origin_of(url))
     if robots.rules is None and robots.replies:
         last = robots.replies[-1]
         detail = last.detail or f"robots.txt is unreachable: {trouble_of(last)}"
         return Reply(url, last.at, error=last.error or Failure.ROBOTS_UNREACHABLE, detail=detail)
     if robots.rules:
-        if not robots.rules.allows(url, guest.settings.user_agent):
+        if not robots.rules.allows(url, session.settings.user_agent):
             return Reply(url, "", error=Skip.ROBOTS, detail="robots.txt forbids it")
-        guest.obey_crawl_delay(robots.rules)
-    async with guest.host.slots:
-        if not await guest.take_turn():
-            return Reply(url, "", error=Failure.HOST_UNAVAILABLE, detail=guest.host.given_up)
-        return (await guest.fetch(url, {}, appetite))[-1]
+        session.obey_crawl_delay(robots.rules)
+    async with session.host.slots:
+        if not await session.take_turn():
+            return Reply(url, "", error=Failure.HOST_UNAVAILABLE, detail=session.host.given_up)
+        return (await session.fetch(url, {}, limits))[-1]

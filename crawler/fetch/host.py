@@ -1,4 +1,4 @@
-"""Everything that makes us a good guest on one host: its pace, its robots.txt and its cookies."""
+"""Politeness and state for one host: its rate limit, retries, robots.txt and cookies."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ log = logging.getLogger("siteseek.crawler")
 LONGEST_WAIT_SECONDS = 7 * 24 * 3600  # a longer Retry-After is a mistake
 ROBOTS_SECONDS = 24 * 3600  # RFC 9309, 2.4
 ROBOTS_REDIRECTS = 5  # 2.3.1.2
-ROBOTS_APPETITE = BodyLimits(8 << 20, takes_a_part=True)
+ROBOTS_LIMITS = BodyLimits(8 << 20, truncates=True)
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 
-_PASSING = (Failure.CONNECTION, Failure.TIMEOUT, Failure.DNS, Failure.PROXY)
+_TRANSIENT = (Failure.CONNECTION, Failure.TIMEOUT, Failure.DNS, Failure.PROXY)
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Robots:
     rules: RobotsRules | None = None
     replies: list[Reply] = field(default_factory=list)
     expires_at: float = -math.inf
-    is_refused: bool = False  # with 401 or 403, say: that allows all, but does not show that its sitemaps are gone
+    is_refused: bool = False  # such as by 403, which allows every URL but does not show that the sitemaps are gone
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Host:
     slots: trio.Semaphore
     pace: pace.Pace = field(default_factory=pace.Pace)
     robots: dict[str, Robots] = field(default_factory=dict)  # by origin
-    robots_turn: trio.Lock = field(default_factory=trio.Lock)
+    robots_lock: trio.Lock = field(default_factory=trio.Lock)
     given_up: str | None = None  # why it is left alone for the rest of the run
     back_at: datetime | None = None  # when it has asked us to come back, if that is too long to wait for
 
@@ -75,19 +75,19 @@ class HostSession:
         return False
 
     async def fetch(
-        self, url: str, headers: dict[str, bytes], appetite: BodyLimits, *, failed_before: bool = False
+        self, url: str, headers: dict[str, bytes], limits: BodyLimits, *, failed_before: bool = False
     ) -> list[Reply]:
         """Every attempt, of which the last is the answer. The caller has taken a turn for the first."""
         replies: list[Reply] = []
         retry = 0
         while True:
-            replies.append(reply := await self._attempt(url, headers, appetite))
-            if not is_passing_trouble(reply):
+            replies.append(reply := await self._attempt(url, headers, limits))
+            if not is_transient_failure(reply):
                 return replies
             if (
                 reply.error == Failure.PROXY
                 and len(replies) < len(self._proxies)
-                and self._proxies.any_awake(trio.current_time())
+                and self._proxies.any_available(trio.current_time())
             ):
                 pass  # not the page's fault, so it costs no retry
             elif retry < self.settings.retries and self.host.pace.failures < pace.FAILURES_TO_END_RETRIES:
@@ -97,24 +97,24 @@ class HostSession:
                 break
             if not await self.take_turn():
                 break
-        # A corner of the site that is always broken must not shut us out of the rest, night after night.
+        # URLs that failed in earlier runs do not count, or one broken section would make every run give up the host.
         self.host.pace.failures += not failed_before
         if self.host.pace.failures >= pace.FAILURES_TO_GIVE_UP:
             self._give_up(f"{pace.FAILURES_TO_GIVE_UP} URLs in a row failed, the last with {trouble_of(reply)}")
         return replies
 
-    async def _attempt(self, url: str, headers: dict[str, bytes], appetite: BodyLimits) -> Reply:
+    async def _attempt(self, url: str, headers: dict[str, bytes], limits: BodyLimits) -> Reply:
         is_own = host_of(url) == self.host.name  # robots.txt may redirect anywhere
         if is_own and (cookie := self.cookies.header_for(url)):
             headers = {**headers, "Cookie": cookie}
-        reply = await self.client.get(url, headers, appetite)
+        reply = await self.client.get(url, headers, limits)
         log.debug("%s %s in %.0f ms", reply.error or reply.status, url, reply.seconds * 1000)
         if is_own and (cookies := reply.all_headers("set-cookie")):
             self.cookies.remember(url, cookies)
-        if not is_passing_trouble(reply):
+        if not is_transient_failure(reply):
             self.host.pace.answered(reply.latency_seconds, self.settings)
         elif reply.error != Failure.PROXY:
-            self.host.pace.struggled(self.settings)
+            self.host.pace.slow_down(self.settings)
             wait = pace.retry_after_seconds(reply.header("retry-after"), reply.header("date"))
             self.host.pace.hold_until(trio.current_time() + wait)
             if wait > self.settings.max_wait_seconds:
@@ -129,10 +129,10 @@ class HostSession:
     async def robots_for(self, origin: str) -> Robots:
         robots = self.host.robots.setdefault(origin, Robots())
         if robots.expires_at <= trio.current_time():
-            async with self.host.robots_turn, self.host.slots:
+            async with self.host.robots_lock, self.host.slots:
                 if (robots := self.host.robots[origin]).expires_at <= trio.current_time():
                     replies = await self._fetch_robots(origin + "/robots.txt")
-                    # Yesterday's rules stand while today's are unreachable (2.4).
+                    # The cached rules still apply while robots.txt is unreachable (2.4).
                     rules = _rules_in(replies[-1]) if replies else None
                     expires_at = trio.current_time() + ROBOTS_SECONDS
                     is_refused = bool(rules) and replies[-1].status not in (200, 204, 404, 410)
@@ -148,22 +148,22 @@ class HostSession:
         for _ in range(ROBOTS_REDIRECTS + 1):
             if not url or not await self.take_turn():
                 break
-            replies += await self.fetch(url, {}, ROBOTS_APPETITE)
+            replies += await self.fetch(url, {}, ROBOTS_LIMITS)
             url = location_of(replies[-1])
         return replies
 
 
 def _rules_in(reply: Reply) -> RobotsRules | None:
-    """RFC 9309, 2.3.1: 4xx and endless redirects mean no rules; 5xx and silence mean keep out."""
-    if reply.error or is_passing_trouble(reply):  # this takes in 429, which plainly is no invitation
+    """RFC 9309, 2.3.1: 4xx and endless redirects mean no rules; 5xx and no reply mean that nothing is allowed."""
+    if reply.error or is_transient_failure(reply):  # 429 is treated like 5xx, as it asks us to slow down
         return None
     return RobotsRules.parse(reply.content or b"")
 
 
-def is_passing_trouble(reply: Reply) -> bool:
+def is_transient_failure(reply: Reply) -> bool:
     """Whether asking again later could help."""
     if reply.error:
-        return reply.error in _PASSING
+        return reply.error in _TRANSIENT
     return reply.status in (408, 429) or (reply.status or 0) >= 500
 
 

@@ -5,11 +5,11 @@ Four things hold a request back, and the longest wins:
 - the user's random gap, counted from start to start, so that slow replies do not add to it;
 - the host's Crawl-delay;
 - the host's Retry-After (RFC 9110, 10.2.3), which stops the whole host and not just one URL;
-- a penalty that grows while the host struggles, and fades as it recovers.
+- a penalty that grows while the host is overloaded, and shrinks as it recovers.
 
 Scrapy's AutoThrottle derives the gap from latency alone. That was turned down: a failing server answers
-fast, and a distant one answers slowly without suffering. Here only errors, and replies far slower than
-this host's usual ones, count as strain.
+fast, and a distant one answers slowly when it is healthy. Here only errors, and replies far slower than
+this host's usual ones, count as overload.
 
 Times are seconds on any one clock. Nothing here sleeps, so an hour's back-off is tested at once.
 """
@@ -48,13 +48,13 @@ class Pace:
     def answered(self, seconds: float, settings: CrawlSettings) -> None:
         usual = seconds if self._usual_seconds is None else self._usual_seconds
         if seconds > max(SLOW_SECONDS, SLOW_FACTOR * usual):
-            self.struggled(settings)
+            self.slow_down(settings)
         else:
             self._penalty /= 2
         self._usual_seconds = 0.95 * usual + 0.05 * seconds
         self.failures = 0
 
-    def struggled(self, settings: CrawlSettings) -> None:
+    def slow_down(self, settings: CrawlSettings) -> None:
         base = settings.backoff_seconds
         self._penalty = min(max(self._penalty * 1.5, base / 4), base * MAX_PENALTY)
 

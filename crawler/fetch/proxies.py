@@ -14,34 +14,34 @@ import httpx
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawler.fetch.credentials import from_environment
 
-REST_SECONDS = 30
-MAX_REST_SECONDS = 900
+COOLDOWN_SECONDS = 30
+MAX_COOLDOWN_SECONDS = 900
 
 
 class ProxyPool:
-    """Proxies take turns. One that fails rests, for twice as long each time."""
+    """Round robin. A proxy that fails is skipped for a cooldown, which doubles with each failure."""
 
     def __init__(self, urls: Iterable[str]) -> None:
-        self._wakes_at = {_checked(from_environment(url)): -math.inf for url in urls}  # in the order of turns
-        self._failures = dict.fromkeys(self._wakes_at, 0)
+        self._available_at = {_checked(from_environment(url)): -math.inf for url in urls}  # the next one first
+        self._failures = dict.fromkeys(self._available_at, 0)
 
     def __len__(self) -> int:
-        return len(self._wakes_at)
+        return len(self._available_at)
 
     def choose(self, origin: str, now: float) -> str | None:
         if not self:
             return _system_proxy(origin)
-        proxy = min(self._wakes_at, key=lambda one: max(self._wakes_at[one], now))
-        self._wakes_at[proxy] = self._wakes_at.pop(proxy)
+        proxy = min(self._available_at, key=lambda one: max(self._available_at[one], now))
+        self._available_at[proxy] = self._available_at.pop(proxy)
         return proxy
 
-    def any_awake(self, now: float) -> bool:
-        return any(moment <= now for moment in self._wakes_at.values())
+    def any_available(self, now: float) -> bool:
+        return any(moment <= now for moment in self._available_at.values())
 
     def report(self, proxy: str, now: float, *, failed: bool) -> None:
-        if proxy in self._wakes_at:
-            rest = min(REST_SECONDS << self._failures[proxy], MAX_REST_SECONDS)
-            self._wakes_at[proxy] = now + rest if failed else -math.inf
+        if proxy in self._available_at:
+            cooldown = min(COOLDOWN_SECONDS << self._failures[proxy], MAX_COOLDOWN_SECONDS)
+            self._available_at[proxy] = now + cooldown if failed else -math.inf
             self._failures[proxy] = min(self._failures[proxy] + 1, 10) if failed else 0
 
 
@@ -51,7 +51,7 @@ def without_login(proxy: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _system_proxy(origin: str) -> str | None:
-    """What https_proxy and its kin say. A proxy's loopback is not ours, so that always goes direct."""
+    """The proxy that the environment names. A proxy's loopback is not ours, so that always goes direct."""
     parts, proxies = urlsplit(origin), getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or _is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc):

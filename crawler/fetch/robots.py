@@ -42,7 +42,7 @@ class RobotsRules:
         return self._rules.can_fetch(url, product_token(agent) + "/")
 
 
-# The crawler needs more than the public class promises.
+# These are functions, not methods, to keep them out of the public API of `RobotsRules`.
 
 
 def text_of(rules: RobotsRules) -> str:

@@ -30,8 +30,8 @@ class DirectTransport(httpx.AsyncBaseTransport):
         connection, origin = self._connection, url.origin
         if not (connection and _may_reuse(connection, origin)):
             await self.aclose()
-            wire = await _Wire.open(origin, self._context)
-            connection = self._connection = httpcore.AsyncHTTP11Connection(origin, wire, KEEP_ALIVE_SECONDS)
+            stream = await _Socket.open(origin, self._context)
+            connection = self._connection = httpcore.AsyncHTTP11Connection(origin, stream, KEEP_ALIVE_SECONDS)
         answer = await connection.handle_async_request(httpcore.Request(b"GET", url, headers=request.headers.raw))
         return httpx.Response(answer.status, headers=answer.headers, stream=_Body(answer))
 
@@ -55,12 +55,12 @@ class _Body(httpx.AsyncByteStream):
         await self._answer.aclose()
 
 
-class _Wire(httpcore.AsyncNetworkStream):
+class _Socket(httpcore.AsyncNetworkStream):
     def __init__(self, plain: trio.SocketStream, stream: trio.abc.Stream) -> None:
         self._plain, self._stream = plain, stream
 
     @classmethod
-    async def open(cls, origin: httpcore.Origin, context: ssl.SSLContext) -> _Wire:
+    async def open(cls, origin: httpcore.Origin, context: ssl.SSLContext) -> _Socket:
         name = origin.host.decode()
         plain = await trio.open_tcp_stream(name, origin.port)
         if origin.scheme != b"https":

@@ -46,7 +46,7 @@ def print_rows(form: Form, names: Sequence[str], rows: Iterable[Row], *, if_none
     if form == "json":
         _print_json_list(rows)
     elif form == "csv":
-        from siteseek.transfer.cells import write_csv
+        from siteseek.transfer.csv_output import write_csv
 
         write_csv(DataOutput(), names, rows)
     elif not print_table(names, rows):

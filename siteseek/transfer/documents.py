@@ -15,7 +15,7 @@ def read_document(task: tuple[Document, ReadingRules]) -> Findings:
     if document.location:
         return Findings(State.REDIRECT, links={document.location: (LinkKind.REDIRECT.value, "")})
     findings = read(Reading(document.url, Role.PAGE, document.content, document.content_type, [], "", rules))
-    if findings.state == State.NOINDEX:  # that word is for crawlers, and this file was handed to us
+    if findings.state == State.NOINDEX:  # noindex addresses crawlers, and the user chose to import this file
         forced = f"{media_type(document.content_type)}; charset={rules.encoding}"
         findings.body = pack(document.content, forced if rules.encoding else document.content_type)
     return findings

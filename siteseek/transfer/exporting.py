@@ -1,4 +1,4 @@
-"""Pages and records out, in order of URL and from one snapshot, so a job may be running."""
+"""Export of pages and records, in order of URL and from one snapshot, so a job may be running."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ from siteseek.files import replacing
 from siteseek.parser.page_json import page_as_json
 from siteseek.parser.store import PageRow
 from siteseek.selection import Filter
-from siteseek.transfer.cells import Sink, write_csv
+from siteseek.transfer.csv_output import Sink, write_csv
+from siteseek.transfer.folder_output import write_tree
 from siteseek.transfer.items import Stored
-from siteseek.transfer.trees import write_tree
 from siteseek.transfer.warc import write_warc
 
 Format = Literal["jsonl", "csv", "raw", "warc", "text", "mirror"]

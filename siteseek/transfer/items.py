@@ -1,4 +1,4 @@
-"""What passes in and out. An imported item's `origin` names its file, line or record for the user."""
+"""The records of import and export. An imported item's `origin` names its file, line or record for the user."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Rejected(NamedTuple):
 
 
 class Stored(NamedTuple):
-    """A page's body, on its way out."""
+    """A page's body, to be exported."""
 
     url: str
     content: bytes
@@ -45,7 +45,7 @@ class Stored(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """What is worth reading at all."""
+    """The sizes and types of document that an import accepts."""
 
     max_bytes: int
     content_types: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Telling what kind of thing a path is, by its content."""
+"""Choosing the reader for a path, by its content."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from typing import cast
 
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.media import guess_content_type
-from siteseek.crawler.fetch.inflate import GZIP_MAGIC
+from siteseek.crawler.fetch.compression import GZIP_MAGIC
 from siteseek.transfer.folders import read_folder, read_mirror
 from siteseek.transfer.items import Item, Limits, Rejected
 from siteseek.transfer.json_lines import read_json_lines

@@ -17,7 +17,7 @@ from siteseek.crawldb.media import document_type, guess_content_type
 from siteseek.crawldb.times import now, stamp
 from siteseek.crawler.fetch_log import PRIVATE_HEADERS
 from siteseek.crawler.urls import absolute, origin_of, without_tracking
-from siteseek.transfer.cells import Sink
+from siteseek.transfer.csv_output import Sink
 from siteseek.transfer.items import Document, Item, Limits, Rejected, Stored
 
 # A stored body is decoded and whole, so what these said of it no longer holds.

@@ -17,7 +17,7 @@ from siteseek import SiteseekError
 from siteseek.crawler.fetch import addresses
 from siteseek.crawler.fetch.addresses import AddressGuard, PrivateAddress, is_public
 from siteseek.crawler.fetch.credentials import Credentials
-from siteseek.crawler.fetch.proxies import REST_SECONDS, ProxyPool
+from siteseek.crawler.fetch.proxies import COOLDOWN_SECONDS, ProxyPool
 from siteseek.crawler.settings import CrawlSettings
 
 PUBLIC = "93.184.215.14"  # never connected to: such a site is only ever reached through a local proxy
@@ -209,7 +209,7 @@ def test_a_rested_proxy_comes_back():
     pool = ProxyPool(["http://a:1", "http://b:1"])
     pool.report("http://a:1", 0, failed=True)
     assert {pool.choose("http://h", 1) for _ in range(4)} == {"http://b:1"}
-    assert {pool.choose("http://h", REST_SECONDS) for _ in range(2)} == {"http://a:1", "http://b:1"}
+    assert {pool.choose("http://h", COOLDOWN_SECONDS) for _ in range(2)} == {"http://a:1", "http://b:1"}
 
 
 def test_credentials_and_flags_stay_with_the_seeds_that_they_came_with(site, new_site, project):

@@ -12,7 +12,7 @@ from siteseek.crawldb.errors import Unreadable
 from siteseek.crawler.discover import sitemaps
 from siteseek.crawler.discover.links import MAX_LINKS
 from siteseek.crawler.fetch import cookies
-from siteseek.crawler.fetch.inflate import TooLarge, inflate
+from siteseek.crawler.fetch.compression import TooLarge, inflate
 from siteseek.crawler.urls import MAX_URL_LENGTH
 
 HTML = ("Content-Type", "text/html")

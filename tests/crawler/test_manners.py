@@ -38,7 +38,7 @@ def test_a_struggling_host_is_given_more_room_until_it_recovers():
     settings, pace, gaps = CrawlSettings(delay_seconds=(0, 0)), Pace(), []
     pace.start(0, settings)
     for _ in range(20):
-        pace.struggled(settings)
+        pace.slow_down(settings)
         gaps.append(pace.next_start)
     assert gaps == sorted(gaps)
     assert 0 < gaps[0] < gaps[-1] == MAX_PENALTY * settings.backoff_seconds

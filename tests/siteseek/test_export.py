@@ -11,8 +11,8 @@ from siteseek.crawldb.connections import reading
 from siteseek.crawldb.errors import UsageError
 from siteseek.selection import Filter
 from siteseek.transfer.exporting import export_to
+from siteseek.transfer.folder_output import write_tree
 from siteseek.transfer.importing import import_paths
-from siteseek.transfer.trees import write_tree
 
 ARTICLE = """<html lang="zh-CN"><title>龙井</title><meta name="author" content="陆羽">
 <meta property="article:published_time" content="2024-03-05T09:30:00+08:00">

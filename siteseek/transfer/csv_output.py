@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet shows and never runs."""
+"""CSV output, with cells escaped so that a spreadsheet does not run them as formulas."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from siteseek.crawldb.errors import UsageError
 MAX_NAME_BYTES = 240
 
 _UNSAFE = re.compile(r"^\.|[/\\\x00-\x1f\x7f]")
-_TAKEN_OR_UNFIT = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
+_NAME_ERRORS = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
 
 
 def write_tree(folder: Path, files: Iterable[tuple[str, tuple[str, ...], bytes]]) -> int:
@@ -30,7 +30,7 @@ def write_tree(folder: Path, files: Iterable[tuple[str, tuple[str, ...], bytes]]
         try:
             _create(folder.joinpath(*names), content)
         except OSError as error:  # such as /a beside /a.html, or /A beside /a on a Mac
-            if error.errno not in _TAKEN_OR_UNFIT:
+            if error.errno not in _NAME_ERRORS:
                 raise
             _create(folder / names[0] / f"{_digest(url)}{extensions[0]}", content)
         count += 1
