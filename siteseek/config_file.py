@@ -49,7 +49,7 @@ def _syntax_hint(text: str, error: str) -> str:
         found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
         if not found.isascii() and not unicodedata.category(found).startswith("L"):
             name = unicodedata.name(found, "character").lower()
-            return f"a {name} stands there; type straight quotes, plain spaces and ASCII signs"
+            return f"that character is a {name}; type straight quotes, plain spaces and ASCII signs"
     return "note that text needs straight quotes, and text with a backslash needs 'single' ones"
 
 

@@ -27,7 +27,7 @@ _CONDITIONS = {
 
 @dataclass(frozen=True)
 class Filter:
-    """Searchable pages, unless `state`, `reason` or `status` asks for other URLs. None lets anything pass."""
+    """Searchable pages, unless `state`, `reason` or `status` asks for other URLs. None matches anything."""
 
     site: str | None = None  # a site's name, or a host
     url: str | None = None  # a part of it

@@ -9,8 +9,8 @@ import click
 
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
+from siteseek.cli.progress import job_on_terminal, print_summary
 from siteseek.cli.search import print_results
-from siteseek.cli.watching import print_summary, watching
 from siteseek.config import Config, Project
 
 
@@ -24,7 +24,7 @@ def demo(project: Project, as_json: bool) -> None:
     from siteseek.api import Index
     from siteseek.demo import QUERIES, run_demo
 
-    with watching(project.config.log, as_json=as_json) as (control, tally):
+    with job_on_terminal(project.config.log, as_json=as_json) as (control, tally):
         url, summary = run_demo(project.db, control, tally)
     with Index(project.db, Config()) as index:
         searches = [index.search(query, limit=2) for query in QUERIES]

@@ -13,8 +13,8 @@ import click
 
 from siteseek.cli.options import FILE, command
 from siteseek.cli.output import print_json, say
+from siteseek.cli.progress import job_on_terminal, print_summary
 from siteseek.cli.sharding import Cluster, cluster_options
-from siteseek.cli.watching import print_summary, watching
 from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError
 
@@ -92,7 +92,7 @@ def _take_request(options: dict[str, Any]) -> CrawlRequest:
 def _crawl(project: Project, request: CrawlRequest, as_json: bool, verbose: int, name: Literal["run", "crawl"]) -> None:
     from siteseek.jobs import pipeline
 
-    with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
+    with job_on_terminal(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
         summary = pipeline.run(project, request, command=name, control=control, tally=tally)
     print_summary(summary, as_json=as_json)
 
@@ -100,10 +100,10 @@ def _crawl(project: Project, request: CrawlRequest, as_json: bool, verbose: int,
 def _run_shards(project: Project, request: CrawlRequest, cluster: Cluster, as_json: bool, verbose: int) -> None:
     from siteseek.cluster.connection import connected
 
-    with connected(cluster.address), watching(project.config.log, as_json=as_json, verbose=verbose) as watched:
+    with connected(cluster.address), job_on_terminal(project.config.log, as_json=as_json, verbose=verbose) as progress:
         from siteseek.cluster import crawling
 
-        summary = crawling.run(project, request, cluster.shards, *watched)
+        summary = crawling.run(project, request, cluster.shards, *progress)
     print_summary(summary, as_json=as_json)
 
 
@@ -162,7 +162,7 @@ def parse(project: Project, verbose: int, as_json: bool) -> None:
     """
     from siteseek.jobs import pipeline
 
-    with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
+    with job_on_terminal(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
         summary = pipeline.parse(project, control=control, tally=tally)
     print_summary(summary, as_json=as_json)
 
@@ -177,6 +177,6 @@ def index(project: Project, verbose: int, as_json: bool) -> None:
     """
     from siteseek.jobs import pipeline
 
-    with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
+    with job_on_terminal(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
         summary = pipeline.index(project, control=control, tally=tally)
     print_summary(summary, as_json=as_json)

@@ -1,4 +1,4 @@
-"""`schedule`, and the commands that steer a running job."""
+"""`schedule`, and the commands that pause, resume and stop a running job."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import click
 from siteseek.cli.jobs import log_options, request_options
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
-from siteseek.cli.watching import print_summary
+from siteseek.cli.progress import print_summary
 from siteseek.config import Project
 from siteseek.crawldb.control import Control
 from siteseek.crawldb.errors import UsageError
@@ -62,7 +62,7 @@ def schedule(project: Project, request: CrawlRequest, when: str | None, verbose:
 
     control = Control()
     with (
-        logging_to_user(project.config.log, verbose, holds_warnings=not as_json),
+        logging_to_user(project.config.log, verbose, hide_warnings=not as_json),
         stopping_on_signals(control),
     ):
         keep_schedule(project, request, control, report, announce=lambda text: click.echo(text, err=True))

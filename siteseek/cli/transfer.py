@@ -12,8 +12,8 @@ from siteseek.cli.filters import site_option, url_option
 from siteseek.cli.jobs import log_options
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
+from siteseek.cli.progress import job_on_terminal, print_summary
 from siteseek.cli.tables import DataOutput, print_rows
-from siteseek.cli.watching import print_summary, watching
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.wording import counted
@@ -49,14 +49,14 @@ def import_(
     """
     from siteseek.transfer.importing import import_paths
 
-    with watching(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
+    with job_on_terminal(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
         report = import_paths(project, paths, base_url=base_url, scheme=scheme or "", control=control, tally=tally)
     if as_json:
         counts = {key: getattr(report, key) for key in ("total", "imported", "ignored")}
         failures = [failure._asdict() for failure in report.failures]
         print_json(dataclasses.asdict(report.summary) | counts | {"failures": failures})
         return
-    ignored = f", and passed over {report.ignored:,} more, such as images" * bool(report.ignored)
+    ignored = f", and ignored {report.ignored:,} more, such as images" * bool(report.ignored)
     say(f"Imported {report.imported:,} of {report.total:,}{ignored}.")
     print_summary(dataclasses.replace(report.summary, state="done"), as_json=False)
     if report.summary.state != "done":

@@ -11,7 +11,6 @@ import click
 
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
-from siteseek.cli.watching import watching
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.wording import counted, size
@@ -32,7 +31,7 @@ def check(project: Project, repair: bool, as_json: bool) -> None:
 
     problems, repaired, warnings = checking.find_problems(project.db), [], []
     if problems and repair:
-        with watching(project.config.log, as_json=as_json) as (control, tally):
+        with job_on_terminal(project.config.log, as_json=as_json) as (control, tally):
             warnings = repairing.repair(project, control=control, tally=tally).warnings
         found, problems = problems, checking.find_problems(project.db)
         repaired = [problem for problem in found if problem not in problems]
@@ -107,7 +106,7 @@ def forget(
     else:
         if pages > 1 and sys.stdin.isatty() and not yes:
             click.confirm(f"Erase the text of {counted(pages, 'page')}?", abort=True, err=True)
-        with watching(project.config.log, as_json=as_json) as (control, tally):
+        with job_on_terminal(project.config.log, as_json=as_json) as (control, tally):
             done = forgetting.forget(project, choice, control=control, tally=tally)
         message = f"Forgot {counted(done.urls, 'URL')}, and erased the text of {counted(done.pages, 'page')}."
     if as_json:
@@ -127,7 +126,7 @@ def compact(project: Project, as_json: bool) -> None:
     """
     from siteseek.upkeep import storage
 
-    with watching(project.config.log, as_json=as_json) as (control, tally):
+    with job_on_terminal(project.config.log, as_json=as_json) as (control, tally):
         before, after = storage.compact(project, control=control, tally=tally)
     if as_json:
         print_json({"bytes_before": before, "bytes": after})

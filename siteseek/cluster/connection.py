@@ -17,7 +17,7 @@ from siteseek.crawldb.errors import SiteseekError, UsageError
 log = logging.getLogger("siteseek")
 
 LOCAL = "local"
-OBJECT_STORE_BYTES = 200 << 20  # only letters and hits pass through it
+OBJECT_STORE_BYTES = 200 << 20  # only links and hits pass through it
 PROBE_SECONDS = 10
 
 

@@ -1,4 +1,4 @@
-"""A run over all shards. This process only carries letters between them, and decides when they are done."""
+"""A run over all shards. This process only forwards links between them, and decides when they are done."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from typing import Any
 
 import ray
 
-from siteseek.cluster.owner import News, Owner
 from siteseek.cluster.placement import locate, locate_or_create, on_node, result_of, shard_path
+from siteseek.cluster.writer import ShardReport, ShardWriter
 from siteseek.config import Project
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError
@@ -32,21 +32,21 @@ def run(project: Project, request: CrawlRequest, count: int, control: Control, t
     started = time.monotonic()
     try:
         plan = pipeline.plan_crawl(project, request, _remembered(project, count))
-        actor = ray.remote(Owner)
+        actor = ray.remote(ShardWriter)
         actors = [
             actor.options(max_restarts=MAX_RESTARTS, max_task_retries=-1, max_concurrency=2, **on_node(node)).remote(
                 replace(project, db=shard_path(project.db, n)), ShardId(n, count), plan
             )
             for n, node in locate_or_create(project.db, count).items()
         ]
-        owners = _Owners(actors, control)
-        _agree_on_passes(owners)
+        writers = _Writers(actors, control)
+        _agree_on_passes(writers)
         tally.stage = "crawling"
-        _carry_letters(owners, control, tally)
+        _forward_links(writers, control, tally)
         tally.stage = "indexing"
-        capped = set().union(*owners.all("stop_fetching", control.stopping))
-        outcome: Outcome = reduce(operator.or_, owners.all("conclude", capped, control.stopping))
-        summaries: list[Summary] = owners.all("close", outcome.typos)
+        capped = set().union(*writers.all("stop_fetching", control.stopping))
+        outcome: Outcome = reduce(operator.or_, writers.all("conclude", capped, control.stopping))
+        summaries: list[Summary] = writers.all("close", outcome.dead_seeds)
     except ray.exceptions.RayError as error:
         if isinstance(error, ray.exceptions.RayTaskError):
             raise
@@ -57,7 +57,7 @@ def run(project: Project, request: CrawlRequest, count: int, control: Control, t
         summaries[0],
         **counts,
         seconds=round(time.monotonic() - started, 2),
-        warnings=list(dict.fromkeys(warnings + outcome.silences_or_error(plan))),
+        warnings=list(dict.fromkeys(warnings + outcome.warnings_or_raise(plan))),
     )
 
 
@@ -69,7 +69,7 @@ def _remembered(project: Project, count: int) -> dict[str, Seeds]:
     return {}
 
 
-class _Owners:
+class _Writers:
     def __init__(self, actors: list[Any], control: Control) -> None:
         self.actors, self._control = actors, control
 
@@ -84,29 +84,29 @@ class _Owners:
         return list(result_of(calls))
 
 
-def _agree_on_passes(owners: _Owners) -> None:
-    """A shard that resumes does not send its old letters again, so all resume a pass or none does."""
-    passes = owners.all("open_passes")
+def _agree_on_passes(writers: _Writers) -> None:
+    """A shard that resumes does not forward its earlier links again, so all resume a pass or none does."""
+    passes = writers.all("open_passes")
     disputed = set.union(*passes) - set.intersection(*passes)
-    owners.all("abandon_passes", {name for name, _, _ in disputed})
+    writers.all("abandon_passes", {name for name, _, _ in disputed})
 
 
-def _carry_letters(owners: _Owners, control: Control, tally: Tally) -> None:
-    """Only a letter can wake an idle shard, and none is under way during a round: if all are idle, it is over."""
-    delivered: list[list[OutboxEntry]] = [[] for _ in owners.actors]
+def _forward_links(writers: _Writers, control: Control, tally: Tally) -> None:
+    """Only forwarded links give an idle shard work, and none are in transit between rounds, so all idle means done."""
+    delivered: list[list[OutboxEntry]] = [[] for _ in writers.actors]
     while not control.stopping:
-        asked = zip(owners.actors, delivered, strict=True)
-        news: list[News] = owners.results(actor.exchange.remote(receipts) for actor, receipts in asked)
+        asked = zip(writers.actors, delivered, strict=True)
+        reports: list[ShardReport] = writers.results(actor.exchange.remote(receipts) for actor, receipts in asked)
         for key in ("fetches", "bytes", "visited", "failed", "queued"):
-            setattr(tally, key, sum(getattr(one.tally, key) for one in news))
-        control.stopped |= any(one.is_stopping for one in news)
-        if all(one.is_idle for one in news):
+            setattr(tally, key, sum(getattr(one.tally, key) for one in reports))
+        control.stopped |= any(one.is_stopping for one in reports)
+        if all(one.is_idle for one in reports):
             return
-        letters = [letter for one in news for letter in one.letters]
-        owners.results(
-            actor.deliver.remote(bag)
-            for number, actor in enumerate(owners.actors)
-            if (bag := [letter for letter in letters if letter.receipt.shard == number])
+        batches = [batch for one in reports for batch in one.batches]
+        writers.results(
+            actor.deliver.remote(addressed)
+            for number, actor in enumerate(writers.actors)
+            if (addressed := [batch for batch in batches if batch.receipt.shard == number])
         )
-        delivered = [[letter.receipt for letter in one.letters] for one in news]
-        time.sleep(0 if letters else ROUND_SECONDS)
+        delivered = [[batch.receipt for batch in one.batches] for one in reports]
+        time.sleep(0 if batches else ROUND_SECONDS)

@@ -45,12 +45,12 @@ class InspectedShards(Readers):
         }
 
     def why(self, url: str) -> Row:
-        """The host's owner answers. The path from the seed is followed back from shard to shard."""
+        """The shard that owns the host answers. The path from the seed is followed back from shard to shard."""
         answer = self.ask_owner(url, why_in_shard, url)
         path = answer["found_via"]
         while path:
             earlier = self.ask_owner(path[0], why_in_shard, path[0])["found_via"]
-            if not earlier or set(earlier) & set(path):  # the steps of different passes may form a circle
+            if not earlier or set(earlier) & set(path):  # the steps of different passes may form a cycle
                 break
             path[:0] = earlier
         return answer
@@ -85,5 +85,7 @@ def _site(parts: list[Row]) -> Row:
     site["last_run"] = _run([part["last_run"] for part in parts])
     for key in ("states", "skipped", "errors"):
         site[key] = sum((Counter(part[key]) for part in parts), Counter())
-    site["states"] -= Counter({State.SKIPPED.value: site["skipped"].pop(Skip.OTHER_SHARD, 0)})  # the stand-ins
+    site["states"] -= Counter(
+        {State.SKIPPED.value: site["skipped"].pop(Skip.OTHER_SHARD, 0)}
+    )  # rows for other shards' URLs
     return site

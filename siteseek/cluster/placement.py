@@ -18,10 +18,10 @@ from siteseek.crawldb.marks import read_mark, write_mark
 from siteseek.crawler.frontier.outbox import ShardId
 from siteseek.jobs.job import SHARD_MARK
 
-SURVEY_SECONDS = 60
+LIST_SECONDS = 60
 
 
-class Found(NamedTuple):
+class ShardFile(NamedTuple):
     mark: str | None
     is_used: bool
 
@@ -45,22 +45,22 @@ def result_of(reference: Any, seconds: float | None = None) -> Any:
 
 def locate(db: Path, count: int) -> dict[int, str]:
     """The node of each shard that is on a live one. Refuses files that were made for another count."""
-    return _survey(db, count)[0]
+    return _list_shards(db, count)[0]
 
 
 def locate_or_create(db: Path, count: int) -> dict[int, str]:
-    homes, is_used, nodes = _survey(db, count)
-    missing = [number for number in range(count) if number not in homes]
+    placement, is_used, nodes = _list_shards(db, count)
+    missing = [number for number in range(count) if number not in placement]
     if missing and is_used:
         raise SiteseekError(f"No live node has {shard_path(db, missing[0])}; start its node, and run again.")
     for number in missing:
-        homes[number] = nodes[number % len(nodes)]
+        placement[number] = nodes[number % len(nodes)]
     creator = ray.remote(_create)
-    result_of([creator.options(**on_node(homes[n])).remote(shard_path(db, n), ShardId(n, count)) for n in missing])
-    return dict(sorted(homes.items()))
+    result_of([creator.options(**on_node(placement[n])).remote(shard_path(db, n), ShardId(n, count)) for n in missing])
+    return dict(sorted(placement.items()))
 
 
-def _survey(db: Path, count: int) -> tuple[dict[int, str], bool, list[str]]:
+def _list_shards(db: Path, count: int) -> tuple[dict[int, str], bool, list[str]]:
     alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
     nodes = [node["NodeID"] for node in sorted(alive, key=lambda node: (node["NodeManagerAddress"], node["NodeID"]))]
     lister = ray.remote(_shards_here)
@@ -69,8 +69,8 @@ def _survey(db: Path, count: int) -> tuple[dict[int, str], bool, list[str]]:
     is_used = False
     for node, reference in asked.items():
         with suppress(ray.exceptions.RayError):  # a node that has only just died
-            for number, found in result_of(reference, SURVEY_SECONDS).items():
-                _refuse_misfit(shard_path(db, number), found.mark, ShardId(number, count))
+            for number, found in result_of(reference, LIST_SECONDS).items():
+                _check_identity(shard_path(db, number), found.mark, ShardId(number, count))
                 holders.setdefault(number, []).append(node)
                 is_used |= found.is_used
     if not holders and db.exists():
@@ -79,7 +79,7 @@ def _survey(db: Path, count: int) -> tuple[dict[int, str], bool, list[str]]:
     return {number: held[number % len(held)] for number, held in holders.items()}, is_used, nodes
 
 
-def _refuse_misfit(path: Path, mark: str | None, shard: ShardId) -> None:
+def _check_identity(path: Path, mark: str | None, shard: ShardId) -> None:
     if mark is None:
         raise UsageError(f"{path} is a database of its own, not a shard; choose another name with --db.")
     if mark != _mark_of(shard):
@@ -92,14 +92,14 @@ def _mark_of(shard: ShardId) -> str:
     return f"{shard.number} of {shard.of}"
 
 
-def _shards_here(db: Path) -> dict[int, Found]:
+def _shards_here(db: Path) -> dict[int, ShardFile]:
     found = {}
     for path in db.parent.glob(f"{glob.escape(db.stem)}.*{glob.escape(db.suffix)}"):
         if numbered := re.fullmatch(rf"{re.escape(db.stem)}\.(\d+){re.escape(db.suffix)}", path.name):
             with suppress(NoDatabase), reading(path) as connection:
                 is_used = bool(connection.execute("SELECT 1 FROM runs").fetchone())
                 if (mark := read_mark(connection, SHARD_MARK)) or is_used:
-                    found[int(numbered[1])] = Found(mark, is_used)
+                    found[int(numbered[1])] = ShardFile(mark, is_used)
     return found
 
 

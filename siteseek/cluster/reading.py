@@ -1,4 +1,4 @@
-"""Questions put to every shard, each answered by an actor on its node. A shard that is down is left out."""
+"""Calls made to every shard, each answered by an actor on its node. A shard that is down is left out."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ R = TypeVar("R")
 THREADS = 3  # so that a slow `status` does not hold up searches
 START_SECONDS = 60
 SEARCH_SECONDS = 10
-LOOK_SECONDS = 5  # between looks for shards that are down
+RECONNECT_SECONDS = 5  # between attempts to reach shards that are down
 
 
 class Reader:
@@ -50,31 +50,31 @@ class Readers:
         self.project, self.count = project, count
         self._actors: dict[int, Any] = {}
         self._closed = threading.Event()
-        if not self._enlist():
+        if not self._start_readers():
             raise SiteseekError(f"No node has {shard_path(project.db, 0)}; make it with `siteseek run --shards`.")
-        threading.Thread(target=self._keep_looking, daemon=True).start()
+        threading.Thread(target=self._keep_reconnecting, daemon=True).start()
 
-    def _enlist(self) -> bool:
+    def _start_readers(self) -> bool:
         """Start a reader for each shard that has none. It serves only once it has answered."""
-        homes = locate(self.project.db, self.count)
+        placement = locate(self.project.db, self.count)
         started: dict[int, Any] = {
             n: ray.remote(Reader)
             .options(max_concurrency=THREADS, **on_node(node))
             .remote(replace(self.project, db=shard_path(self.project.db, n)))
-            for n, node in homes.items()
+            for n, node in placement.items()
             if n not in self._actors
         }
         for number, actor in started.items():
             with suppress(ray.exceptions.RayError, SiteseekError):
                 result_of(actor.answer.remote(Shard.state, None), START_SECONDS)
                 self._actors[number] = actor
-        return bool(homes)
+        return bool(placement)
 
-    def _keep_looking(self) -> None:
-        while not self._closed.wait(LOOK_SECONDS):
+    def _keep_reconnecting(self) -> None:
+        while not self._closed.wait(RECONNECT_SECONDS):
             if len(self._actors) < self.count:
                 with suppress(ray.exceptions.RayError, SiteseekError):
-                    self._enlist()
+                    self._start_readers()
 
     def ask(self, numbers: Collection[int], seconds: float, method: str, *arguments: object) -> dict[int, Any]:
         """The answers of those that answer in time."""

@@ -1,4 +1,4 @@
-"""What `serve` asks of a database, asked of shards."""
+"""The server's backend for a sharded database."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a running job shares with those who watch it."""
+"""The state that a running job shares between threads: its progress, and requests to pause or stop."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Tally:
 
 @dataclass
 class Control:
-    """Set by signal handlers and the job's watcher thread; read by the stages between steps."""
+    """Set by signal handlers and the job's monitor thread; read by the stages between steps."""
 
     paused: bool = False
     stopped: bool = False  # by `siteseek stop`: this job ends, and a schedule goes on
@@ -31,7 +31,7 @@ class Control:
         return self.stopped or self.interrupted
 
     def keep_going(self) -> bool:
-        """Waits out a pause."""
+        """Blocks while the job is paused."""
         while self.paused and not self.stopping:
             time.sleep(0.05)
         return not self.stopping

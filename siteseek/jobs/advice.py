@@ -1,4 +1,4 @@
-"""Reading the result of a crawl as its owner would: what looks wrong, and what to try."""
+"""The warnings at the end of a crawl: what looks wrong, and what to try."""
 
 from __future__ import annotations
 
@@ -46,12 +46,12 @@ def count_visits(connection: sqlite3.Connection, run_id: int) -> tuple[int, int]
     return int(unchanged), failed
 
 
-def is_typo(connection: sqlite3.Connection, seed: str) -> bool:
+def is_dead_seed(connection: sqlite3.Connection, seed: str) -> bool:
     sql = "SELECT 1 FROM urls WHERE url = ? AND (error = 'dns' OR state IN ('gone', 'forgotten'))"
     return bool(connection.execute(sql, (seed,)).fetchone())
 
 
-def cause_of_silence(connection: sqlite3.Connection, walk: Pass) -> str | None:
+def why_unreachable(connection: sqlite3.Connection, walk: Pass) -> str | None:
     row = connection.execute(
         """SELECT url, reason, error, detail, status FROM urls
             WHERE site_id = ? AND visited_run_id >= ? AND role != 'robots' AND reason IS NOT 'other_shard'
@@ -83,8 +83,8 @@ def warnings(connection: sqlite3.Connection, walk: Pass, held: int, *, is_capped
     name, settings = walk.site.name, walk.site.settings
     if held:
         yield (
-            f"{held:,} pages of {name} vanished, or turned into one same page. That may be a fault of the site, "
-            "so they stay searchable; if it is meant, run again with --force."
+            f"{held:,} pages of {name} are gone, or now all have the same text. That may be a fault of the site, "
+            "so they stay searchable; if it is intended, run again with --force."
         )
     skips = dict(
         connection.execute(
@@ -125,8 +125,8 @@ def _why_so_few(connection: sqlite3.Connection, walk: Pass, skips: dict[str, int
         Skip.ROBOTS: "robots.txt forbids {}",
         Skip.EXCLUDED: "exclude matches {}",
         Skip.NOT_INCLUDED: "{} matched no include pattern, so nothing linked from there was found",
-        Skip.TOO_FAR_OFF_TOPIC: "{} lay too far from a page on the topic; add keywords, or raise topic_hops",
-        Skip.OUT_OF_SCOPE: "{} lay on other hosts; add those with --scope if you want them",
+        Skip.TOO_FAR_OFF_TOPIC: "{} led too far from a page on the topic; add keywords, or raise topic_hops",
+        Skip.OUT_OF_SCOPE: "{} pointed to other hosts; add those with --scope if you want them",
     }
     counts = Counter({reason: skips.get(reason, 0) for reason in causes})
     reason, count = counts.most_common(1)[0]

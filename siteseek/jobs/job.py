@@ -25,7 +25,7 @@ from siteseek.crawldb.workers import Workers
 
 log = logging.getLogger("siteseek")
 
-LISTEN_SECONDS = 0.1
+POLL_SECONDS = 0.1
 REPORT_SECONDS = 1.0
 MAX_LOG_ROWS = 1000  # of each level, in one run; `fetches` has the rest
 MAX_WARNINGS = 50
@@ -59,7 +59,7 @@ class Job:
     workers: Workers
     control: Control
     tally: Tally
-    summary: Summary  # whole once the job has ended
+    summary: Summary  # complete once the job has ended
 
     @property
     def run_id(self) -> int:
@@ -89,21 +89,21 @@ def open_job(
         workers.warm_up(*warm_up)
         db = stack.enter_context(closing(Database(project.db, create=create)))
         if command in ("run", "crawl", "import"):
-            _refuse_misfit(db, is_shard)
+            _refuse_shard_or_demo(db, is_shard)
         summary = Summary(_begin_run(db, name or command, command), name or command)
         job = Job(project, db, workers, control or Control(), tally or Tally(), summary)
-        watcher = _Watcher(job)
+        monitor = _Monitor(job)
         try:
-            with watcher.watching():
+            with monitor.running():
                 yield job
         except BaseException as error:
             summary.state = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
             with suppress(SiteseekError):  # the disk may be full
-                _end_run(job, watcher, str(error) or repr(error))
+                _end_run(job, monitor, str(error) or repr(error))
             raise
         if job.control.stopping:
             summary.state = "interrupted" if job.control.interrupted else "stopped"
-        _end_run(job, watcher, None)
+        _end_run(job, monitor, None)
     summary.seconds = round(time.monotonic() - started, 2)
 
 
@@ -111,11 +111,11 @@ def holds_demo(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("SELECT 1 FROM runs WHERE id = 1 AND command = 'demo'").fetchone())
 
 
-def _refuse_misfit(db: Database, is_shard: bool) -> None:
-    """New pages do not belong in every file."""
+def _refuse_shard_or_demo(db: Database, is_shard: bool) -> None:
+    """New pages must not go into the demo's file, or into one shard alone."""
     with db.read() as connection:
-        if not is_shard and (share := read_mark(connection, SHARD_MARK)):
-            raise UsageError(f"{db.path} is shard {share}; crawl them together, with --shards and the plain name.")
+        if not is_shard and (shard := read_mark(connection, SHARD_MARK)):
+            raise UsageError(f"{db.path} is shard {shard}; crawl them together, with --shards and the plain name.")
         if holds_demo(connection):
             raise UsageError(f"{db.path} holds the demo; give real pages a file of their own, with --db or none.")
 
@@ -131,10 +131,10 @@ def _begin_run(db: Database, name: str, command: str) -> int:
         return cursor.lastrowid or 0
 
 
-def _end_run(job: Job, watcher: _Watcher, error: str | None) -> None:
+def _end_run(job: Job, monitor: _Monitor, error: str | None) -> None:
     summary = job.summary
     with job.db.write() as connection:
-        watcher.report(connection)
+        monitor.report(connection)
         counts = dict(
             connection.execute("SELECT change, count(*) FROM changes WHERE run_id = ? GROUP BY 1", (job.run_id,))
         )
@@ -149,8 +149,8 @@ def _end_run(job: Job, watcher: _Watcher, error: str | None) -> None:
         drop_old_history(connection, job.project.config.keep_days, job.run_id)
 
 
-class _Watcher(logging.Handler):
-    """Carries requests in to the job, and its progress and log out to the database."""
+class _Monitor(logging.Handler):
+    """Polls for pause and stop requests, and writes the job's progress and log to the database."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(logging.INFO)
@@ -160,9 +160,9 @@ class _Watcher(logging.Handler):
         self._ended = threading.Event()
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
-        # Two threads, so that a request is heard even while a long transaction holds up the report.
-        threads = [threading.Thread(target=work, daemon=True) for work in (self._listen, self._keep_reporting)]
+    def running(self) -> Iterator[None]:
+        # Two threads, so that a request is seen even while a long transaction holds up the report.
+        threads = [threading.Thread(target=work, daemon=True) for work in (self._poll_requests, self._keep_reporting)]
         log.addHandler(self)
         log.setLevel(min(log.getEffectiveLevel(), logging.INFO))
         for thread in threads:
@@ -182,19 +182,17 @@ class _Watcher(logging.Handler):
         if record.levelno == logging.WARNING and count <= MAX_WARNINGS:
             self._job.summary.warnings.append(record.getMessage())
 
-    def _listen(self) -> None:
+    def _poll_requests(self) -> None:
         control = self._job.control
-        while not self._ended.wait(LISTEN_SECONDS):
+        while not self._ended.wait(POLL_SECONDS):
             if request := pending_request(self._job.db.path):
                 control.paused = request == "pause"
                 control.stopped |= request == "stop"
 
     def _keep_reporting(self) -> None:
         while not self._ended.wait(REPORT_SECONDS):
-            with (
-                suppress(SiteseekError),
-                self._job.db.write() as connection,
-            ):  # the stages will meet that error too
+            # An error here, such as a full disk, also reaches the stages, which report it.
+            with suppress(SiteseekError), self._job.db.write() as connection:
                 self.report(connection)
 
     def report(self, connection: sqlite3.Connection) -> None:

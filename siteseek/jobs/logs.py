@@ -26,11 +26,11 @@ class _StandardError(logging.Handler):
 
 
 @contextmanager
-def logging_to_user(settings: LogSettings, verbose: int = 0, *, holds_warnings: bool = False) -> Iterator[None]:
+def logging_to_user(settings: LogSettings, verbose: int = 0, *, hide_warnings: bool = False) -> Iterator[None]:
     chosen = logging.getLevelNamesMapping()[settings.level.upper()]
     level = min(chosen, logging.WARNING - 10 * min(verbose, 2)) if verbose else chosen
     screen = _StandardError(level if verbose or not settings.file else max(level, logging.WARNING))
-    screen.addFilter(lambda record: not (holds_warnings and record.levelno == logging.WARNING))
+    screen.addFilter(lambda record: not (hide_warnings and record.levelno == logging.WARNING))
     handlers: list[logging.Handler] = [screen]
     if settings.file:
         handlers.append(WatchedFileHandler(settings.file, encoding="utf-8"))  # it survives logrotate

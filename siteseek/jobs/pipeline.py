@@ -91,9 +91,9 @@ def run(
         stages.fetch()
         outcome = stages.conclude(stages.crawl.unfinished())
         with job.db.write() as connection:
-            forget_seeds(connection, outcome.typos)
-        for silence in outcome.silences_or_error(plan):
-            log.warning("%s", silence)
+            forget_seeds(connection, outcome.dead_seeds)
+        for warning in outcome.warnings_or_raise(plan):
+            log.warning("%s", warning)
     return job.summary
 
 

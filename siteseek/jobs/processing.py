@@ -1,4 +1,4 @@
-"""The stages after the crawl: parsing, then indexing. They can trail a job that is still storing bodies."""
+"""The stages after the crawl: parsing, then indexing. They can run while the job is still storing bodies."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from siteseek.jobs.job import Job
 from siteseek.parser.stage import ParseStage
 
-LOOK_SECONDS = 0.3
-PUBLISH_SECONDS = 10  # early pages are often redone as the template settles, so there is no point in hurrying
+POLL_SECONDS = 0.3
+PUBLISH_SECONDS = 10  # early pages are often redone as the template is learned, so indexing them sooner is wasted
 GRACE_SECONDS = 3  # after a stop, to make the last pages searchable
 
 
@@ -36,22 +36,22 @@ class Processing:
         self._update_index(self._keep_going, final=True)
 
     @contextmanager
-    def trailing(self, *, at_once: bool = False) -> Iterator[None]:
+    def in_background(self, *, index_at_once: bool = False) -> Iterator[None]:
         """Work on what the block stores, while it runs. Call `parse` and `index` afterwards for the rest.
 
-        `at_once` is for pages that come with no template, and so can be indexed as they arrive.
+        `index_at_once` is for pages that come with no template, and so can be indexed as they arrive.
         """
         ended = threading.Event()
         errors: list[BaseException] = []
 
-        def trail() -> None:
+        def work() -> None:
             try:
-                self._trail(ended, at_once)
+                self._process_until(ended, index_at_once)
             except BaseException as error:
                 errors.append(error)
                 self._job.control.stopped = True
 
-        thread = threading.Thread(target=trail, daemon=True)
+        thread = threading.Thread(target=work, daemon=True)
         thread.start()
         try:
             yield
@@ -64,14 +64,14 @@ class Processing:
         if errors:
             raise errors[0]
 
-    def _trail(self, ended: threading.Event, at_once: bool) -> None:
+    def _process_until(self, ended: threading.Event, index_at_once: bool) -> None:
         def in_time() -> bool:
             return self._keep_going() and not (ended.is_set() and self._job.control.stopping)
 
         publish_at = time.monotonic() + PUBLISH_SECONDS
-        while not ended.wait(LOOK_SECONDS):
+        while not ended.wait(POLL_SECONDS):
             self.parser.make_drafts(in_time)
-            if ((started := time.monotonic()) > publish_at or at_once) and not ended.is_set():
+            if ((started := time.monotonic()) > publish_at or index_at_once) and not ended.is_set():
                 self.parser.update(in_time)
                 self._update_index(in_time, final=False)
                 publish_at = time.monotonic() + max(PUBLISH_SECONDS, time.monotonic() - started)

@@ -1,4 +1,4 @@
-"""Running each site when it is due. The database is the only memory, so a restart loses nothing."""
+"""Running each site when it is due. All state is in the database, so a restart loses nothing."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from siteseek.timetable import parse_timetable
 
 log = logging.getLogger("siteseek")
 
-LOOK_SECONDS = 30  # the clock may jump, and another command may add a site or run one
+POLL_SECONDS = 30  # the clock may jump, and another command may add a site or run one
 BUSY_SECONDS = 2
 LEEWAY = timedelta(seconds=30)  # cron starts us a moment earlier on some days than on others
 AT_ONCE = datetime.fromtimestamp(0, UTC)
@@ -72,20 +72,20 @@ def due_times(
 
 def due_request(project: Project, request: CrawlRequest) -> CrawlRequest | None:
     """The request, narrowed to the sites that are due now."""
-    _check(project, request)
+    _require_schedule(project, request)
     if job_is_running(project.db):
-        return None  # what is due will still be due at the next look
-    return _narrowed(request, due_times(project, request, early=True))
+        return None  # what is due will still be due next time
+    return _due_only(request, due_times(project, request, early=True))
 
 
-def _check(project: Project, request: CrawlRequest) -> None:
+def _require_schedule(project: Project, request: CrawlRequest) -> None:
     if not any(site.settings.schedule for site in pipeline.chosen_sites(project, request)):
         raise UsageError(
             'No site has a schedule; put one in the config, as in schedule = "30 3 * * *", or use --every 6h.'
         )
 
 
-def _narrowed(request: CrawlRequest, times: Mapping[str, datetime]) -> CrawlRequest | None:
+def _due_only(request: CrawlRequest, times: Mapping[str, datetime]) -> CrawlRequest | None:
     names = tuple(name for name, moment in times.items() if moment <= datetime.now(UTC))
     return replace(request, due=names) if names else None
 
@@ -98,7 +98,7 @@ def keep_schedule(
     announce: Callable[[str], None] = log.info,
 ) -> None:
     """Returns once `control.interrupted` is set."""
-    _check(project, request)
+    _require_schedule(project, request)
     attempts: dict[str, datetime] = {}  # a run that failed before it was recorded still waits for its next turn
     announced, zone = None, time_zone(project.config)
     while not control.interrupted:
@@ -107,16 +107,16 @@ def keep_schedule(
         except (SiteseekError, OSError) as error:  # a seeds file may be in the middle of an edit
             log.error("%s", error)
             times = {}
-        if narrowed := _narrowed(request, times):
+        if narrowed := _due_only(request, times):
             started = datetime.now(UTC)
             if _attempt(project, narrowed, control, report):
                 attempts |= dict.fromkeys(narrowed.due, started)
             continue
-        soonest = min(times.values(), default=datetime.now(UTC) + timedelta(seconds=LOOK_SECONDS))
+        soonest = min(times.values(), default=datetime.now(UTC) + timedelta(seconds=POLL_SECONDS))
         if times and soonest != announced:
             announced = soonest
             announce(f"The next run is at {soonest.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}.")
-        _sleep(min((soonest - datetime.now(UTC)).total_seconds(), LOOK_SECONDS), control)
+        _sleep(min((soonest - datetime.now(UTC)).total_seconds(), POLL_SECONDS), control)
 
 
 def _attempt(project: Project, request: CrawlRequest, control: Control, report: Callable[[Summary], None]) -> bool:

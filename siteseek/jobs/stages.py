@@ -22,20 +22,22 @@ log = logging.getLogger("siteseek")
 @dataclass
 class Outcome:
     answered: set[str] = field(default_factory=set)  # names of sites
-    silences: dict[str, str] = field(default_factory=dict)  # why a site did not answer
-    typos: set[str] = field(default_factory=set)  # new seeds that lead nowhere, and are not worth remembering
+    failures: dict[str, str] = field(default_factory=dict)  # why a site did not answer
+    dead_seeds: set[str] = field(default_factory=set)  # new seeds that do not exist, and so are not remembered
 
     def __or__(self, other: Outcome) -> Outcome:
-        return Outcome(self.answered | other.answered, self.silences | other.silences, self.typos | other.typos)
+        return Outcome(
+            self.answered | other.answered, self.failures | other.failures, self.dead_seeds | other.dead_seeds
+        )
 
-    def silences_or_error(self, plan: CrawlPlan) -> list[str]:
+    def warnings_or_raise(self, plan: CrawlPlan) -> list[str]:
         """The run has failed if no site answered, or none of those that were just added."""
-        silences = {name: cause for name, cause in self.silences.items() if name not in self.answered}
-        awaited = list(plan.new_seeds.values()) or plan.names
-        if silences.keys() >= set(awaited):
-            raise SiteseekError(silences[awaited[0]])
-        typos = [f"The seed {url} leads nowhere, so it is not remembered." for url in sorted(self.typos)]
-        return [*silences.values(), *typos]
+        failures = {name: cause for name, cause in self.failures.items() if name not in self.answered}
+        required = list(plan.new_seeds.values()) or plan.names
+        if failures.keys() >= set(required):
+            raise SiteseekError(failures[required[0]])
+        dead_seeds = [f"The seed {url} leads nowhere, so it is not remembered." for url in sorted(self.dead_seeds)]
+        return [*failures.values(), *dead_seeds]
 
 
 class Stages:
@@ -54,37 +56,37 @@ class Stages:
             topic_test=self._topic_test,
             parse_rules=self._parse_rules,
         )
-        self._digestion = None if crawl_only else Processing(job)
+        self._processing = None if crawl_only else Processing(job)
 
     def fetch(self, may_end: Callable[[], bool] = lambda: True) -> None:
         log.info("Crawling %s.", self._plan.title)
         self._job.tally.stage = "crawling"
-        if self._digestion:
-            with self._digestion.trailing():
-                self.crawl.drain(may_end, self._digestion.parser)
+        if self._processing:
+            with self._processing.in_background():
+                self.crawl.drain(may_end, self._processing.parser)
         else:
             self.crawl.drain(may_end)
 
     def conclude(self, capped: Collection[str]) -> Outcome:
         job, outcome = self._job, Outcome()
         held = self.crawl.finish(capped, self._plan.forced)
-        if self._digestion:
-            self._digestion.parse()
-            self._digestion.index()
+        if self._processing:
+            self._processing.parse()
+            self._processing.index()
         job.summary.state, job.summary.held = "capped" if capped else "done", sum(held.values())
         with job.db.read() as connection:
             job.summary.unchanged, job.summary.failed = advice.count_visits(connection, job.run_id)
             if job.control.stopping:
                 return outcome
-            outcome.typos = {url for url in self._plan.new_seeds if advice.is_typo(connection, url)}
+            outcome.dead_seeds = {url for url in self._plan.new_seeds if advice.is_dead_seed(connection, url)}
             for name, walk in self.crawl.passes.items():
                 if has_answered(connection, walk):
                     outcome.answered.add(name)
                     for warning in advice.warnings(connection, walk, held[name], is_capped=name in capped):
                         log.warning("%s", warning)
-                elif cause := advice.cause_of_silence(connection, walk):
+                elif cause := advice.why_unreachable(connection, walk):
                     hold = f" Its {counted(held[name], 'page')} will stay searchable, unless you run with --force."
-                    outcome.silences[name] = cause + hold * bool(held[name])
+                    outcome.failures[name] = cause + hold * bool(held[name])
         return outcome
 
     def _topic_test(self, site: Site) -> TopicTest | None:

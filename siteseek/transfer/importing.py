@@ -1,4 +1,4 @@
-"""The import job: items from files, stored in batches while parsing and indexing trail behind."""
+"""The import job: items from files, stored in batches while parsing and indexing run in the background."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Report:
     summary: Summary
     total: int = 0
     imported: int = 0
-    ignored: int = 0  # images and the like, which are no part of the total
+    ignored: int = 0  # images and the like, which are not part of the total
     failures: list[Rejected] = field(default_factory=list)
 
 
@@ -55,7 +55,7 @@ def import_paths(
     control: Control | None = None,
     tally: Tally | None = None,
 ) -> Report:
-    """`scheme` is for mirrors, whose paths do not tell it."""
+    """`scheme` is for mirrors, whose paths do not include it."""
     settings = project.config.crawl
     limits = Limits(int(settings.max_body_megabytes * (1 << 20)), settings.content_types)
     base_url = base_url and typed_url(base_url)
@@ -102,7 +102,7 @@ class _Import:
             storing.begin(connection)
         processing = Processing(job)
         job.tally.stage = "importing"
-        with processing.trailing(at_once=of_texts):
+        with processing.in_background(index_at_once=of_texts):
             self._store(items)
         processing.parse()
         processing.index()

@@ -24,14 +24,14 @@ from siteseek.jobs.logs import logging_to_user
 from siteseek.jobs.stages import Outcome, Stages
 
 
-class News(NamedTuple):
-    letters: list[ForwardedLinks]
+class ShardReport(NamedTuple):
+    batches: list[ForwardedLinks]
     is_idle: bool
     is_stopping: bool
     tally: Tally
 
 
-class Owner:
+class ShardWriter:
     def __init__(self, project: Project, shard: ShardId, plan: CrawlPlan) -> None:
         self._project, self._shard, self._plan = project, shard, plan
         self._control, self._stack = Control(), ExitStack()
@@ -56,18 +56,18 @@ class Owner:
         with self._job.db.write() as connection:
             passes.abandon_passes(connection, site_names)
 
-    def exchange(self, delivered: list[OutboxEntry]) -> News:
-        """Clear the letters that have arrived, and hand over the next."""
+    def exchange(self, delivered: list[OutboxEntry]) -> ShardReport:
+        """Drop the delivered links from the outbox, and return the next ones to forward."""
         if self._fetching is None:
             self._fetching = ThreadPoolExecutor(1).submit(self._stages.fetch, self._is_over.is_set)
         if self._fetching.done():
             self._fetching.result()  # it raises if the crawl failed
         with self._job.db.write() as connection:
             outbox.acknowledge(connection, delivered)
-        return News(*self._stages.crawl.collect(), self._control.stopping, self._job.tally)
+        return ShardReport(*self._stages.crawl.collect(), self._control.stopping, self._job.tally)
 
-    def deliver(self, letters: list[ForwardedLinks]) -> None:
-        self._stages.crawl.deliver(letters)
+    def deliver(self, batches: list[ForwardedLinks]) -> None:
+        self._stages.crawl.deliver(batches)
 
     def interrupt(self) -> None:
         self._control.interrupted = True
@@ -87,7 +87,7 @@ class Owner:
             self._plan = replace(self._plan, names=[name for name in self._plan.names if name in still_open])
         return self._stages.conclude(capped)
 
-    def close(self, typos: set[str]) -> Summary:
+    def close(self, dead_seeds: set[str]) -> Summary:
         with self._stack, self._job.db.write() as connection:
-            forget_seeds(connection, typos)
+            forget_seeds(connection, dead_seeds)
         return self._job.summary

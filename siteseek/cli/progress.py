@@ -1,4 +1,4 @@
-"""What surrounds a job on the command line: its log, its progress, Ctrl-C and its summary."""
+"""A job on the command line: its log, progress line, signal handling and summary."""
 
 from __future__ import annotations
 
@@ -27,11 +27,11 @@ _ENDINGS["interrupted"] = _ENDINGS["stopped"]
 
 
 @contextmanager
-def watching(settings: LogSettings, *, as_json: bool, verbose: int = 0) -> Iterator[tuple[Control, Tally]]:
+def job_on_terminal(settings: LogSettings, *, as_json: bool, verbose: int = 0) -> Iterator[tuple[Control, Tally]]:
     """For a job that ends with `print_summary`, which shows the warnings unless the output is JSON."""
     control, tally = Control(), Tally()
     with ExitStack() as stack:
-        stack.enter_context(logging_to_user(settings, verbose, holds_warnings=not as_json))
+        stack.enter_context(logging_to_user(settings, verbose, hide_warnings=not as_json))
         stack.enter_context(stopping_on_signals(control))
         if sys.stderr.isatty():
             stack.enter_context(_live_progress(control, tally))
