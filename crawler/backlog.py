@@ -14,8 +14,8 @@ GATHER_SECONDS = 0.1
 
 class Backlog:
     def __init__(self) -> None:
-        self.expected = 0  # visits that the lanes still owe
-        self._fresh: list[Visit] = []
+        self.expected = 0  # targets that the lanes have been given, and that are not yet stored
+        self._waiting: list[Visit] = []
         self._count = self._bytes = 0
         self._batch_ready, self._room_made = trio.Event(), trio.Event()
 
@@ -24,19 +24,19 @@ class Backlog:
             await self._room_made.wait()
 
     def add(self, visit: Visit) -> None:
-        self._fresh.append(visit)
+        self._waiting.append(visit)
         self._count += 1
         self._bytes += _size_of(visit)
         # When nothing more is on its way, waiting for a fuller batch would only starve the lanes.
-        if len(self._fresh) >= BATCH or self._count >= self.expected:
+        if len(self._waiting) >= BATCH or self._count >= self.expected:
             self._batch_ready.set()
 
     async def next_batch(self) -> list[Visit]:
-        """It may be empty, so that the caller gets to look around now and then."""
+        """It may be empty, so that the caller can check for a stop or a time limit."""
         with trio.move_on_after(GATHER_SECONDS):
             await self._batch_ready.wait()
-        batch, self._fresh = self._fresh[: 2 * BATCH], self._fresh[2 * BATCH :]
-        if not self._fresh:
+        batch, self._waiting = self._waiting[: 2 * BATCH], self._waiting[2 * BATCH :]
+        if not self._waiting:
             self._batch_ready = trio.Event()
         return batch
 

@@ -25,10 +25,10 @@ from siteseek.crawler.fetch.client import Access
 from siteseek.crawler.fetch.host import Host, HostSession
 from siteseek.crawler.fetch.robots import product_token
 from siteseek.crawler.frontier import outbox, passes
+from siteseek.crawler.frontier.follower import LinkFollower
 from siteseek.crawler.frontier.outbox import ForwardedLinks, ShardId
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
-from siteseek.crawler.frontier.walker import Walker
 from siteseek.crawler.lane import Lane
 from siteseek.crawler.recorder import Recorder
 from siteseek.crawler.sites import CrawlPlan, Site
@@ -66,14 +66,14 @@ class Crawl:
     ) -> None:
         """When a site's `parse_rules` change, its bodies are fetched again."""
         self._db, self._workers, self._control, self._tally = db, workers, control, tally
-        self._passenger: TreeConsumer | None = None
-        walked = [site for site in plan.sites if site.name in plan.names]
-        self._access = {site.name: Access(site) for site in walked}
-        self._rules = {site.name: _reading_rules(site, topic_test(site)) for site in walked}
+        self._tree_consumer: TreeConsumer | None = None
+        crawled = [site for site in plan.sites if site.name in plan.names]
+        self._access = {site.name: Access(site) for site in crawled}
+        self._rules = {site.name: _reading_rules(site, topic_test(site)) for site in crawled}
         self._shard, self._is_idle = shard or ShardId(), False
         self._started = time.monotonic()
         self._hosts: dict[str, Host] = {}
-        self._guests: dict[LaneKey, HostSession] = {}
+        self._sessions: dict[LaneKey, HostSession] = {}
         self._lanes: dict[LaneKey, Lane] = {}
         with db.write() as connection:
             self._begin(connection, run_id, plan, parse_rules)
@@ -88,23 +88,23 @@ class Crawl:
             site_id, landings = passes.store_site(connection, site)
             self._sites[site_id] = site
             if site.name in plan.names:
-                walk = passes.open_pass(connection, site, site_id, run_id, parse_rules(site))
-                self.passes[site.name] = walk
-                landings = landings if walk.is_resumed else []
+                site_pass = passes.open_pass(connection, site, site_id, run_id, parse_rules(site))
+                self.passes[site.name] = site_pass
+                landings = landings if site_pass.is_resumed else []
             for url in landings:
-                scope.land(site, url)
+                scope.follow_root_redirect(site, url)
         self._frontier = Frontier(connection, self.passes)
-        self._walker = Walker(run_id, scope, self._sites, self.passes, self._frontier, self._shard)
-        self._recorder = Recorder(run_id, scope, self.passes, self._frontier, self._walker)
-        self._walker.start(connection)
+        self._follower = LinkFollower(run_id, scope, self._sites, self.passes, self._frontier, self._shard)
+        self._recorder = Recorder(run_id, scope, self.passes, self._frontier, self._follower)
+        self._follower.start(connection)
 
     def drain(self, may_end: Callable[[], bool] = lambda: True, tree_consumer: TreeConsumer | None = None) -> None:
         """Visit until the frontier is empty, the budgets are spent, or the job is told to stop.
 
-        A shard waits for letters instead, until `may_end` says that no more will come.
+        A shard waits for forwarded links instead, until `may_end` says that no more will come.
         """
         _allow_many_connections()
-        self._passenger = tree_consumer
+        self._tree_consumer = tree_consumer
         try:
             trio.run(self._drain, may_end)
         except BaseExceptionGroup as group:
@@ -113,50 +113,52 @@ class Crawl:
     def unfinished(self) -> set[str]:
         """The sites with URLs still waiting. After `drain`, and unless it was stopped, these are capped."""
         with self._db.read() as connection:
-            return {name for name, walk in self.passes.items() if passes.has_frontier(connection, walk.site_id)}
+            return {
+                name for name, site_pass in self.passes.items() if passes.has_frontier(connection, site_pass.site_id)
+            }
 
     def finish(self, capped: Collection[str], forced: Collection[str]) -> dict[str, int]:
-        """Returns how many pages each site has held back."""
+        """Apply the changes that the run found. Returns how many pages are held, by site."""
         held, is_stopped = {}, self._control.stopping
         with self._db.write() as connection:
-            for name, walk in self.passes.items():
-                is_whole = not (is_stopped or name in capped)
-                if is_whole:
-                    passes.note_absences(connection, walk)
+            for name, site_pass in self.passes.items():
+                is_complete = not (is_stopped or name in capped)
+                if is_complete:
+                    passes.mark_absent(connection, site_pass)
                 if not is_stopped:
-                    passes.close_pass(connection, walk)
-                held[name] = passes.settle(connection, walk, force=name in forced)
-                if is_whole:
-                    passes.drop_dead_links(connection, walk)
+                    passes.close_pass(connection, site_pass)
+                held[name] = passes.apply_changes(connection, site_pass, force=name in forced)
+                if is_complete:
+                    passes.drop_dead_links(connection, site_pass)
             self._note_waits(connection)
         return held
 
     def _note_waits(self, connection: sqlite3.Connection) -> None:
-        """A Retry-After that outlasts the run puts off the site's next scheduled one."""
+        """A Retry-After that outlasts the run postpones the site's next scheduled one."""
         waits = [
-            (stamp(guest.host.back_at), self.passes[key.site].site_id)
-            for key, guest in self._guests.items()
-            if guest.host.back_at
+            (stamp(session.host.back_at), self.passes[key.site].site_id)
+            for key, session in self._sessions.items()
+            if session.host.back_at
         ]
         connection.executemany("UPDATE sites SET not_before = max(?, coalesce(not_before, '')) WHERE id = ?", waits)
 
-    # A shard's post. Another thread calls these while `drain` runs.
+    # Exchanging links with other shards. Another thread calls these while `drain` runs.
 
     def collect(self) -> tuple[list[ForwardedLinks], bool]:
-        """Some letters for other shards, and whether there is nothing left to do here."""
+        """The next links to forward to other shards, and whether there is nothing left to do here."""
         with self._db.read() as connection:
-            letters = outbox.collect(connection, self._shard, self._scope, self._sites)
-            return letters, self._is_idle and not letters
+            messages = outbox.collect(connection, self._shard, self._scope, self._sites)
+            return messages, self._is_idle and not messages
 
-    def deliver(self, letters: list[ForwardedLinks]) -> None:
+    def deliver(self, messages: list[ForwardedLinks]) -> None:
         with self._db.write() as connection:
             self._is_idle = False
-            self._recorder.receive(connection, letters, {site.name: id_ for id_, site in self._sites.items()})
+            self._recorder.receive(connection, messages, {site.name: id_ for id_, site in self._sites.items()})
 
     async def _drain(self, may_end: Callable[[], bool]) -> None:
         trio.socket.set_custom_hostname_resolver(VettedResolver())
         backlog = Backlog()
-        thread = trio.CapacityLimiter(1)  # of its own, so that slow DNS lookups cannot crowd it out
+        thread = trio.CapacityLimiter(1)  # of its own, so that slow DNS lookups cannot take its slot
         to_store, being_read = trio.open_memory_channel[Callable[[], list[Visit]]](self._workers.count - 1)
 
         async def keep_reading() -> None:
@@ -170,29 +172,29 @@ class Crawl:
             while True:
                 taken = await trio.to_thread.run_sync(self._store, batch, limiter=thread)
                 backlog.stored(batch)
-                self._staff_lanes(taken, backlog, nursery)
+                self._update_lanes(taken, backlog, nursery)
                 if not self._lanes and backlog.is_empty and (self._control.stopping or may_end()):
                     break
                 batch = await trio.to_thread.run_sync(await being_read.receive(), limiter=thread)
             nursery.cancel_scope.cancel()
 
-    def _staff_lanes(self, taken: dict[LaneKey, list[Target]], backlog: Backlog, nursery: trio.Nursery) -> None:
-        working = {} if self._control.stopping else self._frontier.out
+    def _update_lanes(self, taken: dict[LaneKey, list[Target]], backlog: Backlog, nursery: trio.Nursery) -> None:
+        working = {} if self._control.stopping else self._frontier.in_flight
         for key in self._lanes.keys() - working.keys():
             self._lanes.pop(key).close()
         for key in taken.keys() & working.keys():
             if key not in self._lanes:
-                self._lanes[key] = Lane(key, self._guest(key), backlog)
+                self._lanes[key] = Lane(key, self._session(key), backlog)
                 nursery.start_soon(self._lanes[key].run)
             self._lanes[key].add(taken[key])
         backlog.expected = sum(map(len, working.values()))
 
-    def _guest(self, key: LaneKey) -> HostSession:
-        if key not in self._guests:
+    def _session(self, key: LaneKey) -> HostSession:
+        if key not in self._sessions:
             access = self._access[key.site]
             host = self._hosts.setdefault(key.host, Host(key.host, trio.Semaphore(access.settings.concurrency)))
-            self._guests[key] = HostSession(host, access, self._control)
-        return self._guests[key]
+            self._sessions[key] = HostSession(host, access, self._control)
+        return self._sessions[key]
 
     def _start_reading(self, batch: list[Visit], is_alone: bool) -> Callable[[], list[Visit]]:
         """The returned call waits until every visit has its findings."""
@@ -205,13 +207,13 @@ class Crawl:
         def finish() -> list[Visit]:
             results = [one for wait in waits for one in wait()]
             for visit, reading, findings in zip(unread, readings, results, strict=True):
-                if not findings and reading.also:  # the tree_consumer's trouble must not cost the page its links
+                if not findings and reading.also:  # a failure of the tree reader must not lose the page's links
                     (findings,) = self._workers.each(read, [reading._replace(also=None)], READ_SECONDS, urgent=True)()
                 visit.findings = findings = findings or Findings(
                     error=Failure.UNREADABLE, detail=f"it could not be read in {READ_SECONDS} s"
                 )
-                if self._passenger and findings.body and findings.extra:
-                    self._passenger.take(visit.target.url, findings.body.hash, findings.extra)
+                if self._tree_consumer and findings.body and findings.extra:
+                    self._tree_consumer.take(visit.target.url, findings.body.hash, findings.extra)
             return batch
 
         return finish
@@ -220,29 +222,33 @@ class Crawl:
         reply, target = visit.replies[-1], visit.target
         tags, refresh = reply.all_headers("x-robots-tag"), reply.header("refresh")
         content, content_type = reply.content or b"", reply.header("content-type")
-        also = self._passenger.tree_reader(visit.lane.site) if self._passenger and target.is_new else None
+        also = self._tree_consumer.tree_reader(visit.lane.site) if self._tree_consumer and target.is_new else None
         return Reading(
             target.url, target.role, content, content_type, tags, refresh, self._rules[visit.lane.site], also
         )
 
     def _store(self, batch: list[Visit]) -> dict[LaneKey, list[Target]]:
         minutes = (time.monotonic() - self._started) / 60
-        for walk in self.passes.values():
-            walk.is_overdue = 0 < walk.site.settings.max_minutes < minutes
+        for site_pass in self.passes.values():
+            site_pass.is_out_of_time = 0 < site_pass.site.settings.max_minutes < minutes
         with self._db.write() as connection:
             if batch:
                 self._recorder.record(connection, batch)
             taken = self._frontier.take(connection)
-            if not self._frontier.out:
-                self._walker.mop_up(connection, self._resting_site_ids(connection))
+            if not self._frontier.in_flight:
+                self._follower.follow_missed_links(connection, self._incomplete_site_ids(connection))
                 taken = self._frontier.take(connection)
-            self._is_idle = not self._frontier.out
+            self._is_idle = not self._frontier.in_flight
         self._count(batch)
         return taken
 
-    def _resting_site_ids(self, connection: sqlite3.Connection) -> set[int]:
-        whole = {walk.site_id for walk in self.passes.values() if not passes.has_frontier(connection, walk.site_id)}
-        return self._sites.keys() - whole
+    def _incomplete_site_ids(self, connection: sqlite3.Connection) -> set[int]:
+        complete = {
+            site_pass.site_id
+            for site_pass in self.passes.values()
+            if not passes.has_frontier(connection, site_pass.site_id)
+        }
+        return self._sites.keys() - complete
 
     def _count(self, batch: list[Visit]) -> None:
         tally = self._tally

@@ -16,10 +16,10 @@ from siteseek.crawler.states import State
 from siteseek.crawler.urls import origin_of
 from siteseek.crawler.visits import Findings, Visit
 
-EARLY = 0.9  # a page due in a day must not slip past tomorrow's run by a few minutes
+REVISIT_MARGIN = 0.9  # a page due in a day must not slip past tomorrow's run by a few minutes
 
-_ANSWERLESS = (State.QUEUED, State.SKIPPED, State.UNREACHED, State.FAILED)
-_REPEATABLE = (State.FETCHED, State.LISTING, State.OFF_TOPIC)  # what a 304 can stand for
+_NEVER_ANSWERED = (State.QUEUED, State.SKIPPED, State.UNREACHED, State.FAILED)
+_CACHEABLE = (State.FETCHED, State.LISTING, State.OFF_TOPIC)  # what a 304 can stand for
 PRIVATE_HEADERS = ("set-cookie", "set-cookie2", "authorization", "cookie")
 
 
@@ -116,7 +116,7 @@ def apply_visit(
         node.state = findings.state
         history.latest_body_id = body_ids[findings.body.hash] if findings.body else None
         history.body_id = history.body_id or history.latest_body_id  # a new page need not wait
-        _note_reply(visit, history, keep_validators=findings.state in _REPEATABLE)
+        _note_reply(visit, history, keep_validators=findings.state in _CACHEABLE)
     else:
         _keep_last_good(findings, node, history)
     if visit.replies and not findings.error and settings.revisit == "adaptive":
@@ -145,9 +145,9 @@ def _keep_last_good(findings: Findings, node: Node, history: History) -> None:
         node.state = State.FETCHED
     elif findings.redirect:
         node.state = State.REDIRECT
-    elif node.state in _ANSWERLESS:
+    elif node.state in _NEVER_ANSWERED:
         node.state = State.FAILED
-    if findings.links:  # only a whole answer can show which of the stored links are gone
+    if findings.links:  # only a full response can show which of the stored links are gone
         history.etag = history.last_modified = None
 
 
@@ -155,4 +155,4 @@ def _plan_revisit(history: History, settings: CrawlSettings, *, has_changed: boo
     least, most = (hours * 3600 for hours in settings.revisit_hours)
     seconds = (history.revisit_seconds or least) * (0.5 if has_changed else 2)
     history.revisit_seconds = min(max(seconds, least), most)
-    history.revisit_at = stamp(datetime.now(UTC) + timedelta(seconds=history.revisit_seconds * EARLY))
+    history.revisit_at = stamp(datetime.now(UTC) + timedelta(seconds=history.revisit_seconds * REVISIT_MARGIN))

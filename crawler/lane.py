@@ -1,4 +1,4 @@
-"""One site's targets on one host, visited in order. A lane waits for nothing but its own host."""
+"""One site's targets on one host, visited in order. A slow host delays only its own lanes."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ from siteseek.crawler.visits import Findings, LaneKey, Target, Visit
 
 
 class Lane:
-    def __init__(self, key: LaneKey, guest: HostSession, backlog: Backlog) -> None:
-        self._key, self._guest, self._backlog = key, guest, backlog
-        self._settings = guest.settings
+    def __init__(self, key: LaneKey, session: HostSession, backlog: Backlog) -> None:
+        self._key, self._session, self._backlog = key, session, backlog
+        self._settings = session.settings
         self._sender, self._targets = trio.open_memory_channel[Target](math.inf)
         self._robots_seen: dict[str, Robots] = {}
         self._lifetime = trio.CancelScope()
         max_bytes = int(self._settings.max_body_megabytes * (1 << 20))
-        self._appetites = {
+        self._body_limits = {
             Role.PAGE: BodyLimits(max_bytes, self._may_be_useful),
             Role.LISTING: BodyLimits(MAX_LISTING_BYTES),
         }
@@ -47,48 +47,48 @@ class Lane:
                     async for target in self._targets:
                         await self._dispatch(target, nursery)
         finally:
-            await self._guest.client.aclose()
+            await self._session.client.aclose()
 
     async def _dispatch(self, target: Target, nursery: trio.Nursery) -> None:
         await self._backlog.wait_for_room()
-        findings = await self._findings_without_asking(target)
+        findings = await self._findings_without_request(target)
         if findings is None:
-            await self._guest.host.slots.acquire()
+            await self._session.host.slots.acquire()
             has_turn = False
             try:
-                has_turn = await self._guest.take_turn()
+                has_turn = await self._session.take_turn()
             finally:
                 if not has_turn:
-                    self._guest.host.slots.release()
+                    self._session.host.slots.release()
             if has_turn:
                 nursery.start_soon(self._visit, target)
                 return
-            findings = Findings(error=Failure.HOST_UNAVAILABLE, detail=self._guest.host.given_up)
+            findings = Findings(error=Failure.HOST_UNAVAILABLE, detail=self._session.host.given_up)
         self._backlog.add(Visit(self._key, target, [], findings))
 
-    async def _findings_without_asking(self, target: Target) -> Findings | None:
+    async def _findings_without_request(self, target: Target) -> Findings | None:
         origin = origin_of(target.url)
-        robots = await self._guest.robots_for(origin)
+        robots = await self._session.robots_for(origin)
         if self._robots_seen.get(origin) is not robots:
             self._robots_seen[origin] = robots
-            self._adopt(origin, robots)
+            self._record_robots(origin, robots)
         if robots.rules is None:
-            return _shut_out_by(robots, self._guest.host.given_up)
+            return _robots_failure(robots, self._session.host.given_up)
         if not robots.rules.allows(target.url, self._settings.user_agent):
             return Findings(State.SKIPPED, reason=Skip.ROBOTS)
         return None if target.is_due else Findings()
 
-    def _adopt(self, origin: str, robots: Robots) -> None:
+    def _record_robots(self, origin: str, robots: Robots) -> None:
         """robots.txt is recorded like any page, with the sitemaps that it names as its links."""
         visit = Visit(self._key, Target(origin + "/robots.txt", Role.ROBOTS), robots.replies, None)
         if robots.rules:
-            self._guest.obey_crawl_delay(robots.rules)
+            self._session.obey_crawl_delay(robots.rules)
             sitemaps = filter(None, (absolute(origin, href) for href in sitemaps_in(robots.rules)))
             state = None if robots.is_refused else State.FETCHED
             visit.findings = Findings(state, links=dict.fromkeys(sitemaps, (LinkKind.LISTING, "")))
             visit.robots_text = text_of(robots.rules)
         else:
-            visit.findings = _shut_out_by(robots, self._guest.host.given_up)
+            visit.findings = _robots_failure(robots, self._session.host.given_up)
         self._backlog.add(visit)
         if robots.rules:
             robots.replies = []  # another site on this host must not record them again
@@ -97,9 +97,9 @@ class Lane:
         try:
             replies = await self._fetch(target)
         finally:
-            self._guest.host.slots.release()
-        findings = self._judge(target, replies[-1])
-        self._backlog.add(Visit(self._key, target, replies, findings, bool(self._guest.cookies)))
+            self._session.host.slots.release()
+        findings = self._findings_from_reply(target, replies[-1])
+        self._backlog.add(Visit(self._key, target, replies, findings, bool(self._session.cookies)))
 
     async def _fetch(self, target: Target) -> list[Reply]:
         validators = {"If-None-Match": target.etag, "If-Modified-Since": target.last_modified}
@@ -107,17 +107,17 @@ class Lane:
         url: str | None = target.url
         replies: list[Reply] = []
         while url:
-            appetite = self._appetites[target.role]
-            replies += await self._guest.fetch(url, headers, appetite, failed_before=target.failed_before)
-            url = self._url_to_ask_again(target, replies[-1], was_conditional=bool(headers))
+            limits = self._body_limits[target.role]
+            replies += await self._session.fetch(url, headers, limits, failed_before=target.failed_before)
+            url = self._url_to_refetch(target, replies[-1], was_conditional=bool(headers))
             headers = {}
-            if url and (len(replies) > self._settings.max_redirects or not await self._guest.take_turn()):
+            if url and (len(replies) > self._settings.max_redirects or not await self._session.take_turn()):
                 break
         return replies
 
-    def _url_to_ask_again(self, target: Target, reply: Reply, *, was_conditional: bool) -> str | None:
+    def _url_to_refetch(self, target: Target, reply: Reply, *, was_conditional: bool) -> str | None:
         if reply.status == 304 and was_conditional:
-            # The body is the same, but what we may do with it is not.
+            # The body is the same, but the 304 may bring a new noindex header.
             token = product_token(self._settings.user_agent)
             return target.url if read_directives(reply.all_headers("x-robots-tag"), token).noindex else None
         # A page may redirect to itself, to hand out a cookie or a session id.
@@ -128,8 +128,8 @@ class Lane:
         is_progress = location != reply.url or reply.header("set-cookie")
         return location if is_progress and rules and rules.allows(location, self._settings.user_agent) else None
 
-    def _judge(self, target: Target, reply: Reply) -> Findings | None:
-        """None if only the body can tell."""
+    def _findings_from_reply(self, target: Target, reply: Reply) -> Findings | None:
+        """None if the body has to be read first."""
         if isinstance(reply.error, Skip):
             return Findings(State.SKIPPED, reason=reply.error, detail=reply.detail)
         if reply.error:
@@ -140,10 +140,10 @@ class Lane:
         if reply.status == 304 and (target.etag or target.last_modified):
             return Findings()
         if reply.status in REDIRECT_STATUSES:
-            return self._judge_redirect(target, reply)
+            return self._redirect_findings(target, reply)
         return Findings(State.GONE if reply.status in (404, 410) else None, Failure.HTTP, detail=trouble_of(reply))
 
-    def _judge_redirect(self, target: Target, reply: Reply) -> Findings:
+    def _redirect_findings(self, target: Target, reply: Reply) -> Findings:
         location = location_of(reply)
         if not location:
             return Findings(error=Failure.BAD_REDIRECT, detail="it redirects to no web address")
@@ -161,7 +161,7 @@ class Lane:
         return is_vague(content_type) or (media.endswith(("xml", "gzip")) and not media.startswith("image/"))
 
 
-def _shut_out_by(robots: Robots, given_up: str | None) -> Findings:
+def _robots_failure(robots: Robots, given_up: str | None) -> Findings:
     if not robots.replies:
         return Findings(error=Failure.HOST_UNAVAILABLE, detail=given_up)
     reply = robots.replies[-1]

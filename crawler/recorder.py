@@ -10,12 +10,12 @@ from dataclasses import replace
 from siteseek.crawldb.bodies import store_bodies
 from siteseek.crawler.fetch_log import apply_visit, load_histories, save_fetches, save_histories
 from siteseek.crawler.frontier import graph
+from siteseek.crawler.frontier.follower import LinkFollower
 from siteseek.crawler.frontier.graph import Node
 from siteseek.crawler.frontier.outbox import ForwardedLinks
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
-from siteseek.crawler.frontier.walker import Walker
 from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 from siteseek.crawler.visits import Findings, Links, Visit
 
@@ -24,66 +24,66 @@ log = logging.getLogger("siteseek.crawler")
 
 class Recorder:
     def __init__(
-        self, run_id: int, scope: Scope, passes: Mapping[str, Pass], frontier: Frontier, walker: Walker
+        self, run_id: int, scope: Scope, passes: Mapping[str, Pass], frontier: Frontier, follower: LinkFollower
     ) -> None:
         self._run_id, self._scope, self._passes = run_id, scope, passes
-        self._frontier, self._walker = frontier, walker
+        self._frontier, self._follower = frontier, follower
 
     def record(self, connection: sqlite3.Connection, visits: list[Visit]) -> None:
         nodes = graph.load_nodes(connection, [visit.target.url for visit in visits])
         histories = load_histories(connection, [node.id for node in nodes.values()])
-        found = [self._in_context(connection, v, nodes[v.target.url], self._passes[v.lane.site]) for v in visits]
+        found = [self._corrected(connection, v, nodes[v.target.url], self._passes[v.lane.site]) for v in visits]
         body_ids = store_bodies(connection, [findings.body for findings in found if findings.body])
         sources, added = [], {}
         for visit, findings in zip(visits, found, strict=True):
-            node, walk, visit.findings = nodes[visit.target.url], self._passes[visit.lane.site], findings
+            node, site_pass, visit.findings = nodes[visit.target.url], self._passes[visit.lane.site], findings
             may_have_links = node.visited_run_id or node.state == State.IMPORTED
             old_links = graph.links_from(connection, node.id) if may_have_links else {}
-            apply_visit(body_ids, self._run_id, walk.site.settings, visit, findings, node, histories[node.id])
+            apply_visit(body_ids, self._run_id, site_pass.site.settings, visit, findings, node, histories[node.id])
             links = _links_after(findings, old_links)
             added[node.id] = graph.drop_stale_links(connection, node.id, old_links, links)
             sources.append((node, links, visit.target.redirects))
-            self._account(visit, findings, node, walk)
+            self._refund_and_log(visit, findings, node, site_pass)
         graph.save_paths(connection, nodes.values())
         save_histories(connection, list(histories.values()))
         save_fetches(connection, self._run_id, [(v, histories[nodes[v.target.url].id]) for v in visits])
         self._frontier.done(connection, [(visit.lane, nodes[visit.target.url]) for visit in visits])
         # Every link's target needs a row, whether or not the link is followed.
-        graph.load_nodes(connection, [url for links in added.values() for url in self._walker.unknown(links)])
+        graph.load_nodes(connection, [url for links in added.values() for url in self._follower.unknown(links)])
         graph.add_links(connection, added)
-        self._walker.follow(connection, sources)
+        self._follower.follow(connection, sources)
         self._frontier.flush(connection)
 
     def receive(
-        self, connection: sqlite3.Connection, letters: list[ForwardedLinks], site_ids: Mapping[str, int]
+        self, connection: sqlite3.Connection, messages: list[ForwardedLinks], site_ids: Mapping[str, int]
     ) -> None:
-        """A stand-in that no letter renews in a whole pass is unreached, and loses its links, like any URL."""
-        nodes = graph.load_nodes(connection, [url for one in letters for url in (one.source.url, *one.links)])
+        """Store links from other shards. A stub row that a complete pass does not renew becomes unreached."""
+        nodes = graph.load_nodes(connection, [url for one in messages for url in (one.source.url, *one.links)])
         sources, added = [], {}
-        for letter in letters:
-            stand_in = nodes[letter.source.url]
-            stand_in.state, stand_in.reason = State.SKIPPED, Skip.OTHER_SHARD
-            stand_in.site_id, stand_in.depth = site_ids[letter.site], letter.source.depth
-            stand_in.reached_run_id = stand_in.visited_run_id = self._run_id
-            old_links = graph.links_from(connection, stand_in.id)
-            added[stand_in.id] = graph.drop_stale_links(connection, stand_in.id, old_links, letter.links)
-            if letter.is_entrance:
-                self._scope.admit(letter.site, stand_in.url)
-            source = replace(letter.source, id=stand_in.id, site_id=stand_in.site_id)
-            sources.append((source, letter.links, letter.redirects))
-        graph.save_paths(connection, [nodes[letter.source.url] for letter in letters])
+        for message in messages:
+            stub = nodes[message.source.url]
+            stub.state, stub.reason = State.SKIPPED, Skip.OTHER_SHARD
+            stub.site_id, stub.depth = site_ids[message.site], message.source.depth
+            stub.reached_run_id = stub.visited_run_id = self._run_id
+            old_links = graph.links_from(connection, stub.id)
+            added[stub.id] = graph.drop_stale_links(connection, stub.id, old_links, message.links)
+            if message.is_scope_root:
+                self._scope.add_scope_root(message.site, stub.url)
+            source = replace(message.source, id=stub.id, site_id=stub.site_id)
+            sources.append((source, message.links, message.redirects))
+        graph.save_paths(connection, [nodes[message.source.url] for message in messages])
         graph.add_links(connection, added)
-        self._walker.follow(connection, sources)
+        self._follower.follow(connection, sources)
 
-    def _in_context(self, connection: sqlite3.Connection, visit: Visit, node: Node, walk: Pass) -> Findings:
-        """The findings, corrected by what a lane cannot know: the scope, the past, and the redirects so far."""
+    def _corrected(self, connection: sqlite3.Connection, visit: Visit, node: Node, site_pass: Pass) -> Findings:
+        """The findings, corrected by what a lane cannot know: the scope, the stored state, and the redirects so far."""
         findings = visit.findings
         assert findings
         if visit.target.role == Role.ROBOTS:
-            node.role, node.site_id, node.depth, node.reached_run_id = Role.ROBOTS, walk.site_id, 0, self._run_id
+            node.role, node.site_id, node.depth, node.reached_run_id = Role.ROBOTS, site_pass.site_id, 0, self._run_id
             return findings
         if findings.state in (None, State.REDIRECT) and findings.redirect:
-            return self._check_redirect(connection, visit, findings, node, walk)
+            return self._check_redirect(connection, visit, findings, node, site_pass)
         if node.role == Role.LISTING or State.LISTING in (findings.state, node.state):
             return self._check_listing(findings, node)
         return findings
@@ -102,27 +102,27 @@ class Recorder:
         return replace(findings, links={u: one for u, one in links if one[0] != "listed" or self._scope.site_of(u)})
 
     def _check_redirect(
-        self, connection: sqlite3.Connection, visit: Visit, findings: Findings, node: Node, walk: Pass
+        self, connection: sqlite3.Connection, visit: Visit, findings: Findings, node: Node, site_pass: Pass
     ) -> Findings:
         location, redirects = findings.redirect or "", visit.target.redirects + 1
-        if redirects > walk.site.settings.max_redirects:
+        if redirects > site_pass.site.settings.max_redirects:
             return Findings(error=Failure.BAD_REDIRECT, detail="it ends more than max_redirects in a row")
-        if graph.redirects_lead(connection, location, node.id, walk.first_run_id):
+        if graph.redirects_lead(connection, location, node.id, site_pass.first_run_id):
             if not visit.had_cookies:
                 return Findings(error=Failure.BAD_REDIRECT, detail="it is part of a loop of redirects")
-            # The round trip may have been for a cookie, so its start is asked for again.
-            self._frontier.add(graph.load_nodes(connection, [location])[location], walk, redirects)
+            # The loop may have been there to set a cookie, so its first URL is fetched again.
+            self._frontier.add(graph.load_nodes(connection, [location])[location], site_pass, redirects)
         return findings
 
-    def _account(self, visit: Visit, findings: Findings, node: Node, walk: Pass) -> None:
+    def _refund_and_log(self, visit: Visit, findings: Findings, node: Node, site_pass: Pass) -> None:
         if visit.target.role == Role.ROBOTS:
             return
-        is_free = (
+        is_uncounted = (
             node.role == Role.LISTING
             or not visit.replies
             or (findings.redirect and findings.state in (None, State.REDIRECT))
         )
-        walk.pages_left += bool(is_free)
+        site_pass.pages_left += bool(is_uncounted)
         if findings.error and visit.replies:
             log.info("%s failed: %s", node.url, findings.detail)
 

@@ -71,20 +71,20 @@ def plan_sites(
     defaults: CrawlSettings, named: Mapping[str, CrawlSettings], remembered: Mapping[str, Seeds], request: CrawlRequest
 ) -> list[Site]:
     """A seed that belongs to no named site joins the one that starts on its host, or one named for that host."""
-    roster = _Roster(defaults, named)
+    known = _SiteList(defaults, named)
     for name, seeds in remembered.items():
         for url, scope in seeds.items():
-            roster.add(url, name).typed[url] = scope
+            known.add(url, name).typed[url] = scope
     scope = _prefixes(request.scope)
     for text in request.seeds:
-        site = roster.add(text, request.names[0] if request.names else None)
+        site = known.add(text, request.names[0] if request.names else None)
         site.typed[seed_url(text)] = scope or site.typed.get(seed_url(text), ())
-    for site in roster.sites.values():
+    for site in known.sites.values():
         if scope and not request.seeds and site.name in (request.names or [site.name]):
             site.typed.update(dict.fromkeys(site.seeds, scope))
         for url in site.seeds:
             site.seeds[url] = site.typed.get(url) or _prefixes(site.settings.scope)
-    sites = list(roster.sites.values())
+    sites = list(known.sites.values())
     flagged = sites_with_flags(sites, request)
     return [
         replace(site, settings=replace(site.settings, **request.overrides)) if site.name in flagged else site
@@ -102,7 +102,7 @@ def seed_url(text: str) -> str:
     return without_tracking(typed_url(text))
 
 
-class _Roster:
+class _SiteList:
     """Sites as their seeds come in, starting with those of the config."""
 
     def __init__(self, defaults: CrawlSettings, named: Mapping[str, CrawlSettings]) -> None:
@@ -132,7 +132,7 @@ class _Roster:
         if name in self._named:
             return self._named[name]
         if self._own_hosts and host not in self._own_hosts:
-            # [crawl] speaks of other hosts, so its scope and its secrets are not for this one.
+            # [crawl] names other hosts, so its scope and credentials must not apply to this one.
             return replace(self._defaults, scope=(), headers={}, cookies={}, basic_auth="")
         return self._defaults
 

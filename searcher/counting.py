@@ -11,8 +11,8 @@ from siteseek.searcher.shard import Session, Shard
 
 
 class PageCounts(NamedTuple):
-    holding: dict[Term, int]  # pages with the term in their own text
-    known_by: dict[Term, int]  # the same; but where there are none, pages with it in their URL or links
+    in_text: dict[Term, int]  # pages with the term in their own text
+    anywhere: dict[Term, int]  # the same; but where there are none, pages with it in their URL or links
     occurrences: dict[Term, int]
 
 
@@ -20,10 +20,11 @@ def count_pages(session: Session, terms: Iterable[Term], words: Container[Term] 
     asked = {term: term in words for term in terms}
     counts = PageCounts({}, {}, {})
     for term, *by_shard in zip(asked, *session.ask(Shard.count, asked), strict=True):
-        own, outer, occurrences = (
+        in_text, in_links, occurrences = (
             by_shard[0] if len(by_shard) == 1 else map(sum, zip((0, 0, 0), *by_shard, strict=True))
         )
-        counts.holding[term], counts.known_by[term], counts.occurrences[term] = own, own or outer, occurrences
+        counts.in_text[term], counts.anywhere[term] = in_text, in_text or in_links
+        counts.occurrences[term] = occurrences
     return counts
 
 

@@ -1,4 +1,4 @@
-"""Searches over some shards, with what lasts from one search to the next: a result cache and the history."""
+"""Searches over some shards, with what lasts from one search to the next: a result cache and the query log."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from siteseek.searcher.results import Results
 from siteseek.searcher.search import Options, search
 from siteseek.searcher.settings import SearchSettings, Weights
 from siteseek.searcher.shard import OneFile, Session, Shard, Shards, language_of
-from siteseek.searcher.tuning.query_log import History, history_path, query_key
+from siteseek.searcher.tuning.query_log import QueryLog, query_key, query_log_path
 
 
 class Engine:
     def __init__(
-        self, shards: Shards, history: History, settings: SearchSettings, site_weights: dict[str, float]
+        self, shards: Shards, query_log: QueryLog, settings: SearchSettings, site_weights: dict[str, float]
     ) -> None:
-        self.shards, self.history = shards, history
+        self.shards, self.query_log = shards, query_log
         self.results: Cache[bytes] = Cache((settings.cache_megabytes << 20) // 8, settings.cache_seconds)
         self._formula, self._site_weights = settings.formula, site_weights
         self._language: tuple[str, Language] | None = None
@@ -32,25 +32,25 @@ class Engine:
         started = perf_counter()
         if not query.isascii():
             query = query.encode(errors="replace").decode()  # SQLite refuses a lone surrogate
-        weights, all_lifts = self.history.lessons()
-        lifts = all_lifts.get(query_key(query), {}) if all_lifts else {}
+        weights, boosts_by_query = self.query_log.learned()
+        click_boosts = boosts_by_query.get(query_key(query), {}) if boosts_by_query else {}
         with self.shards.session() as session:
             states = self._states(session)
             ranking = self._ranking(states, weights)
-            key = use_cache and (query, options, weights, ranking.today, *lifts.items(), *states)
+            key = use_cache and (query, options, weights, ranking.today, *click_boosts.items(), *states)
             # Results are kept pickled: that gives their size, and each caller a copy of its own.
             if key and (cached := self.results.get(key)):
                 results: Results = pickle.loads(cached)
             else:
-                results = search(session, self._language_of(session, states), ranking, query, options, lifts)
+                results = search(session, self._language_of(session, states), ranking, query, options, click_boosts)
                 if key and not results.partial:
                     self.results.put(key, cached := pickle.dumps(results), len(cached) + 1000)
         results.took_ms = round((perf_counter() - started) * 1000, 3)
-        self.history.note_search(results)
+        self.query_log.record_search(results)
         return results
 
-    def trial(self, query: str, weights: Weights) -> Results:
-        """The first page under other weights. It is neither logged nor lifted by clicks."""
+    def search_with(self, query: str, weights: Weights) -> Results:
+        """The first page under other weights. It is neither logged nor boosted by clicks."""
         with self.shards.session() as session:
             states = self._states(session)
             language, ranking = self._language_of(session, states), self._ranking(states, weights)
@@ -67,7 +67,7 @@ class Engine:
             return add_totals(self._states(session)).pages
 
     def close(self) -> None:
-        self.history.flush()
+        self.query_log.flush()
         self.shards.close()
 
     def _states(self, session: Session) -> list[State]:
@@ -91,5 +91,5 @@ class Engine:
 def open_engine(
     path: Path, settings: SearchSettings, site_weights: dict[str, float], shards: Shards | None = None
 ) -> Engine:
-    """`shards` stand in for the file at `path`, beside which the history is kept all the same."""
-    return Engine(shards or OneFile(path, settings), History(history_path(path), settings), settings, site_weights)
+    """`shards` stand in for the file at `path`, and the query log is still kept beside that path."""
+    return Engine(shards or OneFile(path, settings), QueryLog(query_log_path(path), settings), settings, site_weights)

@@ -28,12 +28,12 @@ def _inspect(view: View, word: Word, limit: int) -> dict[str, Any]:
     """Lists the pages that have the word most often."""
     found = view.occurrences(word.term)
     live = found.within(view.snapshot.live)
-    pages = np.union1d(live.own.pages, live.outer.pages)
-    counts = np.concatenate([_spread(live.own, pages), _spread(live.outer, pages)])
+    pages = np.union1d(live.in_text.pages, live.in_links.pages)
+    counts = np.concatenate([_spread(live.in_text, pages), _spread(live.in_links, pages)])
     listed = np.lexsort((view.snapshot.page_ids[pages], -counts.sum(axis=0)))[:limit]
     postings = []
     for at, url in zip(listed, view.urls(pages[listed]), strict=True):
-        begin, end = found.starts[found.own.pages.searchsorted([pages[at], pages[at] + 1])]
+        begin, end = found.starts[found.in_text.pages.searchsorted([pages[at], pages[at] + 1])]
         by_field = dict(zip(FIELDS, counts[:, at].tolist(), strict=True))
         postings.append({"url": url, "counts": by_field, "positions": found.positions[begin:end].tolist()})
     return {

@@ -5,7 +5,7 @@ A search asks every shard the same questions, and a shard keeps nothing between 
     Shard.state      the index's generation and totals
     Shard.count      how many pages have each term
     Shard.rank       its best pages, scored with the counts of the whole collection
-    Shard.describe   titles, snippets and duplicates for the winners
+    Shard.describe   titles, snippets and duplicates for the top pages
 
 To serve shards elsewhere, implement `Shards`: send each question and its argument to `OneFile.answer`.
 One file is the case of one shard, asked directly and within one read transaction.
@@ -22,7 +22,7 @@ from siteseek.searcher.rank.scoring import Ranking
 from siteseek.searcher.results import Hit
 
 MAX_LISTED_COPIES = 30
-WINDOW = 16  # the best pages by their terms alone, among which proximity and clicks then decide
+RERANK_DEPTH = 16  # this many top candidates are reordered by proximity and clicks
 
 
 class Search(NamedTuple):
@@ -50,7 +50,7 @@ class Candidates(NamedTuple):
     keys: list[float]  # the score, or the date
     urls: list[str]
     scores: list[float]
-    bonuses: list[float]  # for proximity; one applies if its page is within the window of all shards together
+    bonuses: list[float]  # for proximity; one applies if its page is within RERANK_DEPTH over all shards
     text_hashes: list[int]
     fingerprints: Array
     pages: list[int]  # the number in its shard's snapshot, or -1 if the page has copies there

@@ -32,8 +32,8 @@ class Results:
     total: int  # matching pages, with folded duplicates counted once
     took_ms: float
     hits: list[Hit]
-    corrected: str | None = None  # the query that was searched instead, with its typos mended
-    suggestion: str | None = None  # a mended query that was not searched, as every word was demanded
+    corrected: str | None = None  # the query that was searched instead, with its typos corrected
+    suggestion: str | None = None  # a corrected query that was not searched, as every word was required
     unmatched: list[str] = field(default_factory=list)  # words that no page has
     sites: dict[str, int] | None = None  # on request: matching pages by site, most first
     partial: bool = False  # a shard did not answer

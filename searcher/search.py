@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from siteseek.searcher.counting import PageCounts, count_pages
-from siteseek.searcher.protocol import MAX_LISTED_COPIES, WINDOW, Candidates, DescribeRequest, RankRequest, Search
+from siteseek.searcher.protocol import MAX_LISTED_COPIES, RERANK_DEPTH, Candidates, DescribeRequest, RankRequest, Search
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import Group, Phrase, Plan, Term, Word
 from siteseek.searcher.query.planning import fit_plan, plan_query
@@ -35,43 +35,43 @@ def search(
     ranking: Ranking,
     query: str,
     options: Options,
-    lifts: Mapping[str, float],
+    click_boosts: Mapping[str, float],
 ) -> Results:
-    """`lifts` go from 0 to 1, for the URLs that people have chosen for this query."""
+    """`click_boosts` go from 0 to 1, for the URLs that people have chosen for this query."""
     results = Results(query, 0, 0.0, [])
     plan = plan_query(query, language, ranking.weights, options.every_word)
     counts = _count(session, plan)
-    pages_with = counts.known_by if plan.any_of else counts.holding
+    pages_with = counts.anywhere if plan.any_of else counts.in_text
     if unmatched := [word for word in plan.words if not pages_with[word.term]]:
         from siteseek.searcher.suggestions import correct
 
         results.unmatched = [word.text for word in unmatched]
-        mended = correct(session, query, unmatched)
+        corrected = correct(session, query, unmatched)
         if options.every_word:
-            results.suggestion = mended
-        elif mended:
-            results.corrected = mended
-            plan = plan_query(mended, language, ranking.weights, every_word=False)
+            results.suggestion = corrected
+        elif corrected:
+            results.corrected = corrected
+            plan = plan_query(corrected, language, ranking.weights, every_word=False)
             counts = _count(session, plan)
     results.sites = {} if options.count_sites else None
     if plan.any_of or plan.condition is not None:
-        plan = fit_plan(plan, counts.known_by, ranking.totals.pages)
-        _find(session, _weigh(plan, ranking, counts), options, lifts, results)
+        plan = fit_plan(plan, counts.anywhere, ranking.totals.pages)
+        _find(session, _weighted_search(plan, ranking, counts), options, click_boosts, results)
     results.partial = session.is_partial
     return results
 
 
 def _count(session: Session, plan: Plan) -> PageCounts:
-    return count_pages(session, plan.boosts, {word.term for word in _placed(plan)})
+    return count_pages(session, plan.boosts, {word.term for word in _positional_words(plan)})
 
 
-def _placed(plan: Plan) -> list[Word]:
-    """Beside a lone word, a stop word is often the point of the query, as in "with statement"."""
+def _positional_words(plan: Plan) -> list[Word]:
+    """The words whose positions are read. Beside a lone word a stop word often matters, as in "with statement"."""
     return plan.sequence if len(plan.words) == 1 else plan.words
 
 
-def _weigh(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
-    pages_with, occurrences = counts.known_by, counts.occurrences
+def _weighted_search(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
+    pages_with, occurrences = counts.anywhere, counts.occurrences
     if ranking.formula == "classic":
         by_word = {word.term: ranking.weight_of(pages_with[word.term], 0) for word in plan.words}
         if plan.any_of:  # its idf can be 0 or less, so a score cannot tell whether a page matches
@@ -90,35 +90,37 @@ def _neighbours(plan: Plan, weights: dict[Term, float], proximity: float) -> lis
     floor = weights.get(plan.words[0].term, 0.0) if len(plan.words) == 1 else 0.0
     neighbours = {
         word.term: Neighbour(word.term, word.width, proximity * max(weights[word.term], floor))
-        for word in (_placed(plan) if floor else plan.words)
+        for word in (_positional_words(plan) if floor else plan.words)
         if word.term in weights and isinstance(word.term, str | Phrase)
     }
     return list(neighbours.values())[:MAX_TERMS] if proximity and len(neighbours) > 1 else []
 
 
-def _find(session: Session, search: Search, options: Options, lifts: Mapping[str, float], results: Results) -> None:
+def _find(
+    session: Session, search: Search, options: Options, click_boosts: Mapping[str, float], results: Results
+) -> None:
     wanted = options.offset + options.limit
     is_shared, by_date = not session.is_one_snapshot, options.sort == "date"
-    limit = max(wanted, WINDOW)
+    limit = max(wanted, RERANK_DEPTH)
     while True:
         request = RankRequest(
-            search, limit, by_date, is_shared or bool(lifts), is_shared, options.count_sites, options.explain
+            search, limit, by_date, is_shared or bool(click_boosts), is_shared, options.count_sites, options.explain
         )
         answers = session.ask(Shard.rank, request)
         candidates = merge(answers, limit)
-        scores = candidates.scores if by_date else final_scores(candidates, lifts, search.ranking.weights.clicks)
+        scores = candidates.scores if by_date else final_scores(candidates, click_boosts, search.ranking.weights.clicks)
         order = list(range(len(scores)))
         if not by_date:
             order.sort(key=scores.__getitem__, reverse=True)
-        winners, folded = fold_near_duplicates(order, candidates.fingerprints)
-        if len(winners) >= wanted or len(order) < limit:
+        kept, folded = fold_near_duplicates(order, candidates.fingerprints)
+        if len(kept) >= wanted or len(order) < limit:
             break
         limit *= 12  # near duplicates have left too few, and they tend to come by the hundred
-    results.total = count_texts(answers) - (len(order) - len(winners))
+    results.total = count_texts(answers) - (len(order) - len(kept))
     if options.count_sites:
         sites = sum((Counter(answer.sites) for answer in answers), Counter[str]())
         results.sites = dict(sorted(sites.items(), key=lambda item: (-item[1], item[0])))
-    if shown := winners[options.offset : wanted]:
+    if shown := kept[options.offset : wanted]:
         for at, hit in zip(shown, _hits(session, search, candidates, shown, folded, options.snippets), strict=True):
             if hit:
                 hit.score, hit.explanation = scores[at], candidates.explanations[at]

@@ -76,9 +76,9 @@ class Shard:
         return self.view.snapshot.lexicon
 
     def count(self, terms: dict[Term, bool]) -> list[tuple[int, int, int]]:
-        """Each term's tally. True marks those whose positions will be wanted, so that none is read twice."""
+        """Each term's `Occurrences.stats`. True marks those whose positions will be needed, to read each once."""
         view = self.view
-        return [view.occurrences(term).tally if is_word else view.tally(term) for term, is_word in terms.items()]
+        return [view.occurrences(term).stats if is_word else view.stats(term) for term, is_word in terms.items()]
 
     def rank(self, request: RankRequest) -> Ranked:
         return rank(self.view, request)

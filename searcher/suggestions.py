@@ -24,17 +24,17 @@ _NO_NEIGHBOURS = re.compile(r"\b(?:AND|OR|NOT)\s|\b(?i:title[:：](?!:)|(?:site|
 
 
 def correct(session: Session, query: str, unmatched: list[Word]) -> str | None:
-    """The query with its typos mended, if any can be."""
-    mended = query
+    """The query with its typos corrected, if any can be."""
+    corrected = query
     for word in [word for word in unmatched if _may_be_typo(word)][:MAX_CORRECTIONS]:
         if meant := _nearest(session, word.folded.casefold()):
             alone = rf"(?<![A-Za-z0-9_]){re.escape(word.text)}(?![A-Za-z0-9_])"
-            mended = re.sub(alone, meant, mended, flags=re.IGNORECASE)
-    return mended if mended != query else None
+            corrected = re.sub(alone, meant, corrected, flags=re.IGNORECASE)
+    return corrected if corrected != query else None
 
 
 def _may_be_typo(word: Word) -> bool:
-    """A number or a model's code that is one character off is another thing, not a slip."""
+    """A number or a model's code that is one character off names something else, and is not a typo."""
     return (
         isinstance(word.term, str)
         and MIN_CORRECTED_LETTERS <= len(word.folded) <= MAX_WORD_CHARACTERS
@@ -47,19 +47,19 @@ def _nearest(session: Session, word: str) -> str | None:
     from rapidfuzz.distance import OSA
 
     similar = sorted(set().union(*session.ask(Shard.similar, word)))
-    pages_with = count_pages(session, [SPELLING + one for one in similar]).holding
+    pages_with = count_pages(session, [SPELLING + one for one in similar]).in_text
     used = [one for one in similar if pages_with[SPELLING + one]]
     return min(used, key=lambda one: (OSA.distance(word, one), -pages_with[SPELLING + one]), default=None)
 
 
 def complete(session: Session, language: Language, typed: str, limit: int) -> list[str]:
-    """The text with its last word finished: as pages go on from the word before, or else the commonest way."""
+    """The text with its last word finished. Words that follow the previous one in pages come first."""
     if _ENDS_IN_SYNTAX(typed):
         return []
     words = [word for text in _NO_NEIGHBOURS.split(typed)[-1].split()[-2:] for word in language.words(text)]
     if not words or not typed.endswith(words[-1].text) or words[-1].text.endswith("*"):
         return []
-    from_titles = _as_titles_go_on(session, language, typed, words)[: (limit + 1) // 2]
+    from_titles = _title_completions(session, language, typed, words)[: (limit + 1) // 2]
     endings = _endings(session, language, words, limit)
     return list(dict.fromkeys(from_titles + [typed.removesuffix(words[-1].text) + one for one in endings]))[:limit]
 
@@ -84,7 +84,7 @@ def _commonest_first(pages_with: Counter[str]) -> list[str]:
     return sorted(+pages_with, key=lambda ending: (-pages_with[ending], ending))
 
 
-def _as_titles_go_on(session: Session, language: Language, typed: str, words: list[Word]) -> list[str]:
+def _title_completions(session: Session, language: Language, typed: str, words: list[Word]) -> list[str]:
     """A site's own terms, like 数据透视表, are in no dictionary, but its titles have them."""
     text = ""
     for word in reversed(words):
@@ -93,14 +93,14 @@ def _as_titles_go_on(session: Session, language: Language, typed: str, words: li
         text = word.text + text
     if len(text) < 2 or not (phrase := language.phrase(text)):
         return []
-    rests = sum(session.ask(_rests_of_titles, phrase), Counter[str]())
+    rests = sum(session.ask(_title_continuations, phrase), Counter[str]())
     return [typed.removesuffix(text) + phrase.folded + rest for rest in _commonest_first(rests)]
 
 
-def _rests_of_titles(shard: Shard, phrase: Word) -> Counter[str]:
+def _title_continuations(shard: Shard, phrase: Word) -> Counter[str]:
     """What follows the phrase in titles, where a few more characters end the run."""
     view = shard.view
-    pages = view.occurrences(InTitle(phrase.term)).own.within(view.snapshot.live).pages[:MAX_TITLES_READ]
+    pages = view.occurrences(InTitle(phrase.term)).in_text.within(view.snapshot.live).pages[:MAX_TITLES_READ]
     titles = view.connection.execute(
         "SELECT title FROM json_each(?) JOIN pages ON pages.id = value", (str(view.snapshot.page_ids[pages].tolist()),)
     )
@@ -111,5 +111,5 @@ def _rests_of_titles(shard: Shard, phrase: Word) -> Counter[str]:
 
 def _count_phrases(session: Session, language: Language, endings: list[str], before: str) -> Counter[str]:
     terms: dict[str, Term] = {one: word.term for one in endings if (word := language.phrase(before + one))}
-    pages_with = count_pages(session, list(terms.values())).holding
+    pages_with = count_pages(session, list(terms.values())).in_text
     return Counter({ending: pages_with[term] for ending, term in terms.items()})

@@ -52,7 +52,7 @@ class Index:
 
     def record_click(self, query: str, url: str, position: int) -> None:
         """Note that someone chose a hit. `position` counts from 1, across pages of results."""
-        self._engine.history.note_click(query, url, min(max(position, 1), 1 << 31))
+        self._engine.query_log.record_click(query, url, min(max(position, 1), 1 << 31))
 
     def page_count(self) -> int:
         """How many pages can be found, duplicates included."""

@@ -1,4 +1,4 @@
-"""From a body to findings. This runs in a worker, where a hostile page can cost no more than itself."""
+"""From a body to findings. This runs in a worker process, so a page that hangs or crashes it affects no other."""
 
 from __future__ import annotations
 
@@ -61,14 +61,14 @@ def read(reading: Reading) -> Findings:
 
 def _read_listing(reading: Reading, content_type: str) -> Findings | None:
     content, kind = reading.content, document_type(content_type)
-    is_named_so = reading.role == Role.LISTING or "sitemap" in reading.url.rpartition("/")[2]
-    if kind and not is_named_so and not content.startswith(b"<?xml"):
+    may_be_listing = reading.role == Role.LISTING or "sitemap" in reading.url.rpartition("/")[2]
+    if kind and not may_be_listing and not content.startswith(b"<?xml"):
         return None
     if content.startswith(GZIP_MAGIC):
         content, kind = inflate(content, sitemaps.MAX_LISTING_BYTES), "text"
     if sitemaps.is_listing(content):
         entries = sitemaps.read_xml_listing(content, content_type)
-    elif is_named_so and kind == "text":
+    elif may_be_listing and kind == "text":
         entries = sitemaps.read_text_listing(content, content_type)
     else:
         return None

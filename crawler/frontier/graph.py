@@ -12,7 +12,7 @@ from siteseek.crawler.states import Role, Skip, State
 from siteseek.crawler.urls import host_of
 from siteseek.crawler.visits import Links
 
-PORTION = 500
+BATCH_SIZE = 500
 
 
 @dataclass(slots=True)
@@ -109,10 +109,10 @@ def redirects_lead(connection: sqlite3.Connection, from_url: str, to_id: int, si
     return bool(found.fetchone())
 
 
-def left_out(connection: sqlite3.Connection, site_id: int, since_run_id: int) -> Iterator[list[Node]]:
+def out_of_scope(connection: sqlite3.Connection, site_id: int, since_run_id: int) -> Iterator[list[Node]]:
     """The URLs that a pass found out of scope."""
     condition = "site_id = ? AND reached_run_id >= ? AND reason = 'out_of_scope'"
-    return _in_portions(connection, condition, (site_id, since_run_id))
+    return _in_batches(connection, condition, (site_id, since_run_id))
 
 
 def linking_between(
@@ -125,13 +125,13 @@ def linking_between(
              AND urls.site_id IN (SELECT value FROM json_each(?))""",
         (to_json(list(to_site_ids)), to_json(list(from_site_ids))),
     ).fetchall()
-    for start in range(0, len(rows), PORTION):
-        ids = to_json([from_id for (from_id,) in rows[start : start + PORTION]])
-        yield from _in_portions(connection, "id IN (SELECT value FROM json_each(?))", (ids,))
+    for start in range(0, len(rows), BATCH_SIZE):
+        ids = to_json([from_id for (from_id,) in rows[start : start + BATCH_SIZE]])
+        yield from _in_batches(connection, "id IN (SELECT value FROM json_each(?))", (ids,))
 
 
-def _in_portions(connection: sqlite3.Connection, condition: str, values: tuple[object, ...]) -> Iterator[list[Node]]:
-    sql, last_id = f"SELECT {_NODE} FROM urls WHERE {condition} AND id > ? ORDER BY id LIMIT {PORTION}", 0
+def _in_batches(connection: sqlite3.Connection, condition: str, values: tuple[object, ...]) -> Iterator[list[Node]]:
+    sql, last_id = f"SELECT {_NODE} FROM urls WHERE {condition} AND id > ? ORDER BY id LIMIT {BATCH_SIZE}", 0
     while nodes := [Node(*row) for row in connection.execute(sql, (*values, last_id))]:
         last_id = nodes[-1].id
         yield nodes

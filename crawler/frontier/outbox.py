@@ -1,8 +1,8 @@
-"""Links between shards. Each host has one owner, who alone fetches from it; others send it letters.
+"""Links between shards. Each host belongs to one shard, which alone fetches from it; the others forward links to it.
 
-The outbox names a page, not a message: its letter is written when collected, and says all that the page now
-links to on the other shard. So a letter may be delivered twice, or late, and do no harm. The receiver keeps
-a stand-in row for the page, from which link text and authority come as in one file.
+An outbox row names a page and holds no links. The message is built when it is collected, and lists all that the
+page now links to on the other shard, so it may be delivered twice, or late, and do no harm. The receiver keeps a
+stub row for the page, from which link text and authority are computed as they are in a single file.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from siteseek.crawler.states import LinkKind
 from siteseek.crawler.urls import host_of
 from siteseek.crawler.visits import Links
 
-LETTERS_AT_ONCE = 500
+MESSAGES_AT_ONCE = 500
 
 
 @lru_cache(maxsize=10_000)
@@ -49,33 +49,39 @@ class OutboxEntry(NamedTuple):
 class ForwardedLinks(NamedTuple):
     receipt: OutboxEntry
     site: str
-    source: Node  # its ids are the sender's
+    source: Node  # its ids are those of the sender's file
     links: Links
     redirects: int
-    is_entrance: bool
+    is_scope_root: bool
 
 
-def post(
-    connection: sqlite3.Connection, share: ShardId, node: Node, links: Links, redirects: int, *, is_entrance: bool
+def enqueue(
+    connection: sqlite3.Connection,
+    this_shard: ShardId,
+    node: Node,
+    links: Links,
+    redirects: int,
+    *,
+    is_scope_root: bool,
 ) -> None:
-    shards = {shard_of(host_of(url), share.of) for url in links}
-    if is_entrance and any(kind == LinkKind.REDIRECT for kind, _ in links.values()):
-        shards = set(range(share.of))  # it widens the scope, which every shard must know
+    shards = {shard_of(host_of(url), this_shard.of) for url in links}
+    if is_scope_root and any(kind == LinkKind.REDIRECT for kind, _ in links.values()):
+        shards = set(range(this_shard.of))  # it widens the scope, which every shard must know
     connection.executemany(
         """INSERT INTO outbox (shard, from_id, redirects) VALUES (?, ?, ?)
            ON CONFLICT DO UPDATE SET ticket = ticket + 1, redirects = excluded.redirects""",
-        [(shard, node.id, redirects) for shard in shards - {share.number}],
+        [(shard, node.id, redirects) for shard in shards - {this_shard.number}],
     )
 
 
 def collect(
-    connection: sqlite3.Connection, share: ShardId, scope: Scope, sites: Mapping[int, Site]
+    connection: sqlite3.Connection, this_shard: ShardId, scope: Scope, sites: Mapping[int, Site]
 ) -> list[ForwardedLinks]:
     rows = connection.execute(
         "SELECT shard, from_id, ticket, redirects, url FROM outbox JOIN urls ON id = from_id LIMIT ?",
-        (LETTERS_AT_ONCE,),
+        (MESSAGES_AT_ONCE,),
     ).fetchall()
-    nodes, letters = graph.load_nodes(connection, [row[-1] for row in rows]), []
+    nodes, messages = graph.load_nodes(connection, [row[-1] for row in rows]), []
     for shard, from_id, ticket, redirects, url in rows:
         receipt, site = OutboxEntry(shard, from_id, ticket), sites.get(nodes[url].site_id or 0)
         if site is None:  # it has left the config since
@@ -84,12 +90,14 @@ def collect(
         links = {
             target: link
             for target, link in graph.links_from(connection, from_id).items()
-            if link[0] == LinkKind.REDIRECT or shard_of(host_of(target), share.of) == shard
+            if link[0] == LinkKind.REDIRECT or shard_of(host_of(target), this_shard.of) == shard
         }
-        letters.append(ForwardedLinks(receipt, site.name, nodes[url], links, redirects, scope.is_entrance(site, url)))
-    return letters
+        messages.append(
+            ForwardedLinks(receipt, site.name, nodes[url], links, redirects, scope.is_scope_root(site, url))
+        )
+    return messages
 
 
 def acknowledge(connection: sqlite3.Connection, receipts: list[OutboxEntry]) -> None:
-    """Call this once the receiver has committed. A page that was posted again meanwhile stays."""
+    """Call this once the receiver has committed. A page that was queued again meanwhile stays."""
     connection.executemany("DELETE FROM outbox WHERE shard = ? AND from_id = ? AND ticket = ?", receipts)

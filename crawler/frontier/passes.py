@@ -1,11 +1,11 @@
-"""A pass is one walk over a site, from its seeds until its frontier is empty. It may take several runs.
+"""A pass is one traversal of a site, from its seeds until its frontier is empty. It may take several runs.
 
 Removing a page is the one thing a crawl can do that the user may regret, so it is done last and with care:
 
 - A new page is searchable at once. A changed or vanished one is only noted, in `urls.latest_body_id`,
   and takes effect when the run ends and the whole picture is known.
 - Absence proves something only if the pass emptied its frontier. A stopped pass stays open for the next
-  run to finish; a capped one is closed and proves nothing.
+  run to finish; a capped one is closed, and removes no page for being absent.
 - A site does not lose a third of its pages overnight, but a bad deployment or a parked domain looks just
   like that. Such a loss is held back until the site recovers or the user says --force.
 """
@@ -33,7 +33,7 @@ class Pass:
     first_run_id: int
     is_resumed: bool
     pages_left: float
-    is_overdue: bool = False
+    is_out_of_time: bool = False
 
     def covers(self, run_id: int | None) -> bool:
         return run_id is not None and run_id >= self.first_run_id
@@ -49,14 +49,14 @@ def store_site(connection: sqlite3.Connection, site: Site) -> tuple[int, list[st
     return site_id, json.loads(landings)
 
 
-def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: int, other_rules: object) -> Pass:
-    """Resume the site's open pass, or begin one. `other_rules` is what else decides the use of a body."""
+def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: int, parse_rules: object) -> Pass:
+    """Resume the site's open pass, or begin one. `parse_rules` is what else decides the use of a body."""
     s = site.settings
     scope_rules = digest_of(
         sorted(site.seeds.items()), s.include, s.exclude, s.subdomains, s.sitemaps, s.depth, s.topic_hops
     )
     content_rules = digest_of(
-        s.user_agent, s.content_types, s.encoding, s.drop_parameters, s.topic, s.topic_threshold, other_rules
+        s.user_agent, s.content_types, s.encoding, s.drop_parameters, s.topic, s.topic_threshold, parse_rules
     )
     first_run_id, is_open, *old_rules = connection.execute(
         "SELECT pass_run_id, pass_open, scope_rules, content_rules FROM sites WHERE id = ?", (site_id,)
@@ -93,73 +93,73 @@ def has_frontier(connection: sqlite3.Connection, site_id: int) -> bool:
     return bool(connection.execute("SELECT 1 FROM frontier WHERE site_id = ?", (site_id,)).fetchone())
 
 
-def has_answered(connection: sqlite3.Connection, walk: Pass) -> bool:
-    """Whether anything of the site answered well. A page that is not kept counts, if it led to others."""
+def has_answered(connection: sqlite3.Connection, site_pass: Pass) -> bool:
+    """Whether any URL of the site gave a good response. A page that is not kept counts, if it led to others."""
     found = connection.execute(
         """SELECT 1 FROM urls WHERE site_id = ? AND visited_run_id >= ? AND role != 'robots'
            AND error IS NULL AND status NOT IN (301, 302, 303, 307, 308)
            AND (reason IS NULL OR EXISTS (SELECT 1 FROM links WHERE from_id = id)) LIMIT 1""",
-        (walk.site_id, walk.first_run_id),
+        (site_pass.site_id, site_pass.first_run_id),
     )
     return bool(found.fetchone())
 
 
-def note_absences(connection: sqlite3.Connection, walk: Pass) -> None:
-    """After a whole pass: what it never reached has no page, and nor has what it reached and left out."""
+def mark_absent(connection: sqlite3.Connection, site_pass: Pass) -> None:
+    """After a complete pass: mark for removal the pages that it never reached, or reached and skipped."""
     no_page = f"error = NULL, failing_since_run_id = NULL, latest_body_id = NULL, {_FORGET_VALIDATORS}"
     ours = "site_id = ?1 AND state NOT IN ('imported', 'forgotten') AND reason IS NOT 'other_shard'"
     connection.execute(
         f"""UPDATE urls SET state = 'unreached', reason = NULL, detail = NULL, {no_page}
             WHERE {ours} AND reached_run_id < ?2 AND state != 'unreached'""",
-        (walk.site_id, walk.first_run_id),
+        (site_pass.site_id, site_pass.first_run_id),
     )
     connection.execute(
         f"""UPDATE urls SET state = 'skipped', {no_page}
             WHERE {ours} AND reason IS NOT NULL AND visited_run_id < ?2
               AND (state != 'skipped' OR error IS NOT NULL)""",
-        (walk.site_id, walk.first_run_id),
+        (site_pass.site_id, site_pass.first_run_id),
     )
 
 
-def close_pass(connection: sqlite3.Connection, walk: Pass) -> None:
-    connection.execute("DELETE FROM frontier WHERE site_id = ?", (walk.site_id,))
-    connection.execute("UPDATE sites SET pass_open = 0 WHERE id = ?", (walk.site_id,))
+def close_pass(connection: sqlite3.Connection, site_pass: Pass) -> None:
+    connection.execute("DELETE FROM frontier WHERE site_id = ?", (site_pass.site_id,))
+    connection.execute("UPDATE sites SET pass_open = 0 WHERE id = ?", (site_pass.site_id,))
 
 
-def settle(connection: sqlite3.Connection, walk: Pass, *, force: bool) -> int:
+def apply_changes(connection: sqlite3.Connection, site_pass: Pass, *, force: bool) -> int:
     """Let the noted changes take effect. Returns how many pages were held back.
 
     While the pass is open no loss takes effect, since it may be the start of a mass loss.
     """
-    unsettled = "site_id = :site AND latest_body_id IS NOT body_id"
-    values = {"site": walk.site_id}
+    pending = "site_id = :site AND latest_body_id IS NOT body_id"
+    values = {"site": site_pass.site_id}
     pages, vanished = connection.execute(
         "SELECT count(body_id), total(body_id IS NOT NULL AND latest_body_id IS NULL) FROM urls WHERE site_id = :site",
         values,
     ).fetchone()
     same_body_id, replaced = connection.execute(
-        f"""SELECT latest_body_id, count(*) FROM urls WHERE {unsettled} AND latest_body_id IS NOT NULL
+        f"""SELECT latest_body_id, count(*) FROM urls WHERE {pending} AND latest_body_id IS NOT NULL
             GROUP BY latest_body_id HAVING count(DISTINCT body_id) > 1 ORDER BY count(*) DESC LIMIT 1""",
         values,
     ).fetchone() or (0, 0)
     lost = int(vanished) + replaced
     was_held, is_open = connection.execute("SELECT held, pass_open FROM sites WHERE id = :site", values).fetchone()
-    is_mass = lost > max(MASS_PAGES, MASS_SHARE * pages) or (was_held and not has_answered(connection, walk))
+    is_mass = lost > max(MASS_PAGES, MASS_SHARE * pages) or (was_held and not has_answered(connection, site_pass))
     held = lost if is_mass and not force else 0
     connection.execute(
-        f"""UPDATE urls SET body_id = latest_body_id WHERE {unsettled}
+        f"""UPDATE urls SET body_id = latest_body_id WHERE {pending}
             AND NOT (:wait AND coalesce(latest_body_id, :same) = :same)""",
         {**values, "wait": held or is_open, "same": same_body_id},
     )
-    connection.execute("UPDATE sites SET held = ? WHERE id = ?", (held, walk.site_id))
+    connection.execute("UPDATE sites SET held = ? WHERE id = ?", (held, site_pass.site_id))
     return held
 
 
-def drop_dead_links(connection: sqlite3.Connection, walk: Pass) -> None:
-    """After a whole pass: the links of URLs that it did not visit, unless their pages are held."""
+def drop_dead_links(connection: sqlite3.Connection, site_pass: Pass) -> None:
+    """After a complete pass: the links of URLs that it did not visit, unless their pages are held."""
     connection.execute(
         """DELETE FROM links WHERE from_id IN (
                SELECT id FROM urls WHERE site_id = ? AND body_id IS NULL AND visited_run_id < ?
                  AND state IN ('unreached', 'skipped'))""",
-        (walk.site_id, walk.first_run_id),
+        (site_pass.site_id, site_pass.first_run_id),
     )

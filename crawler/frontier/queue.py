@@ -13,36 +13,36 @@ from siteseek.crawler.states import Role
 from siteseek.crawler.visits import LaneKey, Target
 
 MAX_LANES = 256
-HANDED_OUT = 512  # targets, shared among the lanes
-LEAST_SHARE = 16
+MAX_IN_FLIGHT = 512  # targets, divided among the lanes
+MIN_PER_LANE = 16
 
 
 class Frontier:
     def __init__(self, connection: sqlite3.Connection, passes: Mapping[str, Pass]) -> None:
         self._passes = passes
         self._unwritten: list[tuple[int, int, int]] = []  # a URL's id, rank and redirects
-        self._stocked: dict[LaneKey, None] = {}  # lanes that may have more rows, oldest first
-        self.out: dict[LaneKey, dict[str, int]] = {}  # handed out and not yet done: ids by URL
+        self._nonempty: dict[LaneKey, None] = {}  # lanes that may have more rows, oldest first
+        self.in_flight: dict[LaneKey, dict[str, int]] = {}  # given to a lane and not yet stored: ids by URL
         self.size = 0
-        for name, walk in passes.items():
+        for name, site_pass in passes.items():
             for host, count in connection.execute(
-                "SELECT host, count(*) FROM frontier WHERE site_id = ? GROUP BY host", (walk.site_id,)
+                "SELECT host, count(*) FROM frontier WHERE site_id = ? GROUP BY host", (site_pass.site_id,)
             ):
-                self._stocked[LaneKey(name, host)] = None
+                self._nonempty[LaneKey(name, host)] = None
                 self.size += count
 
-    def add(self, node: Node, walk: Pass, redirects: int) -> None:
-        self.hasten(node, redirects)
-        self._stocked[LaneKey(walk.site.name, node.host)] = None
+    def add(self, node: Node, site_pass: Pass, redirects: int) -> None:
+        self.set_rank(node, redirects)
+        self._nonempty[LaneKey(site_pass.site.name, node.host)] = None
         self.size += 1
 
-    def hasten(self, node: Node, redirects: int = 0) -> None:
-        # A sitemap comes after the pages of the depth that it lists, lest a capped crawl read nothing else.
+    def set_rank(self, node: Node, redirects: int = 0) -> None:
+        # A sitemap comes after the pages of the depth that it lists, or a capped crawl might read only sitemaps.
         rank = node.depth + 2 * (node.role == Role.LISTING)
         self._unwritten.append((node.id, rank, redirects))
 
     def flush(self, connection: sqlite3.Connection) -> None:
-        # A URL that last told us to wait goes last, or it could shut out those behind it on every run.
+        # A URL that last answered 429 or 503 goes last, or its Retry-After could block the rest on every run.
         connection.execute(
             """INSERT INTO frontier
                SELECT urls.id, site_id, host,
@@ -55,34 +55,43 @@ class Frontier:
 
     def done(self, connection: sqlite3.Connection, visited: list[tuple[LaneKey, Node]]) -> None:
         for lane, node in visited:
-            self.out.get(lane, {}).pop(node.url, None)
+            self.in_flight.get(lane, {}).pop(node.url, None)
         ids = to_json([node.id for _, node in visited])
         self.size -= connection.execute(
             "DELETE FROM frontier WHERE url_id IN (SELECT value FROM json_each(?))", (ids,)
         ).rowcount
 
     def take(self, connection: sqlite3.Connection) -> dict[LaneKey, list[Target]]:
-        """More targets for the lanes that are running low. Afterwards `out` names the lanes that have work."""
-        self.out = {lane: out for lane, out in self.out.items() if out and not self._passes[lane.site].is_overdue}
-        share = max(HANDED_OUT // max(len(self._stocked), 1), LEAST_SHARE)
+        """More targets for the lanes that are running low. Afterwards `in_flight` names the lanes that have work."""
+        self.in_flight = {
+            lane: pending
+            for lane, pending in self.in_flight.items()
+            if pending and not self._passes[lane.site].is_out_of_time
+        }
+        per_lane = max(MAX_IN_FLIGHT // max(len(self._nonempty), 1), MIN_PER_LANE)
         taken = {}
-        for lane in list(self._stocked):
-            walk, out = self._passes[lane.site], self.out.get(lane, {})
-            wanted = int(min(share - len(out), walk.pages_left))
-            if walk.is_overdue or wanted <= 0 or len(out) > share // 2 or (not out and len(self.out) >= MAX_LANES):
+        for lane in list(self._nonempty):
+            site_pass, pending = self._passes[lane.site], self.in_flight.get(lane, {})
+            wanted = int(min(per_lane - len(pending), site_pass.pages_left))
+            if (
+                site_pass.is_out_of_time
+                or wanted <= 0
+                or len(pending) > per_lane // 2
+                or (not pending and len(self.in_flight) >= MAX_LANES)
+            ):
                 continue
-            targets = _next_targets(connection, walk, lane.host, list(out.values()), wanted)
+            targets = _next_targets(connection, site_pass, lane.host, list(pending.values()), wanted)
             if len(targets) < wanted:
-                del self._stocked[lane]
+                del self._nonempty[lane]
             if targets:
-                walk.pages_left -= len(targets)
-                self.out[lane] = out | {target.url: url_id for url_id, target in targets}
+                site_pass.pages_left -= len(targets)
+                self.in_flight[lane] = pending | {target.url: url_id for url_id, target in targets}
                 taken[lane] = [target for _, target in targets]
         return taken
 
 
 def _next_targets(
-    connection: sqlite3.Connection, walk: Pass, host: str, taken_ids: list[int], limit: int
+    connection: sqlite3.Connection, site_pass: Pass, host: str, taken_ids: list[int], limit: int
 ) -> list[tuple[int, Target]]:
     (rows,) = connection.execute(
         """SELECT json_group_array(json_array(
@@ -93,11 +102,11 @@ def _next_targets(
                  AND url_id NOT IN (SELECT value FROM json_each(:taken)) ORDER BY rank, url_id LIMIT :limit)
            JOIN urls ON id = url_id""",
         {
-            "site": walk.site_id,
+            "site": site_pass.site_id,
             "host": host,
             "taken": to_json(taken_ids),
             "limit": limit,
-            "always": walk.site.settings.revisit == "always",
+            "always": site_pass.site.settings.revisit == "always",
             "now": now(),
         },
     ).fetchone()

@@ -18,7 +18,7 @@ from siteseek.crawler.urls import MAX_URL_LENGTH, folder_of, host_of
 MAX_SEGMENT_REPEATS = 3
 MAX_PARAMETERS = 12
 VARIANT_PARAMETERS = 3  # with fewer, a query is more often the address of an article than a filter
-PLAIN_FACTOR = 10  # so those get this many times the allowance
+FEW_PARAMETERS_FACTOR = 10  # URLs with fewer parameters get this many times the limit
 VARIANT_COUNTERS = 1 << 18
 
 _NOT_A_DOCUMENT = re.compile(
@@ -37,12 +37,12 @@ class Scope:
     """URL prefixes, each with its site. The longest prefix wins, and http and https are alike."""
 
     def __init__(self, sites: Iterable[Site]) -> None:
-        self._claims: dict[str, list[tuple[str, Site]]] = defaultdict(list)  # by host, longest path first
-        self._entrances: set[tuple[str, str]] = set()
+        self._prefixes: dict[str, list[tuple[str, Site]]] = defaultdict(list)  # by host, longest path first
+        self._roots: set[tuple[str, str]] = set()
         sites = list(sites)
         for site in sites:
             for seed in (seed for seed, prefixes in site.seeds.items() if not prefixes):
-                self._enter(site, seed)
+                self._add_root(site, seed)
         explicit = [
             (host_of(seed) != host_of(prefix), site, prefix)
             for site in sites
@@ -50,48 +50,48 @@ class Scope:
             for prefix in prefixes
         ]
         # A prefix that several sites share goes to the one that starts on its host.
-        for _, site, prefix in sorted(explicit, key=lambda claim: claim[0]):
-            self._claim(site, prefix)
+        for _, site, prefix in sorted(explicit, key=lambda entry: entry[0]):
+            self._add_prefix(site, prefix)
 
     def site_of(self, url: str) -> Site | None:
         path = _path_of(url)
-        return next((site for prefix, site in self._claims_on(host_of(url)) if path.startswith(prefix)), None)
+        return next((site for prefix, site in self._prefixes_on(host_of(url)) if path.startswith(prefix)), None)
 
     def has_host(self, host: str) -> bool:
-        return bool(self._claims_on(host))
+        return bool(self._prefixes_on(host))
 
-    def is_entrance(self, site: Site, url: str) -> bool:
-        """Whether the URL is a seed whose folder is the scope, or one that such a seed redirects to."""
-        return (site.name, url) in self._entrances
+    def is_scope_root(self, site: Site, url: str) -> bool:
+        """A scope root is a seed whose folder is the scope, or a URL that such a seed redirects to."""
+        return (site.name, url) in self._roots
 
-    def admit(self, site_name: str, url: str) -> None:
-        """Take another shard's word that the URL is an entrance."""
-        self._entrances.add((site_name, url))
+    def add_scope_root(self, site_name: str, url: str) -> None:
+        """Record a scope root that another shard has found."""
+        self._roots.add((site_name, url))
 
-    def land(self, site: Site, url: str) -> None:
-        """Widen the scope to where an entrance redirects."""
-        if self.is_entrance(site, unslashed := url.removesuffix("/")):
+    def follow_root_redirect(self, site: Site, url: str) -> None:
+        """Widen the scope to the folder that a scope root redirects to."""
+        if self.is_scope_root(site, unslashed := url.removesuffix("/")):
             # The seed /guide turns out to be the folder /guide/, and not a file in the folder above.
-            claims, mistaken = self._claims[_key(site, url)], (_path_of(folder_of(unslashed)), site)
-            if mistaken in claims and unslashed != url:
-                claims.remove(mistaken)
-        self._enter(site, url)
+            prefixes, mistaken = self._prefixes[_key(site, url)], (_path_of(folder_of(unslashed)), site)
+            if mistaken in prefixes and unslashed != url:
+                prefixes.remove(mistaken)
+        self._add_root(site, url)
 
-    def _enter(self, site: Site, url: str) -> None:
-        self._entrances.add((site.name, url))
-        self._claim(site, folder_of(url))
+    def _add_root(self, site: Site, url: str) -> None:
+        self._roots.add((site.name, url))
+        self._add_prefix(site, folder_of(url))
 
-    def _claim(self, site: Site, prefix: str) -> None:
-        claims = self._claims[_key(site, prefix)]
-        claims.append((_path_of(prefix), site))
-        claims.sort(key=lambda claim: -len(claim[0]))
+    def _add_prefix(self, site: Site, prefix: str) -> None:
+        prefixes = self._prefixes[_key(site, prefix)]
+        prefixes.append((_path_of(prefix), site))
+        prefixes.sort(key=lambda entry: -len(entry[0]))
 
-    def _claims_on(self, host: str) -> list[tuple[str, Site]]:
-        claims = list(self._claims.get(host, ()))
+    def _prefixes_on(self, host: str) -> list[tuple[str, Site]]:
+        prefixes = list(self._prefixes.get(host, ()))
         while host:
-            claims += self._claims.get("." + host, ())
+            prefixes += self._prefixes.get("." + host, ())
             host = host.partition(".")[2]
-        return claims
+        return prefixes
 
 
 def _key(site: Site, url: str) -> str:
@@ -128,7 +128,7 @@ def reason_to_skip(url: str, role: Role, depth: int, hops: int, settings: CrawlS
 
 
 class Variants:
-    """Counts the queries met on each path, since filters and sort orders can combine without end; and listings."""
+    """Counts the query strings on each path and the listings on each host, since a site can make either without end."""
 
     def __init__(self) -> None:
         self._counts = array("I", bytes(4 * VARIANT_COUNTERS))  # paths share counters, so that memory is fixed
@@ -139,7 +139,9 @@ class Variants:
             return None
         counter = zlib.crc32((host_of(url) if role == Role.LISTING else path).encode()) % VARIANT_COUNTERS
         self._counts[counter] += 1
-        allowed = settings.max_query_variants * (1 if query.count("&") + 1 >= VARIANT_PARAMETERS else PLAIN_FACTOR)
+        allowed = settings.max_query_variants * (
+            1 if query.count("&") + 1 >= VARIANT_PARAMETERS else FEW_PARAMETERS_FACTOR
+        )
         if self._counts[counter] <= allowed:
             return None
         return Verdict(Skip.TOO_MANY_VARIANTS, f"max_query_variants = {settings.max_query_variants}")

@@ -1,4 +1,4 @@
-"""The winners of a search as hits: which copy to show, what it lacks, and its snippet."""
+"""The top pages of a search as hits: which copy to show, what it lacks, and its snippet."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from siteseek.searcher.hits.snippets import Section, add_snippet
 from siteseek.searcher.index.reader import View
 from siteseek.searcher.protocol import MAX_LISTED_COPIES, Copy, Described, DescribeRequest, Search
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.rank.matching import Some, deciding_impacts, evaluate
+from siteseek.searcher.rank.matching import DocSubset, evaluate, impacts_of_match_terms
 from siteseek.searcher.results import Hit
 
 _COLUMNS = "url, title, published, published_from, breadcrumb"
@@ -50,8 +50,8 @@ def _missing(view: View, search: Search, pages: Array) -> list[list[str]]:
     numbers = pages.tolist()
     missing: list[list[str]] = [[] for _ in numbers]
     for word in search.plan.words:
-        holders = view.occurrences(word.term).own.pages
-        nearest = holders.take(holders.searchsorted(pages), mode="clip").tolist() if len(holders) else []
+        with_word = view.occurrences(word.term).in_text.pages
+        nearest = with_word.take(with_word.searchsorted(pages), mode="clip").tolist() if len(with_word) else []
         for at, page in enumerate(numbers) if nearest != numbers else ():
             if not nearest or nearest[at] != page:
                 missing[at].append(word.text)
@@ -64,8 +64,8 @@ def _pages_to_show(view: View, search: Search, text_hashes: list[int], copies: d
     hashes = np.array(text_hashes, np.int64)
     starts = snapshot.sorted_hashes.searchsorted(hashes)
     pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
-    deciding = deciding_impacts(view, search, view.scorer(search.ranking))
-    pages = pages[evaluate(view, search.plan, deciding, Some(pages, is_ordered=False))[1]]
+    match_impacts = impacts_of_match_terms(view, search, view.scorer(search.ranking))
+    pages = pages[evaluate(view, search.plan, match_impacts, DocSubset(pages, is_ordered=False))[1]]
     pages = pages[np.lexsort((view.url_order(pages), snapshot.depths[pages]))]
     groups: dict[int, list[int]] = {}
     for page, text_hash in zip(pages.tolist(), snapshot.hashes[pages].tolist(), strict=True):

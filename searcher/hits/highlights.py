@@ -25,10 +25,10 @@ class Highlighter:
         self._prefixes: tuple[str, ...] = ()
         weights: dict[str, float] = {}
         for word in search.plan.words:
-            stand_ins = [piece for piece in word.pieces if piece in search.plan.any_of]
-            for term in [*self._plain_terms(word.term), *stand_ins]:
+            fallbacks = [piece for piece in word.pieces if piece in search.plan.any_of]
+            for term in [*self._plain_terms(word.term), *fallbacks]:
                 self._terms.add(term)
-                weights[_needle(term)] = max(search.weights.get(term if term in stand_ins else word.term, 0), 0.01)
+                weights[_needle(term)] = max(search.weights.get(term if term in fallbacks else word.term, 0), 0.01)
         self._weights = sorted(weights.items(), key=lambda item: -item[1])
         self.needles = [needle for needle, _ in self._weights]  # in lower case, rarest first
         self.is_ascii = "".join(self.needles).isascii()
@@ -56,16 +56,16 @@ class Highlighter:
             case InTitle():
                 yield from self._plain_terms(term.term)
 
-    def worth(self, lower: str) -> float:
+    def score(self, lower: str) -> float:
         """Roughly how much of the query a folded text in lower case has."""
-        worth = 0.0
+        score = 0.0
         for needle, weight in self._weights:
             if needle in lower:
-                worth += weight
-        for joined in self.joined if worth else ():
+                score += weight
+        for joined in self.joined if score else ():
             if joined in lower:
-                worth *= 1 + JOINED_BONUS
-        return worth
+                score *= 1 + JOINED_BONUS
+        return score
 
     def spans(self, text: str) -> list[Span]:
         """Where the query's words stand, in order and without overlaps."""

@@ -21,7 +21,7 @@ COLUMNS = 200  # a Chinese character takes two
 LEAD_COLUMNS = 60  # at most this much comes before the match
 OPENING_CHARACTERS = 600
 MAX_READ_CHARACTERS = 1_000_000
-PLACES_TRIED = 10  # for each of the two rarest words, for each pair of words, and among headings
+POSITIONS_TRIED = 10  # for each of the two rarest words, for each pair of words, and among headings
 STUB_CHARACTERS = 8
 ELLIPSIS = "…"
 
@@ -42,7 +42,7 @@ class Section(NamedTuple):
 def add_snippet(hit: Hit, text: str, sections: list[Section], highlighter: Highlighter) -> None:
     hit.title_highlights = highlighter.spans(hit.title)
     starts = [section.start for section in sections]
-    at = _best_place(highlighter, hit.title, text[:MAX_READ_CHARACTERS], sections, starts)
+    at = _best_position(highlighter, hit.title, text[:MAX_READ_CHARACTERS], sections, starts)
     begin = 0
     if before := sections[: bisect_right(starts, at)]:
         begin, _, heading, _ = before[-1]
@@ -51,7 +51,7 @@ def add_snippet(hit: Hit, text: str, sections: list[Section], highlighter: Highl
             hit.section_url = f"{hit.url}#{quote(anchor, safe='/?:@!$&()*+,;=%')}"
         # The heading is shown anyway, so the snippet repeats it only if the match is nowhere else.
         below = begin + len(heading) + 1
-        if below < len(text) and (at >= below or highlighter.worth(_lower(text[below : below + COLUMNS // 2]))):
+        if below < len(text) and (at >= below or highlighter.score(_lower(text[below : below + COLUMNS // 2]))):
             begin = below
     hit.snippet = _passage(text, begin, max(at, begin))
     hit.highlights = highlighter.spans(hit.snippet)
@@ -61,8 +61,8 @@ def _lower(text: str) -> str:
     return fold_in_place(text).lower()
 
 
-def _best_place(highlighter: Highlighter, title: str, text: str, sections: list[Section], starts: list[int]) -> int:
-    needles, worth = highlighter.needles, highlighter.worth
+def _best_position(highlighter: Highlighter, title: str, text: str, sections: list[Section], starts: list[int]) -> int:
+    needles, score = highlighter.needles, highlighter.score
     # Folding a long text is slow, and most often changes nothing that an English query looks for.
     lower = text.encode("ascii", "replace").lower().decode() if highlighter.is_ascii else ""
     if not all(needle in lower for needle in needles):
@@ -71,10 +71,10 @@ def _best_place(highlighter: Highlighter, title: str, text: str, sections: list[
     headings = {
         start: value / (1 + len(heading) / 200)
         for start, _, heading, _ in sections
-        if start and (value := worth(lower[start : start + len(heading)]))
+        if start and (value := score(lower[start : start + len(heading)]))
     }
     title = _lower(title)
-    if all(needle in title for needle in needles) and worth(title) >= max(headings.values(), default=0):
+    if all(needle in title for needle in needles) and score(title) >= max(headings.values(), default=0):
         # The page as a whole is the answer, and its opening says best what it is.
         first = sections[0] if starts[:1] == [0] else None
         begin = len(first.heading) + 1 if first else 0
@@ -82,25 +82,25 @@ def _best_place(highlighter: Highlighter, title: str, text: str, sections: list[
         if found := [at for needle in present if (at := lower.find(needle, begin, end)) >= 0]:
             return min(found)
 
-    places = set(sorted(headings, key=headings.__getitem__, reverse=True)[:PLACES_TRIED])
+    places = set(sorted(headings, key=headings.__getitem__, reverse=True)[:POSITIONS_TRIED])
     for needle in present[:2] + highlighter.joined:
-        places.update(islice(word_starts(lower, needle), PLACES_TRIED))
+        places.update(islice(word_starts(lower, needle), POSITIONS_TRIED))
     columns_each = 1 if highlighter.is_ascii else 2
     before, after = LEAD_COLUMNS // 2 // columns_each, (COLUMNS - LEAD_COLUMNS) // columns_each
 
-    def worth_at(at: int) -> float:
+    def score_at(at: int) -> float:
         number = bisect_right(starts, at)
         start = starts[number - 1] if number else 0
-        return worth(lower[max(at - before, start) : at + after]) + headings.get(start, 0.0)
+        return score(lower[max(at - before, start) : at + after]) + headings.get(start, 0.0)
 
     fallback = lower.find(present[0]) if present else 0
-    return max(sorted(places), key=worth_at, default=fallback)
+    return max(sorted(places), key=score_at, default=fallback)
 
 
 def _passage(text: str, earliest: int, at: int) -> str:
     """From the start of the sentence at `at` if that is near, for as much as fits, and not cut in a word."""
     lead = text[max(earliest, at - LEAD_COLUMNS) : at]
-    lead = lead[len(lead) - _fitting(lead[::-1], LEAD_COLUMNS) :]
+    lead = lead[len(lead) - _characters_that_fit(lead[::-1], LEAD_COLUMNS) :]
     begin = at - len(lead)
     is_cut = begin > earliest
     if ends := [match.end() for match in _SENTENCE_END.finditer(lead)]:
@@ -108,7 +108,7 @@ def _passage(text: str, earliest: int, at: int) -> str:
     elif is_cut and lead[:1].isascii():
         begin += lead.find(" ") + 1
     rest = " ".join(text[begin : begin + 2 * COLUMNS].split())
-    passage = rest[: _fitting(rest, COLUMNS)]
+    passage = rest[: _characters_that_fit(rest, COLUMNS)]
     if len(passage) < len(rest) or begin + 2 * COLUMNS < len(text):
         space = passage.rfind(" ", -30)
         passage = passage[:space] if space > 0 and passage[space:].isascii() else passage
@@ -118,7 +118,7 @@ def _passage(text: str, earliest: int, at: int) -> str:
     return ELLIPSIS + passage if is_cut else passage
 
 
-def _fitting(text: str, columns: int) -> int:
+def _characters_that_fit(text: str, columns: int) -> int:
     """How many of the first characters fit in so many columns."""
     for match in () if text.isascii() else _NON_ASCII.finditer(text, 0, columns):
         if match.start() >= columns:

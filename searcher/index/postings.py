@@ -37,37 +37,37 @@ _NONE: dict[Kind, Counts] = {
 
 
 class Occurrences:
-    """`own` is in the pages' own text, and `outer` in their URLs and the links to them.
+    """`in_text` is in the pages' own text, and `in_links` in their URLs and the links to them.
 
-    Deleted pages are still among `own`, as taking them out would copy every array. They never match.
+    Deleted pages are still among `in_text`, as taking them out would copy every array. They never match.
     """
 
-    __slots__ = ("_starts", "outer", "own", "positions", "tally")
+    __slots__ = ("_starts", "in_links", "in_text", "positions", "stats")
 
-    def __init__(self, own: Counts, outer: Counts = _NONE["links"], positions: Array = NO_PAGES) -> None:
-        self.own, self.outer = own, outer
-        self.positions = positions  # for each of `own.pages` in turn; a prefix or a spelling has none
+    def __init__(self, in_text: Counts, in_links: Counts = _NONE["links"], positions: Array = NO_PAGES) -> None:
+        self.in_text, self.in_links = in_text, in_links
+        self.positions = positions  # for each of `in_text.pages` in turn; a prefix or a spelling has none
         self._starts: Array | None = None
-        self.tally = 0, 0, 0
+        self.stats = 0, 0, 0
 
     def count(self, snapshot: Snapshot) -> None:
         """Of live pages: those that hold the term, those with it in their URL or links, and its occurrences."""
-        pages, counts = self.own
-        holding, occurrences = len(pages), len(self.positions) or int(np.add.reduce(counts, None, np.uint32))
-        if holding and len(snapshot.dead):
-            if len(snapshot.dead) * SEEK_SHARE < holding:
+        pages, counts = self.in_text
+        in_text, occurrences = len(pages), len(self.positions) or int(np.add.reduce(counts, None, np.uint32))
+        if in_text and len(snapshot.dead):
+            if len(snapshot.dead) * SEEK_SHARE < in_text:
                 index, present = locate(pages, snapshot.dead.astype(pages.dtype))
                 dead = index[present]
             else:
                 dead = (~snapshot.live.take(pages)).nonzero()[0]
-            holding, occurrences = holding - len(dead), occurrences - int(counts.take(dead, 1).sum())
-        self.tally = holding, len(self.outer.pages), occurrences
+            in_text, occurrences = in_text - len(dead), occurrences - int(counts.take(dead, 1).sum())
+        self.stats = in_text, len(self.in_links.pages), occurrences
 
     @property
     def starts(self) -> Array:
         """Where each page's positions start, and then where the last page's end."""
         if self._starts is None:
-            title, headings, body = self.own.counts
+            title, headings, body = self.in_text.counts
             starts = np.zeros(len(body) + 1, np.uint32)
             np.add(title, body, out=starts[1:], dtype=np.uint32)
             starts[1:] += headings
@@ -76,17 +76,18 @@ class Occurrences:
 
     def within(self, mask: Array) -> Occurrences:
         """Just the counts, in the pages that a mask has."""
-        return Occurrences(self.own.within(mask), self.outer.within(mask))
+        return Occurrences(self.in_text.within(mask), self.in_links.within(mask))
 
     def size_in_bytes(self) -> int:
-        arrays = *self.own, *self.outer, self.positions
-        return sum([array.nbytes for array in arrays]) + 4 * len(self.own.pages) * bool(len(self.positions))  # `starts`
+        arrays = *self.in_text, *self.in_links, self.positions
+        starts_bytes = 4 * len(self.in_text.pages) if len(self.positions) else 0
+        return sum([array.nbytes for array in arrays]) + starts_bytes
 
     def places(self, index: Array) -> Array:
-        """Page and position as one ascending number, for the pages at these indices of `own.pages`."""
+        """Page and position as one ascending number, for the pages at these indices of `in_text.pages`."""
         starts = self.starts[index].astype(np.intp)
         sizes = self.starts[index + 1] - starts
-        places: Array = (self.own.pages[index] << POSITION_BITS).repeat(sizes)
+        places: Array = (self.in_text.pages[index] << POSITION_BITS).repeat(sizes)
         places += self.positions[ranges(starts, sizes)]
         return places
 
@@ -102,19 +103,21 @@ def read_compound(
         case Phrase():
             return _phrase(snapshot, [(offset, find(one)) for offset, one in term.terms])
         case Prefix():
-            own, outer = (_read_prefix(connection, snapshot, kind, term.start) for kind in ("text", "links"))
-            return Occurrences(own, outer)
+            in_text, in_links = (_read_prefix(connection, snapshot, kind, term.start) for kind in ("text", "links"))
+            return Occurrences(in_text, in_links)
         case Synonyms():
             found = [find(one) for one in term.terms]
-            return Occurrences(_add("text", [one.own for one in found]), _add("links", [one.outer for one in found]))
+            return Occurrences(
+                _add("text", [one.in_text for one in found]), _add("links", [one.in_links for one in found])
+            )
         case InTitle():
-            pages, counts = find(term.term).own
+            pages, counts = find(term.term).in_text
             return Occurrences(Counts(pages[counts[0] > 0], counts[:, counts[0] > 0]))
 
 
 def read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str, *, with_positions: bool) -> Occurrences:
     """Without positions the pages are int32, for such a term is mostly kept, and is often on half of all pages."""
-    own, outer, positions = [], [], []
+    in_text, in_links, positions = [], [], []
     number_type = np.intp if with_positions else np.int32
     for segment_id, terms, frequencies, blob in connection.execute(
         """SELECT segments.id, terms, frequencies, iif(?2 AND kind = 'text', positions, NULL)
@@ -127,15 +130,17 @@ def read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str, *, 
         gaps, counts, extent = decode_term(term, terms, frequencies)
         pages = np.add.accumulate(gaps, dtype=number_type)
         if segment_id in snapshot.link_numbers:
-            outer.append(_renumbered(snapshot.link_numbers[segment_id], pages, counts))
+            in_links.append(_renumbered(snapshot.link_numbers[segment_id], pages, counts))
             continue
         if first := snapshot.firsts[segment_id]:
             pages += first
-        own.append(Counts(pages, counts))
+        in_text.append(Counts(pages, counts))
         if blob:
             positions.append(read_positions(blob, extent.total)[extent.begin : extent.end])
     # The arrays are copied even from one segment, so that the cache does not keep whole rows alive.
-    return Occurrences(_join("text", own), _add("links", outer), np.concatenate(positions) if positions else NO_PAGES)
+    return Occurrences(
+        _join("text", in_text), _add("links", in_links), np.concatenate(positions) if positions else NO_PAGES
+    )
 
 
 def _renumbered(numbers: Array, pages: Array, counts: Array) -> Counts:
@@ -175,13 +180,13 @@ def _add(kind: Kind, lists: list[Counts]) -> Counts:
 
 def _phrase(snapshot: Snapshot, members: list[tuple[int, Occurrences]]) -> Occurrences:
     members.sort(key=lambda member: len(member[1].positions))
-    pages = intersect(found.own.pages for _, found in members)
+    pages = intersect(found.in_text.pages for _, found in members)
     last_offset = max(offset for offset, _ in members)
     places = None  # of the phrase's last term
     for offset, found in members:
         if not len(pages):
             break
-        here = found.places(found.own.pages.searchsorted(pages)) + (last_offset - offset)
+        here = found.places(found.in_text.pages.searchsorted(pages)) + (last_offset - offset)
         places = here if places is None else places[locate(here, places)[1]]
         pages = places >> POSITION_BITS
         pages = pages[run_starts(pages)]

@@ -93,7 +93,7 @@ class Reader:
 
 
 class View:
-    """One thread's look at one state of the index, until it is closed."""
+    """One thread's read transaction on one state of the index, until it is closed."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -127,12 +127,12 @@ class View:
             found = self._counts[term] = self._load(term, with_positions=False)
         return found
 
-    def tally(self, term: Term) -> tuple[int, int, int]:
-        """It is all that is wanted of the commonest pieces, so theirs outlast the cache."""
-        tally = self.snapshot.common_tallies.get(term) or self.counts(term).tally
-        if tally[0] > COMMON_PAGES and isinstance(term, str):
-            self.snapshot.common_tallies[term] = tally
-        return tally
+    def stats(self, term: Term) -> tuple[int, int, int]:
+        """The commonest pieces are counted and never scored, so their counts are kept outside the cache."""
+        stats = self.snapshot.common_term_stats.get(term) or self.counts(term).stats
+        if stats[0] > COMMON_PAGES and isinstance(term, str):
+            self.snapshot.common_term_stats[term] = stats
+        return stats
 
     def _load(self, term: Term, with_positions: bool) -> Occurrences:
         key = self.snapshot.generation, term, with_positions
@@ -157,7 +157,9 @@ class View:
                 if len(values) * DENSE_SHARE > self.snapshot.size:
                     impacts = Impacts(None, np.zeros(self.snapshot.size, np.float32))
                     impacts.values[pages] = values
-                size = impacts.values.nbytes * (1 if impacts.pages is None or impacts.pages is found.own.pages else 3)
+                size = impacts.values.nbytes * (
+                    1 if impacts.pages is None or impacts.pages is found.in_text.pages else 3
+                )
                 self._cache.put(key, impacts, ENTRY_BYTES + size)
             self._impacts[key] = impacts
         return impacts

@@ -69,18 +69,18 @@ class Snapshot:
         self.sole_numbers[self.copies] = -1
         self.url_ranks: Array | None = None
         self.urls_looked_up = 0
-        self.common_tallies: dict[object, tuple[int, int, int]] = {}
+        self.common_term_stats: dict[object, tuple[int, int, int]] = {}
 
     def _read_text_segments(self, connection: sqlite3.Connection) -> Array:
-        held = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]
+        loaded = [segments.read_segment(connection, one.id) for one in segments.summaries(connection, "text")]
         self.size = 0
-        for segment in held:
+        for segment in loaded:
             self.firsts[segment.id] = self.size
             self.size += len(segment.live)
-        self.page_ids: Array = np.concatenate([np.empty(0, PAGE_ID), *(one.page_ids for one in held)])
-        self.live: Array = np.concatenate([np.empty(0, bool), *(one.live for one in held)])
+        self.page_ids: Array = np.concatenate([np.empty(0, PAGE_ID), *(one.page_ids for one in loaded)])
+        self.live: Array = np.concatenate([np.empty(0, bool), *(one.live for one in loaded)])
         self.dead = (~self.live).nonzero()[0]
-        return np.frombuffer(b"".join([one.facts.data for one in held]), FACTS["text"])
+        return np.frombuffer(b"".join([one.facts.data for one in loaded]), FACTS["text"])
 
     def _read_link_segments(self, connection: sqlite3.Connection) -> Array:
         facts = np.zeros(self.size, FACTS["links"])

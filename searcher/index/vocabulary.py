@@ -22,12 +22,12 @@ def similar_spellings(view: View, word: str) -> set[str]:
     from rapidfuzz.distance import OSA
 
     # Reading every spelling would be slow, so a typo in the first letter must be the only one.
-    mended = {word[1:], word[1] + word[0] + word[2:]}
-    mended.update(letter + rest for letter in ascii_lowercase for rest in (word, word[1:]))
+    first_letter_edits = {word[1:], word[1] + word[0] + word[2:]}
+    first_letter_edits.update(letter + rest for letter in ascii_lowercase for rest in (word, word[1:]))
     spellings = _terms_starting(view, SPELLING + word[0])
     typos = 2 if len(word) >= TWO_TYPOS_FROM else 1
     near = process.extract(SPELLING + word, spellings, scorer=OSA.distance, score_cutoff=typos, limit=None)
-    return {one for one in mended if view.tally(SPELLING + one)[0]} | {one[1:] for one, _, _ in near}
+    return {one for one in first_letter_edits if view.stats(SPELLING + one)[0]} | {one[1:] for one, _, _ in near}
 
 
 def _terms_starting(view: View, prefix: str) -> list[str]:

@@ -60,12 +60,12 @@ class Language:
             if len(run) == 1 or not is_unspaced(run):
                 yield run
                 continue
-            # Stray characters side by side are most often a word that the dictionary lacks.
-            for is_stray, words in groupby(self.cutter.cut(run), self._is_stray):
+            # Lone characters side by side are most often a word that the dictionary lacks.
+            for is_lone, words in groupby(self.cutter.cut(run), self._is_lone_character):
                 stretch = list(words)
-                yield from ["".join(stretch)] if is_stray else stretch
+                yield from ["".join(stretch)] if is_lone else stretch
 
-    def _is_stray(self, word: str) -> bool:
+    def _is_lone_character(self, word: str) -> bool:
         return len(word) == 1 and word not in self._stop_words
 
     def _word(self, typed: str, folded: str) -> Word:
@@ -74,8 +74,8 @@ class Language:
         if is_unspaced(folded):
             inner = [pair for pair in pairs_of(folded) if len(folded) > 3 and self.cutter.is_word(pair)]
             pieces = (*inner, *folded) if len(folded) > 1 else ()
-            is_guess = len(folded) > 1 and not self.cutter.is_word(folded)
-            return Word(typed, self._term([folded]), folded, len(folded), is_stop, pieces, is_guess)
+            is_unknown = len(folded) > 1 and not self.cutter.is_word(folded)
+            return Word(typed, self._term([folded]), folded, len(folded), is_stop, pieces, is_unknown)
         return Word(typed, self.analyser.whole(folded), folded, 1, is_stop, tuple(self.analyser.parts(folded)))
 
     def phrase(self, text: str) -> Word | None:

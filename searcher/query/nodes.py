@@ -57,11 +57,11 @@ class Word(NamedTuple):
     width: int = 1  # in positions
     is_stop: bool = False
     pieces: tuple[str, ...] = ()  # the parts of an identifier, or the inner words and characters of Chinese
-    is_guess: bool = False  # characters that the dictionary does not join, which may be words of their own
+    is_unknown: bool = False  # characters that the dictionary does not join, which may be words of their own
 
 
 class Plan(NamedTuple):
-    """A page matches if it meets `condition` and, when there are any, is known by one of `any_of`."""
+    """A page matches if it meets `condition` and, when there are any, has one of `any_of` in its text, URL or links."""
 
     words: list[Word]  # those that count, in the query's order
     any_of: list[Term]

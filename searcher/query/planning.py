@@ -24,16 +24,16 @@ SPELLING_SHARE = 0.3  # of the weight of a word in capitals, since SUMIFS is no 
 def plan_query(query: str, language: Language, weights: Weights, every_word: bool) -> Plan:
     nodes = parse(query[:MAX_QUERY_CHARACTERS])
     planner = _Planner(language, weights)
-    loose: list[Word] = []
+    optional: list[Word] = []
     # Whoever writes AND or OR means each part of the query.
     if every_word or any(isinstance(node, Branch) and node.operator in ("and", "or") for node in nodes):
         condition = planner.all_of(nodes, in_title=False, is_wanted=True)
     else:
-        condition, loose = planner.loosely(nodes)
-    words = _telling(planner.sequence)
+        condition, optional = planner.any_word(nodes)
+    words = _significant(planner.sequence)
     for word in words:
         planner.add_word(word)
-    return Plan(words, [word.term for word in loose], condition, planner.boosts, planner.sequence)
+    return Plan(words, [word.term for word in optional], condition, planner.boosts, planner.sequence)
 
 
 def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
@@ -46,9 +46,14 @@ def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
         boosts = {term: boost for term, boost in plan.boosts.items() if term in scoring}
         plan = Plan(words, list(kept) if plan.any_of else [], plan.condition, boosts, words)
     if plan.any_of and any(word.pieces for word in plan.words):
-        is_thin = sum([pages_with[word.term] for word in plan.words]) < FEW_PAGES
-        stand_ins = [one for word in plan.words if word.pieces for one in _stand_ins(word, pages_with, pages, is_thin)]
-        plan = plan._replace(any_of=[*plan.any_of, *stand_ins]) if stand_ins else plan
+        has_few_matches = sum([pages_with[word.term] for word in plan.words]) < FEW_PAGES
+        fallbacks = [
+            one
+            for word in plan.words
+            if word.pieces
+            for one in _fallback_pieces(word, pages_with, pages, has_few_matches)
+        ]
+        plan = plan._replace(any_of=[*plan.any_of, *fallbacks]) if fallbacks else plan
     return _without_common_pieces(plan, pages_with, pages) if pages > COMMON_PAGES else plan
 
 
@@ -62,17 +67,17 @@ def _without_common_pieces(plan: Plan, pages_with: Mapping[Term, int], pages: in
     return plan._replace(boosts={term: boost for term, boost in plan.boosts.items() if term not in common})
 
 
-def _stand_ins(word: Word, pages_with: Mapping[Term, int], pages: int, is_thin: bool) -> list[str]:
+def _fallback_pieces(word: Word, pages_with: Mapping[Term, int], pages: int, has_few_matches: bool) -> list[str]:
     """Pieces only add to a score, unless the words find little. Then 裙子 may find 连衣裙, but not 桌子."""
-    if word.is_guess and not pages_with[word.term]:
+    if word.is_unknown and not pages_with[word.term]:
         return list(word.pieces)
     rarest = [] if pages_with[word.term] else [min(word.pieces, key=pages_with.__getitem__)]
-    if not (is_thin and word.width > 1):
+    if not (has_few_matches and word.width > 1):
         return rarest
     return rarest + [piece for piece in word.pieces if len(piece) > 1 or pages_with[piece] < RARE_SHARE * pages]
 
 
-def _telling(words: list[Word]) -> list[Word]:
+def _significant(words: list[Word]) -> list[Word]:
     """Each word once, without the stop words unless there is nothing else."""
     return list({word.term: word for word in [word for word in words if not word.is_stop] or words}.values())
 
@@ -93,18 +98,18 @@ class _Planner:
         self.sequence: list[Word] = []
         self.boosts: dict[Term, float] = {}
 
-    def loosely(self, nodes: list[Node]) -> tuple[Condition | None, list[Word]]:
+    def any_word(self, nodes: list[Node]) -> tuple[Condition | None, list[Word]]:
         """The query's condition, and the words of which any one will do."""
         if all(map(_is_bare, nodes)):
-            return None, _telling(self._bare_words(nodes, is_wanted=True))
-        conditions, loose = [], []
+            return None, _significant(self._bare_words(nodes, is_wanted=True))
+        conditions, optional = [], []
         for is_bare, run in groupby(nodes, _is_bare):
             if is_bare:
-                loose += self._bare_words(list(run), is_wanted=True)
+                optional += self._bare_words(list(run), is_wanted=True)
             else:
                 conditions += [self._condition(node, in_title=False, is_wanted=True) for node in run]
-        demands_words = len(self.sequence) > len(loose)
-        return _group("and", conditions), [] if demands_words else _telling(loose)
+        demands_words = len(self.sequence) > len(optional)
+        return _group("and", conditions), [] if demands_words else _significant(optional)
 
     def all_of(self, nodes: list[Node], in_title: bool, is_wanted: bool) -> Condition | None:
         conditions, words = [], []
@@ -115,7 +120,7 @@ class _Planner:
             else:
                 conditions += [self._condition(node, in_title, is_wanted) for node in run]
         has_others = len(self.sequence) - read_before > len(words)
-        for word in _telling(words):
+        for word in _significant(words):
             if not (word.is_stop and has_others):
                 conditions.append(InTitle(word.term) if in_title else word.term)
         return _group("and", conditions)

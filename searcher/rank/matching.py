@@ -1,7 +1,7 @@
-"""Which pages match a plan, and their scores, as arrays over the pages in play.
+"""Which pages match a plan, and their scores, as arrays over a set of candidate pages.
 
-For common words the pages in play are all pages, and a term is added as one whole array. For rare ones they
-are just those pages that could match, so a search among millions costs only what it finds.
+For common words the set is `AllDocs`, and a term is added as one dense array. For rare ones it is a `DocSubset`
+of the pages that could match, so a search among millions costs only what it finds. A slot is an index into the set.
 """
 
 from __future__ import annotations
@@ -21,11 +21,11 @@ from siteseek.searcher.query.nodes import Condition, Filter, Group, Plan
 from siteseek.searcher.rank.scoring import Impacts, Scorer
 
 SPARSE_SHARE = 40  # sorting and seeking one posting costs about as much as this many items of a whole array
-FEW_POSTINGS = 30_000  # scoring this many, once for all queries, is no burden
+FEW_POSTINGS = 30_000  # scoring this many, once for all queries, is cheap
 _ZERO = np.float32(0)
 
 
-class Everything:
+class AllDocs:
     pages = slice(None)
 
     def __init__(self, size: int) -> None:
@@ -45,7 +45,7 @@ class Everything:
         texts = np.logical_or.reduceat(matching, snapshot.copy_starts)
         return int(np.count_nonzero(matching) - np.count_nonzero(texts))
 
-    def among(self, pages: Array) -> Array:
+    def mask_of(self, pages: Array) -> Array:
         mask = np.zeros(self.size, bool)
         mask[pages] = True
         return mask
@@ -70,7 +70,7 @@ class Everything:
         return _added(self, terms[0].values.copy(), terms[1:])
 
 
-class Some:
+class DocSubset:
     def __init__(self, pages: Array, is_ordered: bool = True) -> None:
         self.pages, self.size, self.is_ordered = pages, len(pages), is_ordered
 
@@ -84,12 +84,12 @@ class Some:
         hashes = snapshot.hashes[self.pages[self.matching_copies(snapshot, mask)]].tolist()
         return len(hashes) - len(set(hashes))
 
-    def among(self, pages: Array) -> Array:
+    def mask_of(self, pages: Array) -> Array:
         return locate(pages, self.pages)[1] if len(pages) else np.zeros(self.size, bool)
 
     def spread(self, mask: Array, size: int) -> Array:
         """A mask over these pages, as one over all."""
-        return Everything(size).among(self.pages[mask])
+        return AllDocs(size).mask_of(self.pages[mask])
 
     def add(self, scores: Array, impacts: Impacts) -> None:
         if impacts.pages is None:
@@ -107,95 +107,95 @@ class Some:
         return _added(self, np.zeros(self.size, np.float32), terms)
 
 
-InPlay = Everything | Some
+DocSet = AllDocs | DocSubset
 
 
-def _added(play: InPlay, scores: Array, terms: list[Impacts]) -> Array:
+def _added(docs: DocSet, scores: Array, terms: list[Impacts]) -> Array:
     for impacts in terms:
-        play.add(scores, impacts)
+        docs.add(scores, impacts)
     return scores
 
 
-def deciding_impacts(view: View, search: Search, scorer: Scorer) -> list[Impacts]:
-    """Those of the terms that make a page match."""
+def impacts_of_match_terms(view: View, search: Search, scorer: Scorer) -> list[Impacts]:
+    """The match terms are those of `plan.any_of`, which make a page match."""
     return [view.impacts(term, weight, scorer) for term, weight in search.weights.items() if term in search.plan.any_of]
 
 
-def add_other_terms(view: View, search: Search, scorer: Scorer, play: InPlay, scores: Array, mask: Array) -> None:
-    """Those that only add to a score. A common character is scored just for the pages that match."""
+def add_other_terms(view: View, search: Search, scorer: Scorer, docs: DocSet, scores: Array, mask: Array) -> None:
+    """Add the terms that score and make no page match. A common character is scored just for the pages that match."""
     size, matching = view.snapshot.size, None
     for term, weight in search.weights.items():
         if term not in search.plan.any_of:
             found = view.counts(term)
-            if FEW_POSTINGS < len(found.own.pages) < size // 3:
-                matching = play.spread(mask, size) if matching is None else matching
-                play.add(scores, scorer.impacts(found.within(matching), weight))
+            if FEW_POSTINGS < len(found.in_text.pages) < size // 3:
+                matching = docs.spread(mask, size) if matching is None else matching
+                docs.add(scores, scorer.impacts(found.within(matching), weight))
             else:
-                play.add(scores, view.impacts(term, weight, scorer))
+                docs.add(scores, view.impacts(term, weight, scorer))
 
 
-def pages_in_play(view: View, plan: Plan, deciding: list[Impacts]) -> InPlay:
+def candidate_docs(view: View, plan: Plan, match_impacts: list[Impacts]) -> DocSet:
     size = view.snapshot.size
     if plan.condition is not None:
-        pages = _cover(view, plan.condition)
+        pages = _superset(view, plan.condition)
         if pages is not None and len(pages) * SPARSE_SHARE < size:
-            return Some(pages)
-    lists = [impacts.pages for impacts in deciding if impacts.pages is not None]
-    if lists and len(lists) == len(deciding):
+            return DocSubset(pages)
+    lists = [impacts.pages for impacts in match_impacts if impacts.pages is not None]
+    if lists and len(lists) == len(match_impacts):
         if len(lists) == 1:
-            return Some(lists[0])
+            return DocSubset(lists[0])
         if sum(map(len, lists)) * SPARSE_SHARE < size:
-            return Some(_unite(lists))
-    return Everything(size)
+            return DocSubset(_union(lists))
+    return AllDocs(size)
 
 
-def evaluate(view: View, plan: Plan, deciding: list[Impacts], play: InPlay) -> tuple[Array, Array]:
-    """Each page's score from the deciding terms, and whether it matches. Their impacts are all above 0."""
-    scores = play.total(deciding)
-    mask = scores > _ZERO if plan.any_of else view.snapshot.live[play.pages].copy()
+def evaluate(view: View, plan: Plan, match_impacts: list[Impacts], docs: DocSet) -> tuple[Array, Array]:
+    """Each page's score from the match terms, and whether it matches. Their impacts are all above 0."""
+    scores = docs.total(match_impacts)
+    mask = scores > _ZERO if plan.any_of else view.snapshot.live[docs.pages].copy()
     if plan.any_of and len(view.snapshot.dead):
-        mask &= view.snapshot.live[play.pages]
+        mask &= view.snapshot.live[docs.pages]
     if plan.condition is not None:
-        mask &= _meets(view, plan.condition, play)
+        mask &= _condition_mask(view, plan.condition, docs)
     return scores, mask
 
 
-def _unite(lists: list[Array]) -> Array:
+def _union(lists: list[Array]) -> Array:
     return distinct(np.concatenate(lists))
 
 
-def _cover(view: View, condition: Condition) -> Array | None:
-    """Pages that include all that meet the condition, if its terms tell."""
+def _superset(view: View, condition: Condition) -> Array | None:
+    """Pages that include all that meet the condition, if its terms narrow them down."""
     if isinstance(condition, Filter):
         return None
     if not isinstance(condition, Group):
-        return view.occurrences(condition).own.pages
+        return view.occurrences(condition).in_text.pages
     if condition.operator == "not":
         return None
-    covers = [cover for member in condition.members if (cover := _cover(view, member)) is not None]
+    supersets = [superset for member in condition.members if (superset := _superset(view, member)) is not None]
     if condition.operator == "or":
-        return _unite(covers) if len(covers) == len(condition.members) else None
-    is_narrow = any(len(cover) * SPARSE_SHARE < view.snapshot.size for cover in covers)
-    return intersect(covers) if is_narrow else None
+        return _union(supersets) if len(supersets) == len(condition.members) else None
+    is_narrow = any(len(superset) * SPARSE_SHARE < view.snapshot.size for superset in supersets)
+    return intersect(supersets) if is_narrow else None
 
 
-def _meets(view: View, condition: Condition, play: InPlay) -> Array:
+def _condition_mask(view: View, condition: Condition, docs: DocSet) -> Array:
     if isinstance(condition, Filter):
-        return view.remember(condition, lambda: _passes(view, condition))[play.pages]
+        return view.remember(condition, lambda: _filter_mask(view, condition))[docs.pages]
     if not isinstance(condition, Group):
-        return play.among(view.occurrences(condition).own.pages)
-    masks = (_meets(view, member, play) for member in condition.members)
+        return docs.mask_of(view.occurrences(condition).in_text.pages)
+    masks = (_condition_mask(view, member, docs) for member in condition.members)
     mask: Array = reduce(np.logical_and if condition.operator == "and" else np.logical_or, masks)
     return ~mask if condition.operator == "not" else mask
 
 
-def _passes(view: View, test: Filter) -> Array:
+def _filter_mask(view: View, test: Filter) -> Array:
     snapshot = view.snapshot
     if isinstance(test.value, int):
         is_later = snapshot.published >= test.value
         return is_later if test.name == "after" else ~is_later & (snapshot.published != UNDATED)
     if test.name == "path":
-        return _under(view, test.value, anywhere=not test.value.startswith("/"))
+        return _path_mask(view, test.value, anywhere=not test.value.startswith("/"))
     host, slash, path = test.value.split("://")[-1].partition("/")
     pages = view.select_pages(
         """SELECT id FROM urls WHERE site_id IN (SELECT id FROM sites WHERE name = ?1 COLLATE NOCASE)
@@ -203,11 +203,11 @@ def _passes(view: View, test: Filter) -> Array:
         test.value,
         host.lower(),
     )
-    on_site = Everything(snapshot.size).among(pages)
-    return on_site & _under(view, slash + path, anywhere=False) if path else on_site
+    on_site = AllDocs(snapshot.size).mask_of(pages)
+    return on_site & _path_mask(view, slash + path, anywhere=False) if path else on_site
 
 
-def _under(view: View, path: str, anywhere: bool) -> Array:
+def _path_mask(view: View, path: str, anywhere: bool) -> Array:
     """Whether each page's path starts with `path`, or has it anywhere."""
     pages = view.select_pages(
         """SELECT id FROM (SELECT id, substr(url, instr(url, '://') + 3) AS rest FROM urls)
@@ -217,4 +217,4 @@ def _under(view: View, path: str, anywhere: bool) -> Array:
         quote(path, safe="".join(map(chr, range(33, 127)))).lower(),
         1 << 30 if anywhere else 1,
     )
-    return Everything(view.snapshot.size).among(pages)
+    return AllDocs(view.snapshot.size).mask_of(pages)

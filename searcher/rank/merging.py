@@ -11,7 +11,7 @@ import numpy as np
 
 from siteseek.indexer.arrays import Array, distinct
 from siteseek.indexer.fingerprints import are_near
-from siteseek.searcher.protocol import WINDOW, Candidates, Described, Ranked
+from siteseek.searcher.protocol import RERANK_DEPTH, Candidates, Described, Ranked
 
 MAX_COMPARED = 200  # a page is checked for being a near duplicate of this many of the best
 
@@ -35,16 +35,18 @@ def count_texts(answers: list[Ranked]) -> int:
     return sum([answer.total for answer in answers]) - repeats
 
 
-def final_scores(candidates: Candidates, lifts: Mapping[str, float], click_weight: float) -> list[float]:
-    """Scores only rise here, so the window stays above the rest, and one page of results follows another."""
-    scores = list(map(add, candidates.scores[:WINDOW], candidates.bonuses))
-    for at, explanation in enumerate(candidates.explanations[:WINDOW]) if lifts or any(candidates.explanations) else ():
-        lift = click_weight * lifts.get(candidates.urls[at], 0.0) * abs(scores[at])
-        scores[at] += lift
+def final_scores(candidates: Candidates, click_boosts: Mapping[str, float], click_weight: float) -> list[float]:
+    """Scores only rise here, so the reranked candidates stay above the rest, and paging is stable."""
+    scores = list(map(add, candidates.scores[:RERANK_DEPTH], candidates.bonuses))
+    for at, explanation in (
+        enumerate(candidates.explanations[:RERANK_DEPTH]) if click_boosts or any(candidates.explanations) else ()
+    ):
+        boost = click_weight * click_boosts.get(candidates.urls[at], 0.0) * abs(scores[at])
+        scores[at] += boost
         if explanation is not None:
-            parts = {"proximity": candidates.bonuses[at], "clicks": lift}
+            parts = {"proximity": candidates.bonuses[at], "clicks": boost}
             explanation.update({name: part for name, part in parts.items() if part})
-    return scores + candidates.scores[WINDOW:]
+    return scores + candidates.scores[RERANK_DEPTH:]
 
 
 def fold_near_duplicates(order: list[int], fingerprints: Array) -> tuple[list[int], dict[int, list[int]]]:

@@ -1,7 +1,7 @@
 """A bonus for pages in which neighbouring words of the query stand close together, above all in its order.
 
 One sort lays out the words' occurrences in a few pages in reading order. The step from each to the next then
-tells both how far apart they are and whether they are neighbours in the query, and a table gives its worth.
+tells both how far apart they are and whether they are neighbours in the query, and a table gives its score.
 """
 
 from __future__ import annotations
@@ -20,15 +20,15 @@ from siteseek.searcher.query.nodes import Term
 
 MAX_TERMS = 32
 LABEL_BITS = 10  # a label numbers a page and a word together
-REACH = 8  # positions; words further apart are not near
-OUT_OF_ORDER = 0.5  # the worth of two words that meet the other way round
-HALF_BONUS = 0.7  # the worth, summed over a page, that earns a pair of words half of its bonus
+MAX_DISTANCE = 8  # positions; words further apart are not near
+OUT_OF_ORDER = 0.5  # the score of two words in reverse order
+HALF_BONUS = 0.7  # the score, summed over a page, that earns a pair of words half of its bonus
 
-_WORTH = np.zeros((REACH + 1 << LABEL_BITS) + 1)
-for _distance in range(1, REACH + 1):
-    _WORTH[(_distance << LABEL_BITS) + 1] = 1 / _distance
-    _WORTH[(_distance << LABEL_BITS) - 1] = OUT_OF_ORDER / _distance
-_WORTH[1] = _WORTH[(1 << LABEL_BITS) + 1]  # two parts of one identifier
+_STEP_SCORES = np.zeros((MAX_DISTANCE + 1 << LABEL_BITS) + 1)
+for _distance in range(1, MAX_DISTANCE + 1):
+    _STEP_SCORES[(_distance << LABEL_BITS) + 1] = 1 / _distance
+    _STEP_SCORES[(_distance << LABEL_BITS) - 1] = OUT_OF_ORDER / _distance
+_STEP_SCORES[1] = _STEP_SCORES[(1 << LABEL_BITS) + 1]  # two parts of one identifier
 
 
 class Neighbour(NamedTuple):
@@ -37,7 +37,7 @@ class Neighbour(NamedTuple):
     weight: float
 
 
-def closeness(view: View, words: list[Neighbour], pages: Array) -> Array:
+def proximity_bonuses(view: View, words: list[Neighbour], pages: Array) -> Array:
     """The bonus of each page, as a float64. `words` are distinct, and in the query's order."""
     count = len(pages)
     bounds = np.concatenate([pages, pages + 1])
@@ -45,7 +45,7 @@ def closeness(view: View, words: list[Neighbour], pages: Array) -> Array:
     sizes: list[int] = []
     for word in words:
         found = view.occurrences(word.term)
-        starts = found.starts.take(found.own.pages.searchsorted(bounds)).tolist()
+        starts = found.starts.take(found.in_text.pages.searchsorted(bounds)).tolist()
         begins, ends, positions = starts[:count], starts[count:], found.positions.data
         gathered = b"".join([positions[begin:end] for begin, end in zip(begins, ends, strict=True)])
         runs.append(np.frombuffer(gathered, found.positions.dtype))
@@ -58,7 +58,7 @@ def closeness(view: View, words: list[Neighbour], pages: Array) -> Array:
     steps, labels = keys[1:] - keys[:-1], keys & (1 << LABEL_BITS) - 1
     if max([word.width for word in words]) > 1:  # distance counts from a word's last character
         steps -= np.array([word.width - 1 << LABEL_BITS for word in words] * count)[labels[:-1]]
-    sums = np.bincount(np.maximum(labels[1:], labels[:-1]), _WORTH.take(steps, mode="clip"), count * len(words))
+    sums = np.bincount(np.maximum(labels[1:], labels[:-1]), _STEP_SCORES.take(steps, mode="clip"), count * len(words))
     earned = sums / (sums + HALF_BONUS)
     first, *others = (
         earned[at :: len(words)] * min(one.weight, other.weight) for at, (one, other) in enumerate(pairwise(words), 1)

@@ -8,44 +8,51 @@ import numpy as np
 
 from siteseek.indexer.arrays import Array
 from siteseek.searcher.index.reader import View
-from siteseek.searcher.protocol import WINDOW, Candidates, Ranked, RankRequest, Search
+from siteseek.searcher.protocol import RERANK_DEPTH, Candidates, Ranked, RankRequest, Search
 from siteseek.searcher.query.nodes import describe_term
-from siteseek.searcher.rank.matching import InPlay, Some, add_other_terms, deciding_impacts, evaluate, pages_in_play
-from siteseek.searcher.rank.proximity import closeness
+from siteseek.searcher.rank.matching import (
+    DocSet,
+    DocSubset,
+    add_other_terms,
+    candidate_docs,
+    evaluate,
+    impacts_of_match_terms,
+)
+from siteseek.searcher.rank.proximity import proximity_bonuses
 from siteseek.searcher.rank.scoring import Scorer
 
 MAX_SHARED_HASHES = 200_000
 STRIPES = 32
 MANY_GROUPS = 100  # for each page wanted
-SPARE = 8  # contenders, in case some turn out not to match
+SPARE_CANDIDATES = 8  # in case some turn out not to match
 _BEFORE_ALL_DATES = -(1 << 40)
 
 
 def rank(view: View, request: RankRequest) -> Ranked:
     search, snapshot = request.search, view.snapshot
     scorer = view.scorer(search.ranking)
-    deciding = deciding_impacts(view, search, scorer)
-    play = pages_in_play(view, search.plan, deciding)
-    scores, mask = evaluate(view, search.plan, deciding, play)
-    add_other_terms(view, search, scorer, play, scores, mask)
-    scorer.finish(scores, play.pages)
+    match_impacts = impacts_of_match_terms(view, search, scorer)
+    docs = candidate_docs(view, search.plan, match_impacts)
+    scores, mask = evaluate(view, search.plan, match_impacts, docs)
+    add_other_terms(view, search, scorer, docs, scores, mask)
+    scorer.finish(scores, docs.pages)
     keys = scores
     if request.by_date:
-        keys = (snapshot.published[play.pages].clip(_BEFORE_ALL_DATES) - _BEFORE_ALL_DATES).astype(np.float64)
-    slots = _best(view, play, keys, mask, request.limit)
-    sole_numbers = snapshot.sole_numbers[play.numbers(slots)].tolist()
+        keys = (snapshot.published[docs.pages].clip(_BEFORE_ALL_DATES) - _BEFORE_ALL_DATES).astype(np.float64)
+    slots = _best(view, docs, keys, mask, request.limit)
+    sole_numbers = snapshot.sole_numbers[docs.numbers(slots)].tolist()
     copies_matter = -1 in sole_numbers or request.with_hashes or request.with_sites
-    if copies_matter and _drop_copies(view, play, keys, mask):
-        slots = _best(view, play, keys, mask, request.limit)
-        sole_numbers = snapshot.sole_numbers[play.numbers(slots)].tolist()
-    total = int(np.count_nonzero(mask)) - play.count_repeats(snapshot, mask)
+    if copies_matter and _drop_copies(view, docs, keys, mask):
+        slots = _best(view, docs, keys, mask, request.limit)
+        sole_numbers = snapshot.sole_numbers[docs.numbers(slots)].tolist()
+    total = int(np.count_nonzero(mask)) - docs.count_repeats(snapshot, mask)
 
-    pages = play.numbers(slots)
+    pages = docs.numbers(slots)
     count = len(pages)
     bonuses = [0.0] * count
     if search.neighbours and count and not request.by_date:
-        window = pages[:WINDOW]
-        bonuses[:WINDOW] = scorer.scale(closeness(view, search.neighbours, window), window).tolist()
+        window = pages[:RERANK_DEPTH]
+        bonuses[:RERANK_DEPTH] = scorer.scale(proximity_bonuses(view, search.neighbours, window), window).tolist()
     best_scores = scores[slots].tolist()
     candidates = Candidates(
         keys[slots].tolist() if request.by_date else best_scores,
@@ -60,15 +67,15 @@ def rank(view: View, request: RankRequest) -> Ranked:
     return Ranked(
         total,
         candidates,
-        snapshot.hashes[play.pages][mask] if request.with_hashes and total <= MAX_SHARED_HASHES else None,
-        _count_sites(view, play.numbers(mask.nonzero()[0])) if request.with_sites else {},
+        snapshot.hashes[docs.pages][mask] if request.with_hashes and total <= MAX_SHARED_HASHES else None,
+        _count_sites(view, docs.numbers(mask.nonzero()[0])) if request.with_sites else {},
     )
 
 
-def _drop_copies(view: View, play: InPlay, keys: Array, mask: Array) -> bool:
+def _drop_copies(view: View, docs: DocSet, keys: Array, mask: Array) -> bool:
     """Of the matching pages that share a text, leave the best in the mask. Tells whether any was dropped."""
-    slots = play.matching_copies(view.snapshot, mask)
-    pages = play.numbers(slots)
+    slots = docs.matching_copies(view.snapshot, mask)
+    pages = docs.numbers(slots)
     hashes = view.snapshot.hashes[pages]
     order = np.lexsort((view.url_order(pages), -keys[slots], hashes))
     hashes = hashes[order]
@@ -77,20 +84,20 @@ def _drop_copies(view: View, play: InPlay, keys: Array, mask: Array) -> bool:
     return len(dropped) > 0
 
 
-def _best(view: View, play: InPlay, keys: Array, mask: Array, limit: int) -> Array:
+def _best(view: View, docs: DocSet, keys: Array, mask: Array, limit: int) -> Array:
     """The slots of the matches with the highest keys, best first and then by URL."""
-    slots = _contenders(keys, mask, limit)
+    slots = _above_threshold(keys, mask, limit)
     if len(slots) < limit and len(slots) < np.count_nonzero(mask):  # pages that do not match set the floor
-        slots = _contenders(keys * mask, mask, limit)
+        slots = _above_threshold(keys * mask, mask, limit)
     lows = -keys[slots]
     if view.snapshot.url_ranks is None and len(set(lows.tolist())) == len(slots):  # no ties, so no URL need be read
         return slots[lows.argsort()[:limit]]
-    return slots[np.lexsort((view.url_order(play.numbers(slots)), lows))[:limit]]
+    return slots[np.lexsort((view.url_order(docs.numbers(slots)), lows))[:limit]]
 
 
-def _contenders(keys: Array, mask: Array, limit: int) -> Array:
+def _above_threshold(keys: Array, mask: Array, limit: int) -> Array:
     """The matches above a floor that at least `limit` keys reach. The maxima of groups of keys give one."""
-    limit += SPARE
+    limit += SPARE_CANDIDATES
     if len(keys) <= 2 * limit:
         return mask.nonzero()[0]
     groups = len(keys) // STRIPES
@@ -125,6 +132,6 @@ def _explain(view: View, search: Search, scorer: Scorer, pages: Array) -> list[d
     for term, weight in search.weights.items():
         name = f"word {names[term]}" if term in names else f"piece {describe_term(term)}"
         part = parts.setdefault(name, np.zeros(len(pages), np.float32))
-        Some(pages, is_ordered=False).add(part, view.impacts(term, weight, scorer))
-    parts |= scorer.standing(sum(parts.values(), np.zeros(len(pages))), pages)
+        DocSubset(pages, is_ordered=False).add(part, view.impacts(term, weight, scorer))
+    parts |= scorer.static_parts(sum(parts.values(), np.zeros(len(pages))), pages)
     return [{name: float(part[at]) for name, part in parts.items() if part[at]} for at in range(len(pages))]

@@ -1,4 +1,4 @@
-"""The two formulas. Each gives a term's impact on its pages, and what a page's standing does to a score.
+"""The two formulas. Each gives a term's impact on its pages, and each page's static (query-independent) score.
 
 Every step works item by item in float32 and in a fixed order. So a page gets the very same score whatever
 segment or shard it is in, and equal pages tie exactly.
@@ -68,17 +68,17 @@ class Bm25f:
             self._norms[field] = (weight / (1 - b + b * relative)).astype(np.float32)
         everything = slice(None)
         self._factors = (
-            sum(self._lifts(everything).values(), 1) * _site_weights(snapshot, ranking, everything)
+            sum(self._static_boosts(everything).values(), 1) * _site_weights(snapshot, ranking, everything)
         ).astype(np.float32)
 
     def impacts(self, found: Occurrences, weight: float) -> Impacts:
-        pages, counts = found.own.pages.astype(np.intp, copy=False), found.own.counts
+        pages, counts = found.in_text.pages.astype(np.intp, copy=False), found.in_text.counts
         values = self._weighed("body", pages, counts[2])
         named, names = self._in_titles_and_headings(pages, counts)
-        outer, counts = found.outer
-        if len(outer):  # some of those may lack the term themselves
-            more = self._weighed("url", outer, counts[0]) + self._weighed("links", outer, counts[1])
-            named_pages, names = _sum_by_page(pages[named], names, outer, more)
+        in_links, counts = found.in_links
+        if len(in_links):  # some of those may lack the term themselves
+            more = self._weighed("url", in_links, counts[0]) + self._weighed("links", in_links, counts[1])
+            named_pages, names = _sum_by_page(pages[named], names, in_links, more)
             pages, values = _sum_by_page(pages, values, named_pages, np.zeros_like(names))
             named = pages.searchsorted(named_pages)
         values[named] += names
@@ -108,14 +108,14 @@ class Bm25f:
     def scale(self, bonuses: Array, pages: Array) -> Array:
         return bonuses * self._factors[pages]
 
-    def standing(self, scores: Array, pages: Array) -> dict[str, Array]:
+    def static_parts(self, scores: Array, pages: Array) -> dict[str, Array]:
         """What `finish` adds to these scores, by cause."""
-        parts = {name: scores * lift for name, lift in self._lifts(pages).items()}
+        parts = {name: scores * boost for name, boost in self._static_boosts(pages).items()}
         return parts | {
             "site": (scores + sum(parts.values())) * (_site_weights(self._snapshot, self.ranking, pages) - 1)
         }
 
-    def _lifts(self, pages: Array | slice) -> dict[str, Array]:
+    def _static_boosts(self, pages: Array | slice) -> dict[str, Array]:
         snapshot, weights = self._snapshot, self.ranking.weights
         inbound = snapshot.inbound[pages]
         freshness = HALF_RECENCY_DAYS / (HALF_RECENCY_DAYS + _ages(snapshot, self.ranking, pages))
@@ -132,12 +132,12 @@ class Classic:
 
     def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
         self.ranking, self._snapshot, self.serial = ranking, snapshot, next(_SERIALS)
-        self._extras = sum(self.standing(np.empty(0), slice(None)).values(), np.zeros(1)).astype(np.float32)
+        self._extras = sum(self.static_parts(np.empty(0), slice(None)).values(), np.zeros(1)).astype(np.float32)
 
     def impacts(self, found: Occurrences, weight: float) -> Impacts:
-        title, _, body = found.own.counts
+        title, _, body = found.in_text.counts
         frequency = 1 + np.log(np.maximum(title.astype(np.float64) + body, 1))
-        return Impacts(found.own.pages, (frequency * np.where(title, 2, 1) * weight).astype(np.float32))
+        return Impacts(found.in_text.pages, (frequency * np.where(title, 2, 1) * weight).astype(np.float32))
 
     def finish(self, scores: Array, pages: Array | slice) -> None:
         scores += self._extras[pages]
@@ -145,7 +145,7 @@ class Classic:
     def scale(self, bonuses: Array, pages: Array) -> Array:
         return bonuses
 
-    def standing(self, scores: Array, pages: Array | slice) -> dict[str, Array]:
+    def static_parts(self, scores: Array, pages: Array | slice) -> dict[str, Array]:
         snapshot = self._snapshot
         recency = np.log10(1 + 7 / _ages(snapshot, self.ranking, pages))
         return {

@@ -25,8 +25,8 @@ class Judgement(NamedTuple):
     grades: dict[str, float]  # by URL, or by the end of one; above 0, and higher for a better page
 
     @classmethod
-    def from_clicks(cls, query: str, worth: dict[str, float]) -> Judgement:
-        return cls(query, {unquote(url): grade for url, grade in worth.items()})
+    def from_clicks(cls, query: str, values: dict[str, float]) -> Judgement:
+        return cls(query, {unquote(url): grade for url, grade in values.items()})
 
 
 class Outcome(NamedTuple):

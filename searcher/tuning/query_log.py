@@ -28,8 +28,8 @@ REREAD_SECONDS = 10.0
 MAX_ROWS = 1_000_000  # in each table; the oldest go first
 MAX_QUERY_CHARACTERS = 500
 MIN_CLICKS = 3  # fewer could be chance
-HALF_LIFT_CLICKS = 10
-MAX_CLICK_WORTH = 5.0
+HALF_BOOST_CLICKS = 10
+MAX_CLICK_VALUE = 5.0
 
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS queries (
@@ -43,12 +43,12 @@ _SCHEMA = """
 _INSERT = "INSERT INTO {} VALUES (NULL, strftime('%Y-%m-%dT%H:%M:%SZ', ?, 'unixepoch'), ?, ?, ?)"
 
 
-class Lessons(NamedTuple):
+class Learned(NamedTuple):
     weights: Weights
-    lifts: dict[str, dict[str, float]]  # by query and URL, from 0 to 1
+    click_boosts: dict[str, dict[str, float]]  # by query and URL, from 0 to 1
 
 
-def history_path(database: Path) -> Path:
+def query_log_path(database: Path) -> Path:
     return database.with_name(f"{database.name.removesuffix('.db')}.queries.db")
 
 
@@ -56,35 +56,35 @@ def query_key(query: str) -> str:
     return " ".join(query[:MAX_QUERY_CHARACTERS].casefold().split())
 
 
-def click_worth(position: int) -> float:
+def click_value(position: int) -> float:
     """People look less at lower results, so a click there tells more. The first position is 1."""
-    return min(sqrt(position), MAX_CLICK_WORTH)
+    return min(sqrt(position), MAX_CLICK_VALUE)
 
 
-class History:
+class QueryLog:
     def __init__(self, path: Path, settings: SearchSettings) -> None:
         self.path, self._settings = path.absolute(), settings
         self._pending: deque[tuple[str, tuple[Any, ...]]] = deque()
         self._timer: threading.Timer | None = None
         self._flushing = threading.Lock()
-        self._lessons = Lessons(settings.weights, {})
+        self._learned = Learned(settings.weights, {})
         self._read_at = -REREAD_SECONDS
         self._read_version: object = None
 
-    def note_search(self, results: Results) -> None:
+    def record_search(self, results: Results) -> None:
         row = time(), results.query[:MAX_QUERY_CHARACTERS], results.total, results.took_ms
         if self._settings.query_log:
-            self._note("queries", row)
+            self._enqueue("queries", row)
         if 0 < self._settings.slow_query_ms <= results.took_ms:
-            self._note("slow_queries", row)
+            self._enqueue("slow_queries", row)
 
-    def note_click(self, query: str, url: str, position: int) -> None:
+    def record_click(self, query: str, url: str, position: int) -> None:
         if self._settings.query_log:
-            self._note("clicks", (time(), query_key(query), url, position))
+            self._enqueue("clicks", (time(), query_key(query), url, position))
             self.flush()
             self._read_at = -REREAD_SECONDS
 
-    def _note(self, table: str, row: tuple[Any, ...]) -> None:
+    def _enqueue(self, table: str, row: tuple[Any, ...]) -> None:
         self._pending.append((table, row))
         if self._timer is None:
             timer = self._timer = threading.Timer(FLUSH_SECONDS, self.flush)
@@ -119,14 +119,14 @@ class History:
             return []
 
     def clicks(self, at_least: int = 1) -> dict[str, dict[str, float]]:
-        """By query and URL: what the clicks are worth, allowing for their positions."""
-        worth: dict[str, dict[str, float]] = {}
+        """By query and URL: the value of the clicks, allowing for their positions."""
+        values: dict[str, dict[str, float]] = {}
         sql = "SELECT query, url, json_group_array(position) FROM clicks GROUP BY query, url HAVING count(*) >= ?"
         for query, url, positions in self._select(sql, at_least):
-            worth.setdefault(query, {})[url] = sum(map(click_worth, json.loads(positions)))
-        return worth
+            values.setdefault(query, {})[url] = sum(map(click_value, json.loads(positions)))
+        return values
 
-    def lessons(self) -> Lessons:
+    def learned(self) -> Learned:
         """The same object for as long as nothing new is learned."""
         if monotonic() - self._read_at >= REREAD_SECONDS:
             self._read_at = monotonic()
@@ -136,14 +136,16 @@ class History:
             )
             if version and version != self._read_version:
                 self._read_version, learned = version, version[0][1]
-                lifts = {
-                    query: {url: one / (sum(worth.values()) + HALF_LIFT_CLICKS) for url, one in worth.items()}
-                    for query, worth in self.clicks(MIN_CLICKS).items()
+                click_boosts = {
+                    query: {url: one / (sum(values.values()) + HALF_BOOST_CLICKS) for url, one in values.items()}
+                    for query, values in self.clicks(MIN_CLICKS).items()
                 }
-                self._lessons = Lessons(Weights(**json.loads(learned)) if learned else self._settings.weights, lifts)
-        return self._lessons
+                self._learned = Learned(
+                    Weights(**json.loads(learned)) if learned else self._settings.weights, click_boosts
+                )
+        return self._learned
 
-    def keep_weights(self, weights: Weights | None) -> None:
+    def save_weights(self, weights: Weights | None) -> None:
         """They stand in for the configured weights until those are edited. None forgets them."""
         try:
             with self._writing() as connection:

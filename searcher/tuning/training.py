@@ -16,13 +16,13 @@ from siteseek.searcher.tuning.query_log import query_key
 
 MIN_QUERIES = 15
 MAX_QUERIES = 600
-HELD_ONE_IN = 3
+HELD_OUT_ONE_IN = 3
 ROUNDS = 3
-MIN_STEP_GAIN = 0.002  # of nDCG; a smaller gain is more likely luck than a lesson
-# A trial has no lift from clicks, which would only be rewarded for repeating them.
+MIN_STEP_GAIN = 0.002  # of nDCG; a smaller gain is likely to be noise
+# The click boost is off in training: with clicks as judgements, raising it would always look like a gain.
 LEARNED = [name for name in Weights.__dataclass_fields__ if name != "clicks"]
 
-Trial = Callable[[str, Weights], Results]
+SearchWith = Callable[[str, Weights], Results]
 
 
 class Training(NamedTuple):
@@ -31,30 +31,30 @@ class Training(NamedTuple):
     held_aside: int
     ndcg_before: float  # on those held aside
     ndcg_after: float
-    kept: bool  # whether the weights won
+    kept: bool  # whether the new weights did clearly better
 
 
-def train(trial: Trial, judgements: list[Judgement], start: Weights) -> Training:
+def train(search_with: SearchWith, judgements: list[Judgement], start: Weights) -> Training:
     if len(judgements) < MIN_QUERIES:
         raise SiteseekError(
             f"Training needs {MIN_QUERIES} queries with a judged or clicked page, and has {len(judgements)}; "
             "give it a file of more, as `siteseek eval --help` describes."
         )
     shuffled = sorted(judgements, key=lambda one: blake2b(query_key(one.query).encode()).digest())[:MAX_QUERIES]
-    held = shuffled[::HELD_ONE_IN]
-    taught = [one for number, one in enumerate(shuffled) if number % HELD_ONE_IN]
+    held_out = shuffled[::HELD_OUT_ONE_IN]
+    training = [one for number, one in enumerate(shuffled) if number % HELD_OUT_ONE_IN]
 
     def ndcgs(weights: Weights, some: list[Judgement]) -> list[float]:
-        return [judge(one, trial(one.query, weights).hits).ndcg for one in some]
+        return [judge(one, search_with(one.query, weights).hits).ndcg for one in some]
 
-    weights = _ascend(start, lambda weights: fmean(ndcgs(weights, taught)))
-    before, after = ndcgs(start, held), ndcgs(weights, held)
+    weights = _coordinate_ascent(start, lambda weights: fmean(ndcgs(weights, training)))
+    before, after = ndcgs(start, held_out), ndcgs(weights, held_out)
     gains = [new - old for old, new in zip(before, after, strict=True)]
     wins = fmean(gains) > stdev(gains) / len(gains) ** 0.5  # by more than its standard error
-    return Training(weights, len(taught), len(held), fmean(before), fmean(after), wins)
+    return Training(weights, len(training), len(held_out), fmean(before), fmean(after), wins)
 
 
-def _ascend(weights: Weights, quality: Callable[[Weights], float]) -> Weights:
+def _coordinate_ascent(weights: Weights, quality: Callable[[Weights], float]) -> Weights:
     best = quality(weights)
     for _ in range(ROUNDS):
         started_from = weights

@@ -19,7 +19,7 @@ from siteseek.crawldb.wording import printable
 from siteseek.jobs.logs import logging_to_user
 
 if TYPE_CHECKING:
-    from siteseek.web.access import Gate
+    from siteseek.web.access import AccessControl
 
 TOKEN_VARIABLE = "SITESEEK_TOKEN"
 
@@ -73,7 +73,7 @@ def serve(
                 from siteseek.cluster.serving import backend_of
 
                 backend = backend_of(shards, index)
-            server.serve(project, backend, listener, lambda gate: _announce(project, gate, url, as_json))
+            server.serve(project, backend, listener, lambda access: _announce(project, access, url, as_json))
 
 
 def _with_flags(project: Project, host: str | None, port: int | None) -> Project:
@@ -103,13 +103,13 @@ def _prepare_schedule(project: Project) -> None:
             Database(project.db, create=True).close()
 
 
-def _announce(project: Project, gate: Gate, url: str, as_json: bool) -> None:
+def _announce(project: Project, access: AccessControl, url: str, as_json: bool) -> None:
     settings = project.config.serve
     if as_json:
         print_json({"url": url})
         return
     home = f"{settings.public_url.rstrip('/')}/" if settings.public_url else url
     console = f"The console is at {home}console"
-    if gate.is_exposed and not settings.token:
+    if access.is_exposed and not settings.token:
         console = f"Search is public. The console is closed; to open it, set {TOKEN_VARIABLE}."
     click.echo(printable(f"Serving {project.db} at {url} until Ctrl-C.\n{console}"), err=True)

@@ -52,8 +52,8 @@ def evaluate(project: Project, as_json: bool, file: Path) -> None:
 
     judgements = _read_judgements(project, file)
     with closing(open_engine(project.db, project.config.search, project.config.site_weights)) as engine:
-        weights = engine.history.lessons().weights
-        outcomes = [judge(one, engine.trial(one.query, weights).hits) for one in judgements]
+        weights = engine.query_log.learned().weights
+        outcomes = [judge(one, engine.search_with(one.query, weights).hits) for one in judgements]
     ndcg, mrr = fmean(one.ndcg for one in outcomes), fmean(one.reciprocal_rank for one in outcomes)
     first = sum(one.rank == 1 for one in outcomes)
     if as_json:
@@ -86,21 +86,21 @@ def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> N
     settings = project.config.search
     with closing(open_engine(project.db, settings, project.config.site_weights)) as engine:
         if forget:
-            engine.history.keep_weights(None)
+            engine.query_log.save_weights(None)
             print_json({"weights": asdict(settings.weights)}) if as_json else say("The configured weights apply.")
             return
         if settings.formula != "bm25f":
             raise UsageError('The classic formula has no weights to learn; set search.formula to "bm25f".')
-        clicks = {} if file else engine.history.clicks()
+        clicks = {} if file else engine.query_log.clicks()
         judgements = (
             _read_judgements(project, file) if file else [Judgement.from_clicks(*one) for one in clicks.items()]
         )
         if judgements:
             click.echo(f"Trying weights on {len(judgements):,} queries.", err=True)
-        start = engine.history.lessons().weights
-        result = training.train(engine.trial, judgements, start)
+        start = engine.query_log.learned().weights
+        result = training.train(engine.search_with, judgements, start)
         if result.kept:
-            engine.history.keep_weights(result.weights)
+            engine.query_log.save_weights(result.weights)
     if as_json:
         print_json(result._asdict() | {"weights": asdict(result.weights if result.kept else start)})
         return
@@ -111,7 +111,7 @@ def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> N
     if not result.kept:
         say("That is no clear gain, so the weights stay as they were.")
         return
-    say(f"The new weights are kept in {engine.history.path.name}, and apply until you edit [search.weights]:")
+    say(f"The new weights are kept in {engine.query_log.path.name}, and apply until you edit [search.weights]:")
     for name, value in asdict(result.weights).items():
         if value != getattr(settings.weights, name):
             say(f"  {name} = {value}")

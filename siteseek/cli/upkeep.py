@@ -11,6 +11,7 @@ import click
 
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
+from siteseek.cli.progress import job_on_terminal
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.wording import counted, size

@@ -24,7 +24,7 @@ log = logging.getLogger("siteseek")
 MAX_SOURCES = 100
 PROBES_AT_ONCE = 1000
 
-# The link to mend is on the page, also where it reaches the target through redirects.
+# The link to fix is on the page, also where it reaches the target through redirects.
 _SOURCES = """
     WITH RECURSIVE aliases (id) AS (
         SELECT :id UNION SELECT from_id FROM aliases JOIN links ON to_id = id WHERE kind = 'redirect')
@@ -67,7 +67,7 @@ def _with_sources(connection: sqlite3.Connection, target: Row, limit: int) -> Ro
 
 
 def broken_outside(project: Project, *, site: str | None = None, sources: int = MAX_SOURCES) -> Iterator[Row]:
-    """Ask for each link that leaves the scope, with the manners of the site that has it. Nothing is stored."""
+    """Request each link that leaves the scope, as politely as its site is crawled. Nothing is stored."""
     from siteseek.crawler.fetch.fetch_one import probe
 
     sites = {one.name: one for one in known_sites(project)}
@@ -75,17 +75,15 @@ def broken_outside(project: Project, *, site: str | None = None, sources: int = 
         scope = scope_of(connection, list(sites.values()))
         site = known_site(connection, site) if site else None
     last_id = untested = 0
-    while portion := _unfetched(project, site, last_id):
-        last_id = portion[-1][0]
-        wanted = {
-            url: (url_id, sites[name]) for url_id, url, name in portion if name in sites and not scope.site_of(url)
-        }
+    while batch := _unfetched(project, site, last_id):
+        last_id = batch[-1][0]
+        wanted = {url: (url_id, sites[name]) for url_id, url, name in batch if name in sites and not scope.site_of(url)}
         # An excluded URL may be one that acts, such as a logout link.
         verdicts = {url: reason_to_skip(url, Role.PAGE, 1, 0, one.settings) for url, (_, one) in wanted.items()}
-        unfit = {url for url, one in verdicts.items() if one and one.reason in (Skip.EXCLUDED, Skip.URL_TOO_LONG)}
+        excluded = {url for url, one in verdicts.items() if one and one.reason in (Skip.EXCLUDED, Skip.URL_TOO_LONG)}
         replies: dict[str, Reply] = {}
-        probe([(one, url) for url, (_, one) in wanted.items() if url not in unfit], replies.__setitem__)
-        untested += len(unfit) + sum(isinstance(reply.error, Skip) for reply in replies.values())
+        probe([(one, url) for url, (_, one) in wanted.items() if url not in excluded], replies.__setitem__)
+        untested += len(excluded) + sum(isinstance(reply.error, Skip) for reply in replies.values())
         with reading(project.db) as connection:
             found = [
                 _with_sources(connection, {"id": wanted[url][0], "url": url, **failure}, sources)

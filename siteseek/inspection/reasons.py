@@ -29,7 +29,7 @@ STATES = {
     State.OFF_TOPIC: Meaning(
         "It was fetched, but is not on the topic.", "Add keywords to topic, or lower topic_threshold."
     ),
-    State.GONE: Meaning("The server says that there is no such page.", "Restore it, or mend the links to it."),
+    State.GONE: Meaning("The server says that there is no such page.", "Restore it, or fix the links to it."),
     State.FAILED: Meaning("It could not be fetched.", "The next run tries again."),
     State.SKIPPED: Meaning("It was skipped."),
     State.UNREACHED: Meaning(
@@ -38,7 +38,7 @@ STATES = {
     State.IMPORTED: Meaning("It was imported, and is searchable."),
     State.FORGOTTEN: Meaning(
         "It was removed with `siteseek forget`, so no crawl or import takes it.",
-        "`siteseek forget --undo` with this URL lets it back in.",
+        "`siteseek forget --undo` with this URL allows it again.",
     ),
 }
 
@@ -90,9 +90,9 @@ FAILURES = {
     Failure.TIMEOUT: Meaning("The server took too long.", "Raise timeout_seconds, or lower --concurrency."),
     Failure.PROXY: Meaning("The proxy failed.", "Check the proxy's address and login."),
     Failure.TOO_LARGE: Meaning("Its body is over the size limit.", "Raise max_body_megabytes."),
-    Failure.UNREADABLE: Meaning("Its body could not be read.", "Mend the file, or exclude it."),
+    Failure.UNREADABLE: Meaning("Its body could not be read.", "Fix the file, or exclude it."),
     Failure.BAD_REDIRECT: Meaning(
-        "Its redirect leads nowhere.", "Mend the redirect; for a long chain, raise max_redirects."
+        "Its redirect leads nowhere.", "Fix the redirect; for a long chain, raise max_redirects."
     ),
     Failure.ROBOTS_UNREACHABLE: Meaning(
         "Its host's robots.txt could not be fetched, and until it can, nothing there may be.",
@@ -120,7 +120,7 @@ STAGES = {
         "Its latest body is stored, but not yet parsed.", "Run `siteseek parse` and `siteseek index`."
     ),
     "not_indexed": Meaning("Its latest text is stored, but not yet indexed.", "Run `siteseek index`."),
-    "unreadable": Meaning("Its body is stored, but could not be parsed.", "Mend the file, or exclude it."),
+    "unreadable": Meaning("Its body is stored, but could not be parsed.", "Fix the file, or exclude it."),
     "records_only": Meaning("Its site is crawled for records alone.", "To search its text, unset records_only."),
     "no_text": Meaning(
         "It has no title and no text; scripts may fill it in, and siteseek runs none.",
@@ -133,7 +133,9 @@ NOT_IMPORTED = Meaning(
     "Import it, and check that --base-url gives it this URL; or give it as a seed.",
 )
 
-LET_BACK_IN = Meaning("It was let back in, and nothing has brought it since.", "Run `siteseek run`, or import it.")
+FORGET_UNDONE = Meaning(
+    "Its `forget` was undone, and it has not been fetched or imported since.", "Run `siteseek run`, or import it."
+)
 
 NEVER_LINKED = Meaning(
     "It is in scope and allowed, but no crawled page or sitemap links to it.",

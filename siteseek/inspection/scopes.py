@@ -17,7 +17,7 @@ def scope_of(connection: sqlite3.Connection, sites: list[Site]) -> Scope:
     scope, landings = Scope(sites), dict(connection.execute("SELECT name, landings FROM sites"))
     for site in sites:
         for url in json.loads(landings.get(site.name, "[]")):
-            scope.land(site, url)
+            scope.follow_root_redirect(site, url)
     return scope
 
 

@@ -102,7 +102,7 @@ def _finding(connection: sqlite3.Connection, row: Row, agent: str) -> Finding:
     if row["role"] == Role.ROBOTS:
         return Finding(Meaning("It is a robots.txt, which is read for its rules and is no page itself."))
     if state == State.UNREACHED and not row["reached_run_id"]:
-        return Finding(reasons.LET_BACK_IN)
+        return Finding(reasons.FORGET_UNDONE)
     if state not in (State.FETCHED, State.IMPORTED):
         return Finding(reasons.STATES[state])
     if row["redirects_to"] and not (row["body_id"] or row["is_page"]):

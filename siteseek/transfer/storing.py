@@ -33,7 +33,7 @@ def begin(connection: sqlite3.Connection) -> None:
 
 def store_texts(connection: sqlite3.Connection, run_id: int, texts: Sequence[Text]) -> list[Rejected]:
     rows = {text.row.url: text.row for text in texts}
-    ids = _claim(connection, list(rows))
+    ids = _mark_imported(connection, list(rows))
     id_list = json.dumps(list(ids.values()))
     connection.execute(
         f"""UPDATE urls SET body_id = NULL, latest_body_id = NULL
@@ -50,7 +50,7 @@ def store_documents(
     connection: sqlite3.Connection, run_id: int, documents: Sequence[tuple[Document, Findings]]
 ) -> list[Rejected]:
     """Findings with no body are those of a redirect."""
-    ids = _claim(connection, [document.url for document, _ in documents])
+    ids = _mark_imported(connection, [document.url for document, _ in documents])
     body_ids = store_bodies(connection, [found.body for one, found in documents if found.body and ids.get(one.url)])
     for document, findings in documents:
         if not (url_id := ids.get(document.url)):
@@ -67,11 +67,11 @@ def store_documents(
         if not body_id:
             remove_pages(connection, run_id, [url_id])
         if document.is_folder_index:
-            _lead_folder_to(connection, document.url)
+            _redirect_folder_to(connection, document.url)
     return [Rejected(document.origin, FORGOTTEN) for document, _ in documents if document.url not in ids]
 
 
-def _claim(connection: sqlite3.Connection, urls: list[str]) -> dict[str, int]:
+def _mark_imported(connection: sqlite3.Connection, urls: list[str]) -> dict[str, int]:
     """Mark the URLs as imported, and give their ids. A forgotten one is left out."""
     rows = connection.execute(
         """INSERT INTO urls (url, host, state, first_fetched_at, fetched_at)
@@ -96,13 +96,13 @@ def _replace_links(connection: sqlite3.Connection, url_id: int, findings: Findin
         graph.add_links(connection, {url_id: added})
 
 
-def _lead_folder_to(connection: sqlite3.Connection, index_url: str) -> None:
+def _redirect_folder_to(connection: sqlite3.Connection, index_url: str) -> None:
     """A server would answer /guide/ with /guide/index.html, so links to the one count for the other."""
     folder = folder_of(index_url)
     taken = "SELECT 1 FROM urls WHERE url = ? AND (state != 'skipped' OR site_id IS NOT NULL)"
     if not connection.execute(taken, (folder,)).fetchone():
         redirect = Findings(links={index_url: (LinkKind.REDIRECT, "")})
-        _replace_links(connection, _claim(connection, [folder])[folder], redirect)
+        _replace_links(connection, _mark_imported(connection, [folder])[folder], redirect)
 
 
 def unparsed(connection: sqlite3.Connection) -> Iterator[Rejected]:

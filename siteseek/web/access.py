@@ -4,7 +4,7 @@ Search is public. Everything else is for the owner, who shows the token or, if n
 Three things can pass for that person:
 
 - A reverse proxy connects from loopback for anyone. So being local counts only while `public_url` is unset,
-  and never for a request that bears the marks of a proxy.
+  and never for a request that has a proxy's headers.
 - A hostile page can point its own name at 127.0.0.1 and read the answers (DNS rebinding). Its name is then in
   the Host header. Addresses cannot be rebound, so any address will do as a Host.
 - A hostile page can post a form here. Browsers say so in Sec-Fetch-Site, or else in Origin.
@@ -34,7 +34,7 @@ _PROXY_HEADERS = frozenset(
 )
 
 
-class Gate:
+class AccessControl:
     def __init__(self, settings: ServeSettings, address: str) -> None:
         """`address` is the one that the server is bound to."""
         self._token, self._public = settings.token.encode(), urlsplit(settings.public_url.lower())
@@ -42,7 +42,7 @@ class Gate:
         self.root = urlsplit(settings.public_url).path.rstrip("/")
         self.is_exposed = bool(settings.public_url) or not ipaddress.ip_address(address).is_loopback
 
-    def admit(self, request: Request, *, public: bool) -> None:
+    def authorize(self, request: Request, *, public: bool) -> None:
         if not (public and self.is_exposed) and not self._is_own_host(request):
             raise HTTPException(403, "This server does not go by that name; set serve.public_url to use it.")
         if request.method == "POST" and self._is_cross_site(request):

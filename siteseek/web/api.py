@@ -98,7 +98,7 @@ def health(service: Service, request: Request) -> Response:
 @routes.get("/api/openapi.json", Kind.PLAIN, returns=Row)
 def description(service: Service, request: Request) -> Response:
     """This document."""
-    return json(openapi.describe(routes, service.gate.root))
+    return json(openapi.describe(routes, service.access.root))
 
 
 @routes.get("/metrics", Kind.REPORT, returns=str)

@@ -1,4 +1,4 @@
-"""The ASGI application: each route's guard and queue, and what goes out with every answer."""
+"""The ASGI application: each route's access check and queue, and the headers of every response."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from siteseek.config import Project
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.inspection.show import NotStored
 from siteseek.web import api, console, rendering, search_page
-from siteseek.web.access import Gate
+from siteseek.web.access import AccessControl
 from siteseek.web.routes import Endpoint, Handler, Kind
 from siteseek.web.service import Backend, Service
 
@@ -39,8 +39,8 @@ _HEADERS = [
 ]
 
 
-def create_app(project: Project, backend: Backend, gate: Gate) -> Starlette:
-    service = Service(project, backend, gate)
+def create_app(project: Project, backend: Backend, access: AccessControl) -> Starlette:
+    service = Service(project, backend, access)
     # A queue for each kind of work, so that neither a flood of searches nor a slow report holds up the others.
     queues = {kind: _Queue(backend.search_threads if kind is Kind.SEARCH else 1) for kind in Kind}
     origins = [origin.lower().rstrip("/") for origin in project.config.serve.cors_origins]
@@ -49,28 +49,28 @@ def create_app(project: Project, backend: Backend, gate: Gate) -> Starlette:
         is_shared = bool(origins) and endpoint.kind.is_public and endpoint.path.startswith("/api/")
         return Route(
             endpoint.path,
-            _guarded(endpoint, service, queues[endpoint.kind]),
+            _authorized(endpoint, service, queues[endpoint.kind]),
             methods=[endpoint.method, *["OPTIONS"] * is_shared],
             middleware=[Middleware(CORSMiddleware, allow_origins=origins)] if is_shared else None,
         )
 
-    async def refuse(request: Request, error: Exception) -> Response:
-        refusal = (
+    async def error_response(request: Request, error: Exception) -> Response:
+        http_error = (
             error if isinstance(error, HTTPException) else HTTPException(500, "siteseek has a fault; see its log.")
         )
         path = request.scope["path"]
         if path.startswith("/api/") or path in ("/api", "/metrics", "/healthz"):
-            response = api.json({"error": refusal.detail}, refusal.status_code)
+            response = api.json({"error": http_error.detail}, http_error.status_code)
         else:
-            template = "sign_in.html" if refusal.status_code == 401 else "error.html"
-            response = rendering.page(service, request, template, refusal.status_code, message=refusal.detail)
-        response.headers.update(refusal.headers or {})
+            template = "sign_in.html" if http_error.status_code == 401 else "error.html"
+            response = rendering.page(service, request, template, http_error.status_code, message=http_error.detail)
+        response.headers.update(http_error.headers or {})
         return response
 
     app = Starlette(
         routes=[route(one) for module in (api, search_page, console, rendering) for one in module.routes],
-        middleware=[Middleware(Envelope, gate.root)],
-        exception_handlers={HTTPException: refuse, 500: refuse},
+        middleware=[Middleware(PathAndHeaderMiddleware, access.root)],
+        exception_handlers={HTTPException: error_response, 500: error_response},
         max_body_size=MAX_BODY_BYTES,
     )
     app.router.redirect_slashes = False  # it would build a URL from the Host header
@@ -81,20 +81,22 @@ class _Queue:
     """Runs handlers in order of arrival, in so many threads or, with none, on the event loop."""
 
     def __init__(self, threads: int) -> None:
-        self._threads, self._turns = threads, trio.CapacityLimiter(threads or 1)
+        self._threads, self._limiter = threads, trio.CapacityLimiter(threads or 1)
 
     async def run(self, handler: Handler, service: Service, request: Request) -> Response:
-        if self._turns.statistics().tasks_waiting >= MAX_WAITING:
+        if self._limiter.statistics().tasks_waiting >= MAX_WAITING:
             raise HTTPException(503, "The server is busy; try again in a moment.", {"Retry-After": "2"})
         if self._threads:
-            return await trio.to_thread.run_sync(handler, service, request, limiter=self._turns, abandon_on_cancel=True)
-        async with self._turns:  # so that the loop sees to other requests between any two of these
+            return await trio.to_thread.run_sync(
+                handler, service, request, limiter=self._limiter, abandon_on_cancel=True
+            )
+        async with self._limiter:  # so that the loop sees to other requests between any two of these
             return handler(service, request)
 
 
-def _guarded(endpoint: Endpoint, service: Service, queue: _Queue) -> Callable[[Request], Awaitable[Response]]:
+def _authorized(endpoint: Endpoint, service: Service, queue: _Queue) -> Callable[[Request], Awaitable[Response]]:
     async def answer(request: Request) -> Response:
-        service.gate.admit(request, public=endpoint.kind.is_public)
+        service.access.authorize(request, public=endpoint.kind.is_public)
         try:
             if endpoint.method == "POST":
                 request.state.body = await request.body()
@@ -102,14 +104,14 @@ def _guarded(endpoint: Endpoint, service: Service, queue: _Queue) -> Callable[[R
         except ClientDisconnect:
             return Response(status_code=400)
         except SiteseekError as error:
-            raise _refusal(error, endpoint.kind, service.gate.is_owner(request)) from None
+            raise _http_error(error, endpoint.kind, service.access.is_owner(request)) from None
         response.headers.setdefault("cache-control", "private, no-cache" if endpoint.kind.is_public else "no-store")
         return response
 
     return answer
 
 
-def _refusal(error: SiteseekError, kind: Kind, is_owner: bool) -> HTTPException:
+def _http_error(error: SiteseekError, kind: Kind, is_owner: bool) -> HTTPException:
     if isinstance(error, UsageError):
         return HTTPException(400, str(error))
     if isinstance(error, NotStored):
@@ -120,7 +122,7 @@ def _refusal(error: SiteseekError, kind: Kind, is_owner: bool) -> HTTPException:
     return HTTPException(503, str(error) if is_owner else "Search is not available just now.")  # it names files
 
 
-class Envelope:
+class PathAndHeaderMiddleware:
     """Takes a proxy's prefix and any last slash off a request's path, and adds the security headers."""
 
     def __init__(self, app: ASGIApp, root: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 MIN_SLOTS = 12  # so that two or three columns do not fill the plot
-THINNEST = 1.0  # one error among thousands of pages must still show
+MIN_SHARE = 1.0  # one error among thousands of pages must still show
 
 
 class Column(NamedTuple):
@@ -24,7 +24,7 @@ def ceiling(values: Sequence[float]) -> float:
 
 
 def share(value: float, whole: float) -> float:
-    return round(max(100 * value / whole, THINNEST), 2) if value else 0
+    return round(max(100 * value / whole, MIN_SHARE), 2) if value else 0
 
 
 def columns(values: Sequence[float], top: float) -> list[Column]:

@@ -83,17 +83,17 @@ def broken(service: Service, request: Request) -> Response:
 
 @routes.post("/console/sign-in", Kind.PLAIN)
 def sign_in(service: Service, request: Request) -> Response:
-    if not service.gate.is_token(_form_field(request, "token")):
+    if not service.access.is_token(_form_field(request, "token")):
         raise HTTPException(401, "That is not the token.", {"WWW-Authenticate": "Bearer"})
     response = _redirect(service, "/console")
-    service.gate.begin_session(response)
+    service.access.begin_session(response)
     return response
 
 
 @routes.post("/console/sign-out", Kind.PLAIN)
 def sign_out(service: Service, request: Request) -> Response:
     response = _redirect(service, "/")
-    service.gate.end_session(response)
+    service.access.end_session(response)
     return response
 
 
@@ -102,7 +102,7 @@ def _form_field(request: Request, name: str) -> str:
 
 
 def _redirect(service: Service, path: str) -> Response:
-    return RedirectResponse(service.gate.root + path, 303)
+    return RedirectResponse(service.access.root + path, 303)
 
 
 def _page(service: Service, request: Request, name: str, **values: Any) -> Response:

@@ -1,4 +1,4 @@
-"""A unified diff made fit to read: within a changed paragraph, the words that changed are marked."""
+"""A unified diff for display: within a changed paragraph, the words that changed are marked."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from siteseek.searcher.results import Span
 
 MAX_LINES = 80
 MAX_COMPARED_WORDS = 1000  # comparing takes quadratic time at worst
-MIN_LIKENESS = 0.4  # below this it is another paragraph, and marks would be noise
+MIN_SIMILARITY = 0.4  # below this it is another paragraph, and marks would be noise
 
 _WORDS = re.compile(r"[A-Za-zÀ-ӿ0-9_]+|.", re.S).findall  # each Chinese character is one
 
@@ -39,7 +39,7 @@ def _mark(old: Line, new: Line) -> None:
     if max(map(len, words)) > MAX_COMPARED_WORDS:
         return
     matcher = SequenceMatcher(None, *words)
-    if matcher.ratio() < MIN_LIKENESS:
+    if matcher.ratio() < MIN_SIMILARITY:
         return
     old_starts, new_starts = ([0, *accumulate(map(len, side))] for side in words)
     for tag, old_begin, old_end, new_begin, new_end in matcher.get_opcodes():

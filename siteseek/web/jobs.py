@@ -44,7 +44,7 @@ class Task(NamedTuple):
 class Child:
     def __init__(self, task: Task) -> None:
         self.started_at = now()
-        self.error = ""  # its last words, if it could not do the job
+        self.error = ""  # its error message, if it could not do the job
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -52,9 +52,9 @@ class Child:
             process_group=0,  # Ctrl-C is for the server, which then ends its children in turn
         )
         assert self._process.stdin
-        self._lifeline = self._process.stdin
-        pickle.dump(task, self._lifeline)
-        self._lifeline.flush()
+        self._stdin = self._process.stdin
+        pickle.dump(task, self._stdin)
+        self._stdin.flush()
         self._reaper = threading.Thread(target=self._reap, daemon=True)
         self._reaper.start()
 
@@ -68,7 +68,7 @@ class Child:
         return self._reaper.is_alive()
 
     def ask_to_end(self) -> None:
-        self._lifeline.close()
+        self._stdin.close()
 
     def wait_or_kill(self) -> None:
         self._reaper.join(STOP_SECONDS)
@@ -76,39 +76,39 @@ class Child:
 
 
 class Jobs:
-    """Starts runs, keeps the schedule, and steers whichever job holds the database, whoever started it."""
+    """Starts runs, keeps the schedule, and controls whichever job holds the database, whoever started it."""
 
     def __init__(self, project: Project, verbose: int = 0) -> None:
         self._project, self._verbose = project, verbose
         self._run: Child | None = None
         self._scheduler: Child | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._is_closed = False
 
     @property
     def has_own_run(self) -> bool:
-        """It may be too young to have a row in `runs`."""
+        """It may not have a row in `runs` yet."""
         return self._run is not None and self._run.is_alive
 
     def error_after(self, moment: str) -> str:
-        """Why the run that was asked for after `moment` came to nothing, if it did."""
+        """Why the run that was asked for after `moment` failed to start, if it did."""
         return self._run.error if self._run and self._run.started_at > moment else ""
 
     def act(self, action: Literal["start"] | Request, site: str = "") -> None:
         if action == "start":
             self._start(site)
         else:
-            self._steer(action)
+            self._send(action)
 
     def _start(self, site: str) -> None:
         request = CrawlRequest(names=(site,) if site else ())
         pipeline.chosen_sites(self._project, request)  # so that a wrong name is refused here and now
-        with self._turn:
+        with self._lock:
             if self._is_closed or self.has_own_run or job_is_running(self._project.db):
                 raise Busy("A job is already running; wait for it, or stop it.")
             self._run = Child(Task(self._project, request, False, self._verbose))
 
-    def _steer(self, request: Request) -> None:
+    def _send(self, request: Request) -> None:
         while self.has_own_run and not job_is_running(self._project.db):
             time.sleep(0.05)  # it is still starting, or just ending
         send_request(self._project.db, request)
@@ -118,7 +118,7 @@ class Jobs:
 
     def _keep_scheduler_alive(self) -> None:
         while True:
-            with self._turn:
+            with self._lock:
                 if self._is_closed:
                     return
                 if not (self._scheduler and self._scheduler.is_alive):
@@ -128,7 +128,7 @@ class Jobs:
             time.sleep(RESTART_SECONDS)
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._is_closed = True
         children = [child for child in (self._run, self._scheduler) if child]
         for child in children:
@@ -137,19 +137,18 @@ class Jobs:
             child.wait_or_kill()
 
 
-def _work() -> None:
-    """The child's life."""
+def _child_main() -> None:
     os.nice(NICENESS)
     task: Task = pickle.load(sys.stdin.buffer)
     control = Control()
 
-    def watch_lifeline() -> None:
+    def stop_when_parent_ends() -> None:
         os.read(0, 1)
         control.interrupted = True
         time.sleep(STOP_SECONDS)
         os._exit(1)
 
-    threading.Thread(target=watch_lifeline, daemon=True).start()
+    threading.Thread(target=stop_when_parent_ends, daemon=True).start()
     with logging_to_user(task.project.config.log, task.verbose), stopping_on_signals(control):
         try:
             if task.on_schedule:
@@ -163,4 +162,4 @@ def _work() -> None:
 
 
 if __name__ == "__main__":
-    _work()
+    _child_main()

@@ -27,7 +27,7 @@ class Metrics(Collector):
         ProcessCollector(registry=self._registry)
         self._registry.register(self)
 
-    def note_search(self, seconds: float, results: Results) -> None:
+    def record_search(self, seconds: float, results: Results) -> None:
         self._latency.observe(seconds)
         self._searches += 1
         self._without_hits += not results.total

@@ -18,7 +18,7 @@ _NAMES = {str: "string", int: "integer", float: "number", bool: "boolean", types
 
 
 @dataclasses.dataclass
-class Refusal:
+class ErrorBody:
     error: str
 
 
@@ -48,7 +48,7 @@ def _operation(endpoint: Endpoint) -> Json:
         ],
         "responses": {
             "202" if endpoint.kind is Kind.CONTROL else "200": _response("The answer.", endpoint.returns),
-            "default": _response("A refusal, in one sentence.", Refusal),
+            "default": _response("An error, in one sentence.", ErrorBody),
         },
         "security": [] if endpoint.kind.is_public else [{"token": []}],
     }

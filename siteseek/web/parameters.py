@@ -33,10 +33,10 @@ class Parameter(Generic[T]):
         if text := request.query_params.get(self.name):
             return self.parse(text)
         if self.required:
-            raise self.refusal("given")
+            raise self.http_error("given")
         return self.default
 
-    def refusal(self, wanted: str) -> HTTPException:
+    def http_error(self, wanted: str) -> HTTPException:
         return HTTPException(400, f"{self.name} must be {wanted}.")
 
     def parse(self, text: str) -> T:
@@ -53,7 +53,7 @@ class Text(Parameter[str]):
 
     def parse(self, text: str) -> str:
         if len(text) > self.longest:
-            raise self.refusal(f"at most {self.longest:,} characters long, and it has {len(text):,}")
+            raise self.http_error(f"at most {self.longest:,} characters long, and it has {len(text):,}")
         return text
 
     def schema(self) -> dict[str, Any]:
@@ -67,7 +67,7 @@ class Count(Parameter[int]):
 
     def parse(self, text: str) -> int:
         if not (re.fullmatch("[0-9]{1,10}", text) and self.least <= int(text) <= self.most):
-            raise self.refusal(f"a whole number from {self.least} to {self.most:,}")
+            raise self.http_error(f"a whole number from {self.least} to {self.most:,}")
         return int(text)
 
     def schema(self) -> dict[str, Any]:
@@ -80,7 +80,7 @@ class Flag(Parameter[bool]):
 
     def parse(self, text: str) -> bool:
         if text.lower() not in _TRUTHS:
-            raise self.refusal("true or false")
+            raise self.http_error("true or false")
         return _TRUTHS[text.lower()]
 
     def schema(self) -> dict[str, Any]:
@@ -93,7 +93,7 @@ class Choice(Parameter[Any]):
 
     def parse(self, text: str) -> str:
         if text not in self.choices:
-            raise self.refusal(f"{', '.join(self.choices[:-1])} or {self.choices[-1]}")
+            raise self.http_error(f"{', '.join(self.choices[:-1])} or {self.choices[-1]}")
         return text
 
     def schema(self) -> dict[str, Any]:

@@ -47,10 +47,10 @@ def page(service: Service, request: Request, template: str, code: int = 200, /, 
         .get_template(template)
         .render(
             values,
-            root=service.gate.root,
+            root=service.access.root,
             path=request.scope["path"],
             settings=service.project.config.serve,
-            is_owner=service.gate.is_owner(request),
+            is_owner=service.access.is_owner(request),
         )
     )
     return HTMLResponse(printable(html.replace("\r", "")), code, {"vary": "Accept-Language"})

@@ -21,11 +21,11 @@ PAGE_HITS = 10
 PAGE_LINKS = 7
 
 PAGE = Count("page", "Which page of hits.", 1, least=1, most=MAX_HITS // PAGE_HITS)
-ASKED = Text("q", "The query as it was searched, with any site filter.", required=True, longest=1100)
+SEARCHED_QUERY = Text("q", "The query as it was searched, with any site filter.", required=True, longest=1100)
 POSITION = Count("position", "The hit's place among all the hits.", 1, least=1, most=MAX_HITS)
-SEAL = Text("seal", "Shows that this server offered that hit.", required=True)
+SIGNATURE = Text("signature", "Shows that this server offered that hit.", required=True)
 
-_SEAL_KEY = secrets.token_bytes(32)
+_SIGNING_KEY = secrets.token_bytes(32)
 
 routes = Routes()
 
@@ -76,16 +76,18 @@ def search_page(service: Service, request: Request) -> Response:
 @routes.post("/click", Kind.SEARCH)
 def click(service: Service, request: Request) -> Response:
     """Hits link straight to their pages, and the browser reports a click on the side. Nothing redirects."""
-    query, url, position = ASKED(request), URL(request), POSITION(request)
-    if not hmac.compare_digest(SEAL(request).encode(), _seal(query, url, position).encode()):
+    query, url, position = SEARCHED_QUERY(request), URL(request), POSITION(request)
+    if not hmac.compare_digest(SIGNATURE(request).encode(), _sign(query, url, position).encode()):
         raise HTTPException(400, "That hit was not offered by this server.")
     service.index.record_click(query, url, position)
     return Response(status_code=204)
 
 
 def _click_link(query: str, url: str, position: int) -> str:
-    return "click?" + urlencode({"q": query, "url": url, "position": position, "seal": _seal(query, url, position)})
+    return "click?" + urlencode(
+        {"q": query, "url": url, "position": position, "signature": _sign(query, url, position)}
+    )
 
 
-def _seal(query: str, url: str, position: int) -> str:
-    return hmac.digest(_SEAL_KEY, repr((query, url, position)).encode(), "sha256")[:12].hex()
+def _sign(query: str, url: str, position: int) -> str:
+    return hmac.digest(_SIGNING_KEY, repr((query, url, position)).encode(), "sha256")[:12].hex()

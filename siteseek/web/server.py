@@ -23,7 +23,7 @@ from hypercorn.typing import ConnectionState
 
 from siteseek.config import Project
 from siteseek.crawldb.errors import SiteseekError, UsageError
-from siteseek.web.access import Gate
+from siteseek.web.access import AccessControl
 from siteseek.web.app import create_app
 from siteseek.web.service import Backend
 
@@ -55,16 +55,18 @@ def local_url(listener: socket.socket) -> str:
     return f"http://[{address}]:{port}/" if ":" in address else f"http://{address}:{port}/"
 
 
-def serve(project: Project, backend: Backend, listener: socket.socket, on_ready: Callable[[Gate], None]) -> None:
-    gate = Gate(project.config.serve, listener.getsockname()[0])
-    trio.run(_serve, create_app(project, backend, gate), listener, lambda: on_ready(gate))
+def serve(
+    project: Project, backend: Backend, listener: socket.socket, on_ready: Callable[[AccessControl], None]
+) -> None:
+    access = AccessControl(project.config.serve, listener.getsockname()[0])
+    trio.run(_serve, create_app(project, backend, access), listener, lambda: on_ready(access))
 
 
 async def _serve(app: Any, listener: socket.socket, on_ready: Callable[[], None]) -> None:
     config, context, streams = Config(), WorkerContext(max_requests=None), set()
     config.keep_alive_timeout, config.include_server_header, config.errorlog = IDLE_SECONDS, False, log
 
-    async def converse(stream: Any) -> None:
+    async def handle_connection(stream: Any) -> None:
         streams.add(stream)
         try:
             await TCPServer(ASGIWrapper(app), config, context, ConnectionState({}), stream)
@@ -76,7 +78,9 @@ async def _serve(app: Any, listener: socket.socket, on_ready: Callable[[], None]
     listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener))]
     async with trio.open_nursery() as connections:
         async with trio.open_nursery() as accepting:
-            accepting.start_soon(partial(trio.serve_listeners, converse, listeners, handler_nursery=connections))
+            accepting.start_soon(
+                partial(trio.serve_listeners, handle_connection, listeners, handler_nursery=connections)
+            )
             await _wait_for_signal(on_ready)
             accepting.cancel_scope.cancel()
         await context.terminated.set()  # idle connections close, and the others once they have answered

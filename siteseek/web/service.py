@@ -1,4 +1,4 @@
-"""What the pages and the API draw on."""
+"""The index, the inspector and the jobs, as the handlers see them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from siteseek.api import Index
 from siteseek.config import Project
 from siteseek.jobs.schedule import time_zone
 from siteseek.searcher.results import Results
-from siteseek.web.access import Gate
+from siteseek.web.access import AccessControl
 from siteseek.web.inspector import Inspector
 from siteseek.web.jobs import Jobs
 from siteseek.web.metrics import Metrics
@@ -29,15 +29,15 @@ class Backend:
 
 
 class Service:
-    def __init__(self, project: Project, backend: Backend, gate: Gate) -> None:
-        self.project, self.gate, self.zone = project, gate, time_zone(project.config)
+    def __init__(self, project: Project, backend: Backend, access: AccessControl) -> None:
+        self.project, self.access, self.zone = project, access, time_zone(project.config)
         self.index, self.inspector, self.jobs = backend.index, backend.inspector, backend.jobs
         self.metrics = Metrics(self.index, self.inspector)
 
     def search(self, query: str, limit: int, **options: Any) -> Results:
         started = perf_counter()
         results = self.index.search(query, limit, **options)
-        self.metrics.note_search(perf_counter() - started, results)
+        self.metrics.record_search(perf_counter() - started, results)
         return results
 
 

@@ -6,11 +6,11 @@ import pytest
 
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.searcher.index import cache
-from siteseek.searcher.tuning.query_log import history_path
+from siteseek.searcher.tuning.query_log import query_log_path
 
 
 def logged(library, table):
-    with closing(sqlite3.connect(history_path(library.path))) as connection:
+    with closing(sqlite3.connect(query_log_path(library.path))) as connection:
         return [query for (query,) in connection.execute(f"SELECT query FROM {table}")]
 
 
@@ -67,29 +67,29 @@ def test_queries_are_logged_beside_the_database_unless_turned_off(library):
     with library.put_all({"/a": "tea"}).open(query_log=False, slow_query_ms=0) as index:
         index.search("secret")
         index.record_click("secret", "https://docs.example/a", 1)
-    assert not history_path(library.path).exists()
+    assert not query_log_path(library.path).exists()
     with library.open(slow_query_ms=1e-6) as index:
         index.search("tea")
     assert logged(library, "queries") == logged(library, "slow_queries") == ["tea"]
 
 
 def test_a_log_that_cannot_be_written_does_not_stop_a_search(library):
-    history_path(library.path).mkdir()
+    query_log_path(library.path).mkdir()
     with library.put_all({"/a": "tea"}).open() as index:
         index.record_click("tea", "https://docs.example/a", 1)
         assert index.search("tea").total == 1
 
 
-def test_a_page_that_people_keep_choosing_gets_a_bounded_lift(library):
+def test_a_page_that_people_keep_choosing_gets_a_bounded_boost(library):
     with library.put_all({"/a": "tea x", "/b": "tea y"}).open() as index:
         first, second = index.search("tea").hits
         index.record_click("tea", second.url, 2)
         assert index.search("tea").hits[0].url == first.url
         for _ in range(60):
             index.record_click("Tea ", second.url, 2)
-        lifted = index.search("tea").hits[0]
-        assert lifted.url == second.url
-        assert second.score < lifted.score < 1.5 * second.score
+        boosted = index.search("tea").hits[0]
+        assert boosted.url == second.url
+        assert second.score < boosted.score < 1.5 * second.score
         assert index.search("teas").hits[0].score == pytest.approx(first.score)
 
 

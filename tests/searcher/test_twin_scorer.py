@@ -11,7 +11,7 @@ import pytest
 from library import ORIGIN
 from siteseek.indexer.text.analysis import analyser
 from siteseek.searcher.index import reader
-from siteseek.searcher.protocol import WINDOW
+from siteseek.searcher.protocol import RERANK_DEPTH
 from siteseek.searcher.rank import matching, proximity, ranking, scoring
 from siteseek.searcher.settings import Weights
 
@@ -89,7 +89,7 @@ def slow_scores(pages, terms, every_word):
         for url, page in pages.items()
         if not every_word or all(holds(page, term) for term in terms)
     }
-    for url in sorted(scores, key=lambda url: (-scores[url], url))[:WINDOW]:
+    for url in sorted(scores, key=lambda url: (-scores[url], url))[:RERANK_DEPTH]:
         scores[url] += standing(pages[url]) * bonus(pages[url], terms, weights)
     return {url: score for url, score in scores.items() if score}
 

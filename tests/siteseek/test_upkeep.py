@@ -123,7 +123,7 @@ def test_a_forgotten_page_leaves_no_text_and_stays_out_until_undone(shop, site):
     assert (shop.finds("zanzibar"), why(shop.load(), site.url("/tea"))["state"]) == ([], "forgotten")
 
     undo(shop.load(), Choice([site.url("/tea")]))
-    assert "let back in" in why(shop.load(), site.url("/tea"))["explanation"]
+    assert "was undone" in why(shop.load(), site.url("/tea"))["explanation"]
     shop.run()
     assert "/tea" in shop.finds("zanzibar")
 

@@ -6,8 +6,8 @@ from test_service import make_endless
 
 
 def clicked(shop, query):
-    with closing(sqlite3.connect(shop.folder / "crawl.queries.db")) as history:
-        return history.execute("SELECT url FROM clicks WHERE query = ?", (query,)).fetchall()
+    with closing(sqlite3.connect(shop.folder / "crawl.queries.db")) as query_log:
+        return query_log.execute("SELECT url FROM clicks WHERE query = ?", (query,)).fetchall()
 
 
 def test_the_keyboard_alone_completes_searches_and_follows_a_hit(new_tab, server, shop, eventually):

@@ -13,8 +13,8 @@ def test_a_flood_is_refused_past_the_limit_and_the_rest_is_answered(monkeypatch,
     async def ask():
         try:
             answers.append(await queue.run(lambda *_: 200, None, None))
-        except HTTPException as refusal:
-            answers.append(refusal.status_code)
+        except HTTPException as http_error:
+            answers.append(http_error.status_code)
 
     async def flood():
         async with trio.open_nursery() as nursery:

@@ -81,8 +81,8 @@ def test_only_a_hit_that_was_offered_can_be_recorded_as_a_click(server, shop):
     assert server.get(report).status_code == 405
     reply = server.post(report)
     assert reply.status_code == 204 and "location" not in reply.headers
-    with closing(sqlite3.connect(shop.folder / "crawl.queries.db")) as history:
-        clicks = history.execute("SELECT url, position FROM clicks WHERE query = 'oxidised'").fetchall()
+    with closing(sqlite3.connect(shop.folder / "crawl.queries.db")) as query_log:
+        clicks = query_log.execute("SELECT url, position FROM clicks WHERE query = 'oxidised'").fetchall()
     assert clicks == [(shop.url("/oolong"), 1)]
 
 

@@ -5,7 +5,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from siteseek.web import api, console
-from siteseek.web.access import Gate
+from siteseek.web.access import AccessControl
 from siteseek.web.settings import ServeSettings
 
 OPEN_TO_ALL = {"/api/search", "/api/complete", "/api/openapi.json", "/healthz", "/console/sign-in", "/console/sign-out"}
@@ -54,12 +54,12 @@ def test_nor_does_one_that_adds_no_header(server):
 
 
 def test_off_loopback_with_no_token_the_console_is_closed():
-    gate = Gate(ServeSettings(host="0.0.0.0"), "0.0.0.0")
+    access = AccessControl(ServeSettings(host="0.0.0.0"), "0.0.0.0")
     request = Request({"type": "http", "method": "GET", "http_version": "1.1", "headers": [(b"host", b"localhost")]})
-    gate.admit(request, public=True)
+    access.authorize(request, public=True)
     with pytest.raises(HTTPException, match="SITESEEK_TOKEN"):
-        gate.admit(request, public=False)
-    assert not gate.is_token("")
+        access.authorize(request, public=False)
+    assert not access.is_token("")
 
 
 @pytest.mark.parametrize("host", ["evil.example", "localhost.evil.example", "127.0.0.1.evil.example:80", "["])

@@ -1,7 +1,7 @@
 """Following links: each URL's shortest path from a seed, and whether it joins the frontier.
 
 Replies arrive in any order, so the first path to a URL may not be the shortest. When a shorter one turns
-up, a waiting URL is judged again, and a visited one passes the gain along its stored links. The result is
+up, a waiting URL is judged again, and a visited one passes the new depth on along its stored links. The result is
 the same whatever the order was.
 """
 
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from siteseek.crawler.frontier import graph
 from siteseek.crawler.frontier.graph import Node
-from siteseek.crawler.frontier.outbox import ShardId, post
+from siteseek.crawler.frontier.outbox import ShardId, enqueue
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope, Variants, Verdict, reason_to_skip
@@ -34,10 +34,10 @@ class Step(NamedTuple):
     hops: int
     redirects: int
     via_id: int | None
-    finder: Site
+    source_site: Site
 
 
-class Walker:
+class LinkFollower:
     def __init__(
         self,
         run_id: int,
@@ -53,11 +53,11 @@ class Walker:
         self._site_ids = {site.name: site_id for site_id, site in sites.items()}
         self._variants = Variants()
         self._known: dict[str, tuple[int, int]] = {}  # the depth and hops of URLs reached in this run
-        self._scope_grew = any(walk.is_resumed for walk in passes.values())
-        self._borrowed_from: set[int] = set()
+        self._scope_grew = any(site_pass.is_resumed for site_pass in passes.values())
+        self._followed_site_ids: set[int] = set()
 
     def start(self, connection: sqlite3.Connection) -> None:
-        sites = [walk.site for walk in self._passes.values()]
+        sites = [site_pass.site for site_pass in self._passes.values()]
         self._reach(connection, [Step(url, Role.PAGE, 0, 0, 0, None, site) for site in sites for url in site.seeds])
 
     def follow(self, connection: sqlite3.Connection, sources: Iterable[tuple[Node, Links, int]]) -> None:
@@ -68,29 +68,31 @@ class Walker:
         """The URLs that may have no row yet."""
         return [url for url in urls if url not in self._known]
 
-    def mop_up(self, connection: sqlite3.Connection, resting_site_ids: set[int]) -> None:
-        """With the frontier empty, look for paths that the walk could not have seen."""
+    def follow_missed_links(self, connection: sqlite3.Connection, incomplete_site_ids: set[int]) -> None:
+        """With the frontier empty, follow the stored links that no visit of this run has led to."""
         if self._scope_grew:
             self._scope_grew = False
-            self._judge_again(connection)
-        if site_ids := resting_site_ids - self._borrowed_from:
-            # Sites that are not being walked still link to those that are.
-            self._borrowed_from |= site_ids
-            walked = [walk.site_id for walk in self._passes.values()]
-            for nodes in graph.linking_between(connection, site_ids, walked):
+            self._recheck_scope(connection)
+        if site_ids := incomplete_site_ids - self._followed_site_ids:
+            # Sites that this run does not crawl to the end still link to those that it does.
+            self._followed_site_ids |= site_ids
+            crawled = [site_pass.site_id for site_pass in self._passes.values()]
+            for nodes in graph.linking_between(connection, site_ids, crawled):
                 self.follow(connection, ((node, graph.links_from(connection, node.id), 0) for node in nodes))
 
-    def _judge_again(self, connection: sqlite3.Connection) -> None:
-        for walk in self._passes.values():
-            for nodes in graph.left_out(connection, walk.site_id, walk.first_run_id):
+    def _recheck_scope(self, connection: sqlite3.Connection) -> None:
+        for site_pass in self._passes.values():
+            for nodes in graph.out_of_scope(connection, site_pass.site_id, site_pass.first_run_id):
                 wanted = [node for node in nodes if self._scope.site_of(node.url)]
-                steps = [Step(n.url, Role.PAGE, n.depth, n.off_topic_hops, 0, n.via_id, walk.site) for n in wanted]
+                steps = [Step(n.url, Role.PAGE, n.depth, n.off_topic_hops, 0, n.via_id, site_pass.site) for n in wanted]
                 self._reach(connection, steps)
 
     def _steps(self, connection: sqlite3.Connection, node: Node, links: Links, redirects: int) -> list[Step]:
         site = self._sites[node.site_id or 0]
         if self._shard.of > 1 and self._shard.owns(node.host):
-            post(connection, self._shard, node, links, redirects, is_entrance=self._scope.is_entrance(site, node.url))
+            enqueue(
+                connection, self._shard, node, links, redirects, is_scope_root=self._scope.is_scope_root(site, node.url)
+            )
         is_neutral = node.state in (State.REDIRECT, State.LISTING)
         hops = node.off_topic_hops + 1 if node.state == State.OFF_TOPIC else node.off_topic_hops * is_neutral
         depth, known, steps = node.depth + 1, self._known, []
@@ -100,7 +102,7 @@ class Walker:
                 if best is None or best[0] > depth or best[1] > hops:
                     steps.append(Step(url, Role.PAGE, depth, hops, 0, node.id, site))
             elif kind == LinkKind.REDIRECT:
-                self._note_landing(connection, site, node.url, url)
+                self._note_seed_redirect(connection, site, node.url, url)
                 role = Role.LISTING if node.role == Role.LISTING else Role.PAGE
                 steps.append(Step(url, role, node.depth, node.off_topic_hops, redirects + 1, node.id, site))
             elif kind == LinkKind.LISTING and site.settings.sitemaps and self._may_name_listings(node):
@@ -114,9 +116,9 @@ class Walker:
             return self._scope.has_host(host_of(node.url))
         return node.state == State.LISTING or node.depth <= FEED_DEPTH
 
-    def _note_landing(self, connection: sqlite3.Connection, site: Site, source: str, url: str) -> None:
-        if self._scope.is_entrance(site, source) and not self._scope.is_entrance(site, url):
-            self._scope.land(site, url)
+    def _note_seed_redirect(self, connection: sqlite3.Connection, site: Site, source: str, url: str) -> None:
+        if self._scope.is_scope_root(site, source) and not self._scope.is_scope_root(site, url):
+            self._scope.follow_root_redirect(site, url)
             self._scope_grew = True
             connection.execute(
                 "UPDATE sites SET landings = json_insert(landings, '$[#]', ?) WHERE name = ?",
@@ -126,7 +128,7 @@ class Walker:
     def _reach(self, connection: sqlite3.Connection, steps: list[Step]) -> None:
         while steps:
             nodes = graph.load_nodes(connection, [step.url for step in steps])
-            moved = {step.url: nodes[step.url] for step in steps if self._take(step, nodes[step.url])}
+            moved = {step.url: nodes[step.url] for step in steps if self._apply(step, nodes[step.url])}
             graph.save_paths(connection, moved.values())
             self._frontier.flush(connection)
             visited = [node for node in moved.values() if self._is_visited(node)]
@@ -136,59 +138,61 @@ class Walker:
 
     def _is_visited(self, node: Node) -> bool:
         site = self._sites.get(node.site_id or 0)
-        walk = self._passes.get(site.name) if site else None
-        return walk is not None and self._shard.owns(node.host) and walk.covers(node.visited_run_id)
+        site_pass = self._passes.get(site.name) if site else None
+        return site_pass is not None and self._shard.owns(node.host) and site_pass.covers(node.visited_run_id)
 
-    def _take(self, step: Step, node: Node) -> bool:
+    def _apply(self, step: Step, node: Node) -> bool:
         """Apply the step to the node, and say whether that changed it."""
         if node.state == State.FORGOTTEN or node.role == Role.ROBOTS:
             return False
         if not self._shard.owns(node.host):
-            was_unjudged, node.reason = node.reason == Skip.NOFOLLOW, Skip.OTHER_SHARD
-            return was_unjudged
+            was_unvisited, node.reason = node.reason == Skip.NOFOLLOW, Skip.OTHER_SHARD
+            return was_unvisited
         owner = self._scope.site_of(step.url)
-        walk = self._passes.get((owner or step.finder).name)
-        if walk is None:
-            return owner is not None and self._hand_over(node, owner)
+        site_pass = self._passes.get((owner or step.source_site).name)
+        if site_pass is None:
+            return owner is not None and self._assign_to_other_site(node, owner)
         is_wanted = bool(owner) or step.depth == 0 or step.role == Role.LISTING  # seeds and sitemaps may lie anywhere
-        if not is_wanted and node.site_id not in (None, walk.site_id):
-            return False  # another site's business
-        return self._advance(step, node, walk, is_wanted)
+        if not is_wanted and node.site_id not in (None, site_pass.site_id):
+            return False  # another site has recorded it
+        return self._advance(step, node, site_pass, is_wanted)
 
-    def _advance(self, step: Step, node: Node, walk: Pass, is_wanted: bool) -> bool:
-        was_reached = walk.covers(node.reached_run_id)
+    def _advance(self, step: Step, node: Node, site_pass: Pass, is_wanted: bool) -> bool:
+        was_reached = site_pass.covers(node.reached_run_id)
         is_better = _improve_path(node, step, is_first=not was_reached)
         self._known[node.url] = (node.depth, node.off_topic_hops)
         if not is_better and not (is_wanted and node.reason == Skip.OUT_OF_SCOPE):
             return False
         node.reached_run_id = self._run_id
-        if walk.covers(node.visited_run_id):
-            pass  # `_reach` passes the gain along its links
+        if site_pass.covers(node.visited_run_id):
+            pass  # `_reach` passes the new depth on along its links
         elif was_reached and not node.reason:
-            self._frontier.hasten(node)
+            self._frontier.set_rank(node)
         else:
-            node.site_id, node.role = walk.site_id, step.role
-            verdict = self._verdict(node, step, walk.site.settings) if is_wanted else Verdict(Skip.OUT_OF_SCOPE)
-            self._queue_or_skip(node, walk, verdict, step.redirects)
+            node.site_id, node.role = site_pass.site_id, step.role
+            verdict = self._verdict(node, step, site_pass.site.settings) if is_wanted else Verdict(Skip.OUT_OF_SCOPE)
+            self._queue_or_skip(node, site_pass, verdict, step.redirects)
         return True
 
     def _verdict(self, node: Node, step: Step, settings: CrawlSettings) -> Verdict | None:
-        if step.redirects > settings.max_redirects:  # steps that cost no depth must end too
+        if (
+            step.redirects > settings.max_redirects
+        ):  # redirects and sitemap indexes add no depth, so they need a limit of their own
             return Verdict(Skip.TOO_DEEP, f"max_redirects = {settings.max_redirects}")
         verdict = reason_to_skip(node.url, step.role, node.depth, node.off_topic_hops, settings)
         return verdict or self._variants.reason_to_skip(node.url, step.role, settings)
 
-    def _queue_or_skip(self, node: Node, walk: Pass, verdict: Verdict | None, redirects: int) -> None:
+    def _queue_or_skip(self, node: Node, site_pass: Pass, verdict: Verdict | None, redirects: int) -> None:
         if verdict:
             node.reason, node.detail = verdict
         else:
             node.reason, node.detail = None, None if node.reason else node.detail
-            self._frontier.add(node, walk, redirects)
+            self._frontier.add(node, site_pass, redirects)
         # What an earlier run found stands until this pass is whole.
         if node.state in (State.QUEUED, State.SKIPPED, State.UNREACHED):
             node.state = State.SKIPPED if verdict else State.QUEUED
 
-    def _hand_over(self, node: Node, owner: Site) -> bool:
+    def _assign_to_other_site(self, node: Node, owner: Site) -> bool:
         """The URL belongs to a site that is not in this run. That site's next pass will find it."""
         if node.state != State.SKIPPED or node.reason not in (Skip.OUT_OF_SCOPE, Skip.NOFOLLOW):
             return False
@@ -199,9 +203,9 @@ class Walker:
 
 def _improve_path(node: Node, step: Step, *, is_first: bool) -> bool:
     """The least depth and the fewest hops may come by different paths."""
-    is_shorter, is_nearer = is_first or step.depth < node.depth, is_first or step.hops < node.off_topic_hops
+    is_shorter, has_fewer_hops = is_first or step.depth < node.depth, is_first or step.hops < node.off_topic_hops
     if is_shorter:
         node.depth, node.via_id = step.depth, step.via_id
-    if is_nearer:
+    if has_fewer_hops:
         node.off_topic_hops = step.hops
-    return is_shorter or is_nearer
+    return is_shorter or has_fewer_hops
