@@ -10,8 +10,9 @@ from siteseek.crawldb.errors import SiteseekError
 from siteseek.searcher.counting import add_totals
 from siteseek.searcher.index.cache import Cache
 from siteseek.searcher.index.snapshot import State
+from siteseek.searcher.protocol import Ranking
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.rank.scoring import DAY_SECONDS, Ranking
+from siteseek.searcher.rank.scoring import DAY_SECONDS
 from siteseek.searcher.results import Results
 from siteseek.searcher.search import Options, search
 from siteseek.searcher.settings import SearchSettings, Weights

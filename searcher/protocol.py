@@ -13,16 +13,42 @@ One file is the case of one shard, asked directly and within one read transactio
 
 from __future__ import annotations
 
+from math import log, pow
 from typing import NamedTuple
 
 from siteseek.indexer.arrays import Array
+from siteseek.searcher.index.snapshot import Totals
 from siteseek.searcher.query.nodes import Plan, Term
-from siteseek.searcher.rank.proximity import Neighbour
-from siteseek.searcher.rank.scoring import Ranking
 from siteseek.searcher.results import Hit
+from siteseek.searcher.settings import Weights
 
+BURSTINESS = 0.4  # chosen like the default weights; see "Ranking" in docs/performance.md
 MAX_LISTED_COPIES = 30
 RERANK_DEPTH = 16  # this many top candidates are reordered by proximity and clicks
+
+
+class Ranking(NamedTuple):
+    """All that a score depends on, besides the query and the page."""
+
+    formula: str
+    weights: Weights
+    site_weights: dict[str, float]
+    totals: Totals
+    today: int  # days since 1970
+
+    def weight_of(self, pages_with: int, occurrences: int) -> float:
+        """What a term is worth, from how many pages have it and how often it occurs in all."""
+        if self.formula == "classic":
+            return log(max(self.totals.pages, 1) / (pages_with + 1))
+        idf = log(1 + (max(self.totals.pages - pages_with, 0) + 0.5) / (pages_with + 0.5))
+        # A word that is a page's subject recurs in it. One that is merely rare, like "appreciably", does not.
+        return idf * pow((max(occurrences, pages_with) + 3) / (pages_with + 2), BURSTINESS)
+
+
+class Neighbour(NamedTuple):
+    term: Term
+    width: int
+    weight: float
 
 
 class Search(NamedTuple):

@@ -8,13 +8,22 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from siteseek.searcher.counting import PageCounts, count_pages
-from siteseek.searcher.protocol import MAX_LISTED_COPIES, RERANK_DEPTH, Candidates, DescribeRequest, RankRequest, Search
+from siteseek.searcher.protocol import (
+    MAX_LISTED_COPIES,
+    RERANK_DEPTH,
+    Candidates,
+    DescribeRequest,
+    Neighbour,
+    Ranking,
+    RankRequest,
+    Search,
+)
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import Group, Phrase, Plan, Term, Word
 from siteseek.searcher.query.planning import fit_plan, plan_query
-from siteseek.searcher.rank.merging import count_texts, final_scores, fold_near_duplicates, merge, merge_descriptions
-from siteseek.searcher.rank.proximity import MAX_TERMS, Neighbour
-from siteseek.searcher.rank.scoring import Ranking
+from siteseek.searcher.rank.duplicates import count_texts, fold_near_duplicates, list_duplicates
+from siteseek.searcher.rank.merging import final_scores, merge, merge_descriptions
+from siteseek.searcher.rank.proximity import MAX_TERMS
 from siteseek.searcher.results import Hit, Results
 from siteseek.searcher.shard import Session, Shard
 
@@ -148,10 +157,6 @@ def _hits(
     request = DescribeRequest(
         search, snippets, wanted, [hashes[at] for at in listed], own_pages(shown), own_pages(listed)
     )
-    hits, copies = merge_descriptions(session.ask(Shard.describe, request))
-    for text_hash, hit in hits.items() if copies else ():
-        if text_hash in near or len(copies.get(text_hash, ())) > 1:
-            texts = [text_hash, *[hashes[at] for at in near.get(text_hash, ())]]
-            urls = [url for one in texts for _, url in copies.get(one, ()) if url != hit.url]
-            hit.duplicates = urls[:MAX_LISTED_COPIES]
-    return list(map(hits.get, wanted))
+    described = merge_descriptions(session.ask(Shard.describe, request))
+    list_duplicates(described, {text_hash: [hashes[at] for at in places] for text_hash, places in near.items()})
+    return list(map(described.hits.get, wanted))

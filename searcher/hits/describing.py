@@ -6,13 +6,13 @@ import json
 
 import numpy as np
 
-from siteseek.indexer.arrays import Array, ranges
+from siteseek.indexer.arrays import Array
 from siteseek.searcher.hits.highlights import Highlighter
 from siteseek.searcher.hits.snippets import Section, add_snippet
 from siteseek.searcher.index.reader import View
-from siteseek.searcher.protocol import MAX_LISTED_COPIES, Copy, Described, DescribeRequest, Search
+from siteseek.searcher.protocol import Copy, Described, DescribeRequest, Search
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.rank.matching import DocSubset, evaluate, impacts_of_match_terms
+from siteseek.searcher.rank.duplicates import pages_to_show
 from siteseek.searcher.results import Hit
 
 _COLUMNS = "url, title, published, published_from, breadcrumb"
@@ -27,9 +27,9 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
         urls = view.urls(np.array(request.own_folded))
         copies = {text_hash: [(0, url)] for text_hash, url in zip(request.folded_hashes, urls, strict=True)}
     elif request.folded_hashes:
-        _pages_to_show(view, search, request.folded_hashes, copies)
+        pages_to_show(view, search, request.folded_hashes, copies)
     if request.own_pages is None:
-        pages = _pages_to_show(view, search, request.text_hashes, copies)
+        pages = pages_to_show(view, search, request.text_hashes, copies)
         text_hashes = snapshot.hashes[pages].tolist()
     else:
         pages, text_hashes = np.array(request.own_pages), request.text_hashes
@@ -56,22 +56,3 @@ def _missing(view: View, search: Search, pages: Array) -> list[list[str]]:
             if not nearest or nearest[at] != page:
                 missing[at].append(word.text)
     return missing
-
-
-def _pages_to_show(view: View, search: Search, text_hashes: list[int], copies: dict[int, list[Copy]]) -> Array:
-    """For each text, the matching page of least depth and then URL. Adds it and the others to `copies`."""
-    snapshot = view.snapshot
-    hashes = np.array(text_hashes, np.int64)
-    starts = snapshot.sorted_hashes.searchsorted(hashes)
-    pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
-    match_impacts = impacts_of_match_terms(view, search, view.scorer(search.ranking))
-    pages = pages[evaluate(view, search.plan, match_impacts, DocSubset(pages, is_ordered=False))[1]]
-    pages = pages[np.lexsort((view.url_order(pages), snapshot.depths[pages]))]
-    groups: dict[int, list[int]] = {}
-    for page, text_hash in zip(pages.tolist(), snapshot.hashes[pages].tolist(), strict=True):
-        groups.setdefault(text_hash, []).append(page)
-    listed = np.array([page for group in groups.values() for page in group[: MAX_LISTED_COPIES + 1]], np.intp)
-    columns = snapshot.hashes[listed].tolist(), snapshot.depths[listed].tolist(), view.urls(listed)
-    for text_hash, depth, url in zip(*columns, strict=True):
-        copies.setdefault(text_hash, []).append((depth, url))
-    return np.array([group[0] for group in groups.values()], np.intp)

@@ -21,14 +21,12 @@ from siteseek.searcher.index.postings import Occurrences, read_compound, read_te
 from siteseek.searcher.index.snapshot import Snapshot
 from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.query.planning import COMMON_PAGES
-from siteseek.searcher.rank.scoring import Impacts, Ranking, Scorer, make_scorer
 from siteseek.searcher.settings import SearchSettings
 
 MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
 ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
 URL_LOOKUP_SHARE = 10  # looking up 1 URL in this many costs as much as putting them all in order
 MANY_PAGES = 100_000
-DENSE_SHARE = 5  # a term on over 1 page in this many is quicker to add as an array with an item for every page
 
 
 class Reader:
@@ -37,7 +35,6 @@ class Reader:
     def __init__(self, path: Path, settings: SearchSettings) -> None:
         self.path = path
         self.cache: Cache[Any] = Cache((settings.cache_megabytes << 20) * 7 // 8, settings.cache_seconds)
-        self.scorer: tuple[Snapshot, Scorer] | None = None
         self._idle = [self._connect()]
         self._snapshot: Snapshot | None = None
         self._loading = threading.Lock()
@@ -97,20 +94,14 @@ class View:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._cache = reader.cache
+        self.cache = reader.cache
         self._occurrences: dict[Term, Occurrences] = {}
         self._counts: dict[Term, Occurrences] = {}
-        self._impacts: dict[Hashable, Impacts] = {}
+        self.memo: dict[Hashable, Any] = {}  # like `cache`, but for this search alone, and never evicted
         self.connection, self.snapshot = reader.begin()
 
     def close(self, error: BaseException | None = None) -> None:
         self._reader.end(self.connection, error)
-
-    def scorer(self, ranking: Ranking) -> Scorer:
-        last = self._reader.scorer
-        if last is None or last[0] is not self.snapshot or last[1].ranking != ranking:
-            last = self._reader.scorer = self.snapshot, make_scorer(self.snapshot, ranking)
-        return last[1]
 
     def occurrences(self, term: Term) -> Occurrences:
         found = self._occurrences.get(term)
@@ -136,39 +127,21 @@ class View:
 
     def _load(self, term: Term, with_positions: bool) -> Occurrences:
         key = self.snapshot.generation, term, with_positions
-        found: Occurrences | None = self._cache.get(key)
+        found: Occurrences | None = self.cache.get(key)
         if found is None:
             if isinstance(term, str):
                 found = read_term(self.connection, self.snapshot, term, with_positions=with_positions)
             else:
                 found = read_compound(self.connection, self.snapshot, term, self.occurrences)
             found.count(self.snapshot)
-            self._cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
+            self.cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
         return found
 
-    def impacts(self, term: Term, weight: float, scorer: Scorer) -> Impacts:
-        key = scorer.serial, term, weight
-        impacts = self._impacts.get(key)
-        if impacts is None:
-            impacts = self._cache.get(key)
-            if impacts is None:
-                found = self.counts(term)
-                pages, values = impacts = scorer.impacts(found, weight)
-                if len(values) * DENSE_SHARE > self.snapshot.size:
-                    impacts = Impacts(None, np.zeros(self.snapshot.size, np.float32))
-                    impacts.values[pages] = values
-                size = impacts.values.nbytes * (
-                    1 if impacts.pages is None or impacts.pages is found.in_text.pages else 3
-                )
-                self._cache.put(key, impacts, ENTRY_BYTES + size)
-            self._impacts[key] = impacts
-        return impacts
-
     def remember(self, key: Hashable, compute: Callable[[], Array]) -> Array:
-        array: Array | None = self._cache.get((self.snapshot.generation, key))
+        array: Array | None = self.cache.get((self.snapshot.generation, key))
         if array is None:
             array = compute()
-            self._cache.put((self.snapshot.generation, key), array, ENTRY_BYTES + array.nbytes)
+            self.cache.put((self.snapshot.generation, key), array, ENTRY_BYTES + array.nbytes)
         return array
 
     def select_pages(self, sql: str, *parameters: object) -> Array:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sqlite3
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,6 +69,7 @@ class Snapshot:
         self.sole_numbers[self.copies] = -1
         self.url_ranks: Array | None = None
         self.urls_looked_up = 0
+        self.scorer: Any = None  # kept here by the ranking
         self.common_term_stats: dict[object, tuple[int, int, int]] = {}
 
     def _read_text_segments(self, connection: sqlite3.Connection) -> Array:

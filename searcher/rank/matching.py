@@ -18,7 +18,7 @@ from siteseek.searcher.index.reader import View
 from siteseek.searcher.index.snapshot import Snapshot
 from siteseek.searcher.protocol import Search
 from siteseek.searcher.query.nodes import Condition, Filter, Group, Plan
-from siteseek.searcher.rank.scoring import Impacts, Scorer
+from siteseek.searcher.rank.scoring import Impacts, Scorer, impacts_of
 
 SPARSE_SHARE = 40  # sorting and seeking one posting costs about as much as this many items of a whole array
 FEW_POSTINGS = 30_000  # scoring this many, once for all queries, is cheap
@@ -118,7 +118,9 @@ def _added(docs: DocSet, scores: Array, terms: list[Impacts]) -> Array:
 
 def impacts_of_match_terms(view: View, search: Search, scorer: Scorer) -> list[Impacts]:
     """The match terms are those of `plan.any_of`, which make a page match."""
-    return [view.impacts(term, weight, scorer) for term, weight in search.weights.items() if term in search.plan.any_of]
+    return [
+        impacts_of(view, term, weight, scorer) for term, weight in search.weights.items() if term in search.plan.any_of
+    ]
 
 
 def add_other_terms(view: View, search: Search, scorer: Scorer, docs: DocSet, scores: Array, mask: Array) -> None:
@@ -131,7 +133,7 @@ def add_other_terms(view: View, search: Search, scorer: Scorer, docs: DocSet, sc
                 matching = docs.spread(mask, size) if matching is None else matching
                 docs.add(scores, scorer.impacts(found.within(matching), weight))
             else:
-                docs.add(scores, view.impacts(term, weight, scorer))
+                docs.add(scores, impacts_of(view, term, weight, scorer))
 
 
 def candidate_docs(view: View, plan: Plan, match_impacts: list[Impacts]) -> DocSet:

@@ -9,14 +9,13 @@ from __future__ import annotations
 from functools import cache
 from itertools import pairwise
 from operator import sub
-from typing import NamedTuple
 
 import numpy as np
 
 from siteseek.indexer.arrays import Array
 from siteseek.indexer.inversion import POSITION_BITS
 from siteseek.searcher.index.reader import View
-from siteseek.searcher.query.nodes import Term
+from siteseek.searcher.protocol import Neighbour
 
 MAX_TERMS = 32
 LABEL_BITS = 10  # a label numbers a page and a word together
@@ -29,12 +28,6 @@ for _distance in range(1, MAX_DISTANCE + 1):
     _STEP_SCORES[(_distance << LABEL_BITS) + 1] = 1 / _distance
     _STEP_SCORES[(_distance << LABEL_BITS) - 1] = OUT_OF_ORDER / _distance
 _STEP_SCORES[1] = _STEP_SCORES[(1 << LABEL_BITS) + 1]  # two parts of one identifier
-
-
-class Neighbour(NamedTuple):
-    term: Term
-    width: int
-    weight: float
 
 
 def proximity_bonuses(view: View, words: list[Neighbour], pages: Array) -> Array:

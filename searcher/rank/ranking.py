@@ -10,6 +10,7 @@ from siteseek.indexer.arrays import Array
 from siteseek.searcher.index.reader import View
 from siteseek.searcher.protocol import RERANK_DEPTH, Candidates, Ranked, RankRequest, Search
 from siteseek.searcher.query.nodes import describe_term
+from siteseek.searcher.rank.duplicates import drop_copies
 from siteseek.searcher.rank.matching import (
     DocSet,
     DocSubset,
@@ -19,7 +20,7 @@ from siteseek.searcher.rank.matching import (
     impacts_of_match_terms,
 )
 from siteseek.searcher.rank.proximity import proximity_bonuses
-from siteseek.searcher.rank.scoring import Scorer
+from siteseek.searcher.rank.scoring import Scorer, impacts_of, scorer_for
 
 MAX_SHARED_HASHES = 200_000
 STRIPES = 32
@@ -30,7 +31,7 @@ _BEFORE_ALL_DATES = -(1 << 40)
 
 def rank(view: View, request: RankRequest) -> Ranked:
     search, snapshot = request.search, view.snapshot
-    scorer = view.scorer(search.ranking)
+    scorer = scorer_for(view, search.ranking)
     match_impacts = impacts_of_match_terms(view, search, scorer)
     docs = candidate_docs(view, search.plan, match_impacts)
     scores, mask = evaluate(view, search.plan, match_impacts, docs)
@@ -42,7 +43,7 @@ def rank(view: View, request: RankRequest) -> Ranked:
     slots = _best(view, docs, keys, mask, request.limit)
     sole_numbers = snapshot.sole_numbers[docs.numbers(slots)].tolist()
     copies_matter = -1 in sole_numbers or request.with_hashes or request.with_sites
-    if copies_matter and _drop_copies(view, docs, keys, mask):
+    if copies_matter and drop_copies(view, docs, keys, mask):
         slots = _best(view, docs, keys, mask, request.limit)
         sole_numbers = snapshot.sole_numbers[docs.numbers(slots)].tolist()
     total = int(np.count_nonzero(mask)) - docs.count_repeats(snapshot, mask)
@@ -70,18 +71,6 @@ def rank(view: View, request: RankRequest) -> Ranked:
         snapshot.hashes[docs.pages][mask] if request.with_hashes and total <= MAX_SHARED_HASHES else None,
         _count_sites(view, docs.numbers(mask.nonzero()[0])) if request.with_sites else {},
     )
-
-
-def _drop_copies(view: View, docs: DocSet, keys: Array, mask: Array) -> bool:
-    """Of the matching pages that share a text, leave the best in the mask. Tells whether any was dropped."""
-    slots = docs.matching_copies(view.snapshot, mask)
-    pages = docs.numbers(slots)
-    hashes = view.snapshot.hashes[pages]
-    order = np.lexsort((view.url_order(pages), -keys[slots], hashes))
-    hashes = hashes[order]
-    dropped = slots[order[1:][hashes[1:] == hashes[:-1]]]
-    mask[dropped] = False
-    return len(dropped) > 0
 
 
 def _best(view: View, docs: DocSet, keys: Array, mask: Array, limit: int) -> Array:
@@ -132,6 +121,6 @@ def _explain(view: View, search: Search, scorer: Scorer, pages: Array) -> list[d
     for term, weight in search.weights.items():
         name = f"word {names[term]}" if term in names else f"piece {describe_term(term)}"
         part = parts.setdefault(name, np.zeros(len(pages), np.float32))
-        DocSubset(pages, is_ordered=False).add(part, view.impacts(term, weight, scorer))
+        DocSubset(pages, is_ordered=False).add(part, impacts_of(view, term, weight, scorer))
     parts |= scorer.static_parts(sum(parts.values(), np.zeros(len(pages))), pages)
     return [{name: float(part[at]) for name, part in parts.items() if part[at]} for at in range(len(pages))]

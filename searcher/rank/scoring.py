@@ -7,8 +7,8 @@ segment or shard it is in, and equal pages tie exactly.
 from __future__ import annotations
 
 from itertools import count
-from math import log, pow
 from typing import NamedTuple
+from weakref import proxy
 
 import numpy as np
 
@@ -16,8 +16,10 @@ from siteseek.indexer.arrays import Array, run_starts
 from siteseek.indexer.building import site_key
 from siteseek.indexer.segments import FIELDS
 from siteseek.searcher.index.postings import Occurrences
-from siteseek.searcher.index.snapshot import Snapshot, Totals
-from siteseek.searcher.settings import Weights
+from siteseek.searcher.index.reader import ENTRY_BYTES, View
+from siteseek.searcher.index.snapshot import Snapshot
+from siteseek.searcher.protocol import Ranking
+from siteseek.searcher.query.nodes import Term
 
 DAY_SECONDS = 86_400
 HALF_AUTHORITY_LINKS = 5
@@ -26,27 +28,9 @@ HALF_RECENCY_DAYS = 180
 NAME_B = {"title": 0.9, "headings": 0.8, "url": 0.6, "links": 0.6}  # how far a field's length counts against it
 NAME_K1 = np.float32(8)
 PRESENCE = np.float32(0.12)  # for having a word at all, however long the page: BM25+ (Lv and Zhai, 2011)
-BURSTINESS = 0.4
+DENSE_SHARE = 5  # a term on over 1 page in this many is quicker to add as an array with an item for every page
 
 _SERIALS = count()  # tells one scorer's impacts from another's in the cache
-
-
-class Ranking(NamedTuple):
-    """All that a score depends on, besides the query and the page."""
-
-    formula: str
-    weights: Weights
-    site_weights: dict[str, float]
-    totals: Totals
-    today: int  # days since 1970
-
-    def weight_of(self, pages_with: int, occurrences: int) -> float:
-        """What a term is worth, from how many pages have it and how often it occurs in all."""
-        if self.formula == "classic":
-            return log(max(self.totals.pages, 1) / (pages_with + 1))
-        idf = log(1 + (max(self.totals.pages - pages_with, 0) + 0.5) / (pages_with + 0.5))
-        # A word that is a page's subject recurs in it. One that is merely rare, like "appreciably", does not.
-        return idf * pow((max(occurrences, pages_with) + 3) / (pages_with + 2), BURSTINESS)
 
 
 class Impacts(NamedTuple):
@@ -58,7 +42,8 @@ class Bm25f:
     """BM25F, and once more over the fields that name a page, so that no count in a body makes up for them."""
 
     def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
-        self.ranking, self._snapshot, self.serial = ranking, snapshot, next(_SERIALS)
+        self.ranking, self.serial = ranking, next(_SERIALS)
+        self._snapshot: Snapshot = proxy(snapshot)  # it refers to us, and a cycle would keep its arrays in memory
         weights, totals = ranking.weights, ranking.totals
         self._k1, self._names = np.float32(weights.k1), np.float32(weights.names)
         self._norms = {}
@@ -131,7 +116,8 @@ class Classic:
     """tf-idf, with a word in the title counting double, plus a little for a recent page and for its site."""
 
     def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
-        self.ranking, self._snapshot, self.serial = ranking, snapshot, next(_SERIALS)
+        self.ranking, self.serial = ranking, next(_SERIALS)
+        self._snapshot: Snapshot = proxy(snapshot)  # it refers to us, and a cycle would keep its arrays in memory
         self._extras = sum(self.static_parts(np.empty(0), slice(None)).values(), np.zeros(1)).astype(np.float32)
 
     def impacts(self, found: Occurrences, weight: float) -> Impacts:
@@ -157,8 +143,27 @@ class Classic:
 Scorer = Bm25f | Classic
 
 
-def make_scorer(snapshot: Snapshot, ranking: Ranking) -> Scorer:
-    return (Classic if ranking.formula == "classic" else Bm25f)(snapshot, ranking)
+def scorer_for(view: View, ranking: Ranking) -> Scorer:
+    """Making one reads every page's lengths, so the snapshot keeps the last."""
+    scorer: Scorer | None = view.snapshot.scorer
+    if scorer is None or scorer.ranking != ranking:
+        scorer = view.snapshot.scorer = (Classic if ranking.formula == "classic" else Bm25f)(view.snapshot, ranking)
+    return scorer
+
+
+def impacts_of(view: View, term: Term, weight: float, scorer: Scorer) -> Impacts:
+    key = scorer.serial, term, weight
+    impacts: Impacts | None = view.memo.get(key) or view.cache.get(key)
+    if impacts is None:
+        found = view.counts(term)
+        pages, values = impacts = scorer.impacts(found, weight)
+        if len(values) * DENSE_SHARE > view.snapshot.size:
+            impacts = Impacts(None, np.zeros(view.snapshot.size, np.float32))
+            impacts.values[pages] = values
+        has_own_pages = impacts.pages is not None and impacts.pages is not found.in_text.pages
+        view.cache.put(key, impacts, ENTRY_BYTES + impacts.values.nbytes * (3 if has_own_pages else 1))
+    view.memo[key] = impacts
+    return impacts
 
 
 def _sum_by_page(pages: Array, values: Array, other_pages: Array, other_values: Array) -> tuple[Array, Array]:

@@ -115,7 +115,7 @@ def test_shards_survive_a_kill_and_answer_as_one_file(cluster, new_site, new_pro
 
     job = many.start("run", *seeds, "--delay", 0.3, "--json", *flags)
     eventually(lambda: job.poll() is not None or min(len(site.log) for site in sites) > 4, 180)
-    os.kill(actors_on(head, worker, name="Owner")[0].pid, signal.SIGKILL)
+    os.kill(actors_on(head, worker, name="ShardWriter")[0].pid, signal.SIGKILL)
     output, errors = job.communicate()
     assert job.returncode == 0, errors
     assert json.loads(output)["indexed"] == one.run(*seeds).indexed > 80
