@@ -14,9 +14,11 @@ from typing import Any, Protocol
 
 import trio
 
+from siteseek.crawldb import url_table
 from siteseek.crawldb.connections import Database
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.times import stamp
+from siteseek.crawldb.worker_main import Failed
 from siteseek.crawldb.workers import Workers
 from siteseek.crawler.backlog import Backlog
 from siteseek.crawler.discover.reading import Reading, ReadingRules, TopicTest, TreeReader, read
@@ -35,7 +37,6 @@ from siteseek.crawler.sites import CrawlPlan, Site
 from siteseek.crawler.states import Failure, Role
 from siteseek.crawler.visits import Findings, LaneKey, Target, Visit
 
-READ_SECONDS = 60  # for one body
 OPEN_FILES = 8192
 
 
@@ -124,7 +125,7 @@ class Crawl:
             for name, site_pass in self.passes.items():
                 is_complete = not (is_stopped or name in capped)
                 if is_complete:
-                    passes.mark_absent(connection, site_pass)
+                    url_table.mark_absent(connection, site_pass.site_id, site_pass.first_run_id)
                 if not is_stopped:
                     passes.close_pass(connection, site_pass)
                 held[name] = passes.apply_changes(connection, site_pass, force=name in forced)
@@ -140,7 +141,7 @@ class Crawl:
             for key, session in self._sessions.items()
             if session.host.back_at
         ]
-        connection.executemany("UPDATE sites SET not_before = max(?, coalesce(not_before, '')) WHERE id = ?", waits)
+        connection.executemany("UPDATE sites SET not_before = ? WHERE id = ?", sorted(waits))
 
     # Exchanging links with other shards. Another thread calls these while `drain` runs.
 
@@ -192,27 +193,29 @@ class Crawl:
     def _session(self, key: LaneKey) -> HostSession:
         if key not in self._sessions:
             access = self._access[key.site]
-            host = self._hosts.setdefault(key.host, Host(key.host, trio.Semaphore(access.settings.concurrency)))
+            sharing = {key.site, *(site.name for site in self._scope.sites_on(key.host))} & self._access.keys()
+            strictest = min(self._access[name].settings.concurrency for name in sharing)
+            host = self._hosts.setdefault(key.host, Host(key.host, trio.CapacityLimiter(strictest)))
+            host.slots.total_tokens = min(host.slots.total_tokens, strictest)
             self._sessions[key] = HostSession(host, access, self._control)
         return self._sessions[key]
 
     def _start_reading(self, batch: list[Visit], is_alone: bool) -> Callable[[], list[Visit]]:
         """The returned call waits until every visit has its findings."""
         unread = [visit for visit in batch if visit.findings is None]
-        readings, half = list(map(self._reading, unread)), (len(unread) + 1) // 2
         # Early on, the crawl has nothing else to do until it has the links of this batch.
-        parts = [readings[:half], readings[half:]] if is_alone else [readings]
-        waits = [self._workers.each(read, part, READ_SECONDS, urgent=True) for part in parts]
+        parts = [unread[::2], unread[1::2]] if is_alone else [unread]
+        waits = [self._workers.each(read, part, self._reading, urgent=True) for part in parts]
 
         def finish() -> list[Visit]:
-            results = [one for wait in waits for one in wait()]
-            for visit, reading, findings in zip(unread, readings, results, strict=True):
-                if not findings and reading.also:  # a failure of the tree reader must not lose the page's links
-                    (findings,) = self._workers.each(read, [reading._replace(also=None)], READ_SECONDS, urgent=True)()
-                visit.findings = findings = findings or Findings(
-                    error=Failure.UNREADABLE, detail=f"it could not be read in {READ_SECONDS} s"
-                )
-                if self._tree_consumer and findings.body and findings.extra:
+            for visit, findings in (pair for wait in waits for pair in wait()):
+                if isinstance(findings, Failed) and (reading := self._reading(visit)).also:
+                    # A failure of the tree reader must not lose the page's links.
+                    ((_, findings),) = self._workers.each(read, [reading], lambda r: r._replace(also=None), True)()
+                if isinstance(findings, Failed):
+                    findings = Findings(error=Failure.UNREADABLE, detail=findings.reason)
+                visit.findings = findings
+                if self._tree_consumer and findings and findings.body and findings.extra:
                     self._tree_consumer.take(visit.target.url, findings.body.hash, findings.extra)
             return batch
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
+from siteseek.crawldb import url_table
 from siteseek.crawldb.bulk import from_json, to_json
 from siteseek.crawldb.times import now, stamp
 from siteseek.crawler.frontier.graph import Node
@@ -56,11 +57,7 @@ def load_histories(connection: sqlite3.Connection, url_ids: list[int]) -> dict[i
 
 
 def save_histories(connection: sqlite3.Connection, histories: list[History]) -> None:
-    changes = ", ".join(f"{name} = json_extract(value, '$[{n}]')" for n, name in enumerate(_NAMES) if n)
-    connection.execute(
-        f"UPDATE urls SET {changes} FROM json_each(?) WHERE urls.id = json_extract(value, '$[0]')",
-        (to_json(list(map(_as_row, histories))),),
-    )
+    url_table.save_answers(connection, _NAMES, list(map(_as_row, histories)))
 
 
 def save_fetches(connection: sqlite3.Connection, run_id: int, visits: list[tuple[Visit, History]]) -> None:
@@ -78,7 +75,7 @@ def save_fetches(connection: sqlite3.Connection, run_id: int, visits: list[tuple
         (run_id, to_json(rows)),
     )
     connection.executemany(
-        "INSERT OR REPLACE INTO robots VALUES (?, ?, ?)",
+        "INSERT OR REPLACE INTO robots (origin, fetched_at, text) VALUES (?, ?, ?)",
         [(origin_of(v.target.url), now(), v.robots_text) for v, _ in visits if v.robots_text is not None],
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 
 import trio
@@ -53,15 +54,15 @@ class Lane:
         await self._backlog.wait_for_room()
         findings = await self._findings_without_request(target)
         if findings is None:
-            await self._session.host.slots.acquire()
+            await self._session.host.slots.acquire_on_behalf_of(slot := object())
             has_turn = False
             try:
                 has_turn = await self._session.take_turn()
             finally:
                 if not has_turn:
-                    self._session.host.slots.release()
+                    self._session.host.slots.release_on_behalf_of(slot)
             if has_turn:
-                nursery.start_soon(self._visit, target)
+                nursery.start_soon(self._visit, target, slot)
                 return
             findings = Findings(error=Failure.HOST_UNAVAILABLE, detail=self._session.host.given_up)
         self._backlog.add(Visit(self._key, target, [], findings))
@@ -93,16 +94,16 @@ class Lane:
         if robots.rules:
             robots.replies = []  # another site on this host must not record them again
 
-    async def _visit(self, target: Target) -> None:
+    async def _visit(self, target: Target, slot: object) -> None:
         try:
             replies = await self._fetch(target)
         finally:
-            self._session.host.slots.release()
+            self._session.host.slots.release_on_behalf_of(slot)
         findings = self._findings_from_reply(target, replies[-1])
         self._backlog.add(Visit(self._key, target, replies, findings, bool(self._session.cookies)))
 
     async def _fetch(self, target: Target) -> list[Reply]:
-        validators = {"If-None-Match": target.etag, "If-Modified-Since": target.last_modified}
+        validators = {"If-None-Match": _etags(target.etag), "If-Modified-Since": target.last_modified}
         headers = {name: value.encode("latin-1") for name, value in validators.items() if value}
         url: str | None = target.url
         replies: list[Reply] = []
@@ -159,6 +160,12 @@ class Lane:
             return kind in ("html", "text", *self._settings.content_types)  # text may turn out to be Markdown
         media = media_type(content_type)
         return is_vague(content_type) or (media.endswith(("xml", "gzip")) and not media.startswith("image/"))
+
+
+def _etags(etag: str | None) -> str | None:
+    """Apache adds the compression's name to an ETag, and then matches only the bare one. Others match it whole."""
+    bare = etag and re.sub(r'-(?:gzip|br)"$', '"', etag)
+    return etag if bare == etag else f"{bare}, {etag}"
 
 
 def _robots_failure(robots: Robots, given_up: str | None) -> Findings:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from siteseek.crawldb.patterns import check_pattern
+
 DOCUMENT_TYPES = ("html", "pdf", "docx", "xlsx", "pptx", "text", "markdown")
 
 
@@ -67,10 +69,7 @@ class CrawlSettings:
                 raise ValueError(f"{key}: write the lower number first")
         for key in ("include", "exclude"):
             for pattern in getattr(self, key):
-                try:
-                    re.compile(pattern)
-                except re.error as error:
-                    raise ValueError(f"{key}: '{pattern}' is not a regular expression ({error})") from None
+                check_pattern(key, pattern)
         if unknown := set(self.content_types) - set(DOCUMENT_TYPES):
             raise ValueError(f'content_types: "{min(unknown)}" is not one of {", ".join(DOCUMENT_TYPES)}')
         if self.topic_threshold > 1:

@@ -95,7 +95,8 @@ def plan_sites(
 def sites_with_flags(sites: Iterable[Site], request: CrawlRequest) -> set[str]:
     """Flags given with seeds apply to those seeds' sites alone: `--delay 0` for one site must not hit another."""
     urls = set(map(seed_url, request.seeds))
-    return {site.name for site in sites if not urls or not urls.isdisjoint(site.typed)}
+    chosen = (site for site in sites if site.name in (request.names or [site.name]))
+    return {site.name for site in chosen if not urls or not urls.isdisjoint(site.typed)}
 
 
 def seed_url(text: str) -> str:

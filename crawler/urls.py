@@ -32,7 +32,7 @@ def absolute(base: str, href: str, encoding: str = "utf-8") -> str | None:
     if not href.isascii() and not encoding.startswith("utf"):
         # The path is always sent as UTF-8, but the query in the page's own encoding.
         path, mark, query = href.partition("?")
-        href = path + mark + quote(query, _ASCII, encoding, "xmlcharrefreplace")
+        href = path + mark + "".join([_in_query(one, encoding) for one in query])
     try:
         url = join_url(base, href)
     except ValueError:
@@ -45,6 +45,16 @@ def absolute(base: str, href: str, encoding: str = "utf-8") -> str | None:
     if len(host_of(url)) > MAX_HOST_LENGTH:
         return None
     return url[: MAX_URL_LENGTH + 1]  # still too long to fetch, but short enough to store
+
+
+def _in_query(character: str, encoding: str) -> str:
+    """The URL standard's "percent-encode after encoding"."""
+    if (character, encoding) == ("€", "gbk"):
+        return "%80"  # the Encoding standard's GBK has it, and Python's does not
+    try:
+        return quote(character, _ASCII, encoding)
+    except UnicodeEncodeError:
+        return f"%26%23{ord(character)}%3B"
 
 
 def without_tracking(url: str, also: Collection[str] = ()) -> str:

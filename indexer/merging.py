@@ -71,7 +71,8 @@ def merge(db: Database, kind: Kind, ids: list[int], workers: Workers, keep_going
         facts = np.concatenate([source.facts[source.live] for source in sources])
         with db.write() as connection:
             merged_id = segments.add_segment(connection, kind, page_ids, facts, ready=False)
-        for rows in workers.map(merge_range, tasks) if len(tasks) > 1 else map(merge_range, tasks):
+        merged = workers.map(merge_range, tasks, lambda task: task) if len(tasks) > 1 else [(0, merge_range(tasks[0]))]
+        for _, rows in merged:
             if not keep_going():
                 return
             with db.write() as connection:

@@ -61,7 +61,8 @@ def announce(connection: sqlite3.Connection) -> None:
 def add_segment(connection: sqlite3.Connection, kind: Kind, page_ids: Array, facts: Array, *, ready: bool) -> int:
     sizes = len(page_ids), int(facts["lengths"].sum()), int(page_ids.min()), int(page_ids.max())
     cursor = connection.execute(
-        "INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        """INSERT INTO segments (kind, ready, page_count, word_count, first_page_id, last_page_id, page_ids, facts)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         (kind, ready, *sizes, page_ids.astype(PAGE_ID).tobytes(), facts.tobytes()),
     )
     assert cursor.lastrowid
@@ -69,7 +70,10 @@ def add_segment(connection: sqlite3.Connection, kind: Kind, page_ids: Array, fac
 
 
 def add_rows(connection: sqlite3.Connection, segment_id: int, rows: Iterable[Row]) -> None:
-    connection.executemany("INSERT INTO postings VALUES (NULL, ?, ?, ?, ?, ?)", [(segment_id, *row) for row in rows])
+    connection.executemany(
+        "INSERT INTO postings (segment_id, first_term, terms, frequencies, positions) VALUES (?, ?, ?, ?, ?)",
+        [(segment_id, *row) for row in rows],
+    )
 
 
 def mark_deleted(connection: sqlite3.Connection, kind: Kind, page_ids: list[int]) -> int:
@@ -82,7 +86,7 @@ def mark_deleted(connection: sqlite3.Connection, kind: Kind, page_ids: list[int]
     ).fetchall():
         held = np.frombuffer(blob, PAGE_ID)
         marks = [(segment_id, page_id) for page_id in held[np.isin(held, page_ids)].tolist()]
-        connection.executemany("INSERT OR IGNORE INTO deletions VALUES (?, ?)", marks)
+        connection.executemany("INSERT OR IGNORE INTO deletions (segment_id, page_id) VALUES (?, ?)", marks)
     return connection.total_changes - before
 
 

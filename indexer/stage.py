@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
-from itertools import chain, islice, tee
+from itertools import chain, islice
 
 from siteseek.crawldb import queues
 from siteseek.crawldb.connections import Database
@@ -104,12 +104,16 @@ def _serve_queue(db: Database, kind: Kind, stemmer: str, workers: Workers, keep_
     if len(first) == 1 and first[0][1] > SHARED_BYTES and workers.count > 1:
         first = list(_portions(db, kind, first[0][1] // 2 + 1))  # a third part would call for a merge
     is_small = all(size < INLINE_BYTES and len(tickets) < MAX_PAGES for tickets, size in first)
-    to_build, to_store = tee(tickets for tickets, _ in chain(first, portions))
-    batches = (Batch(db.path, kind, [url_id for url_id, _ in tickets], stemmer) for tickets in to_build)
-    built = map(build_segment, batches) if is_small else workers.map(build_segment, batches)
-    while keep_going() and (segment := next(built, None)):
+
+    def batch_of(tickets: list[Ticket]) -> Batch:
+        return Batch(db.path, kind, [url_id for url_id, _ in tickets], stemmer)
+
+    queued = (tickets for tickets, _ in chain(first, portions))
+    inline = ((tickets, build_segment(batch_of(tickets))) for tickets in queued)
+    built = inline if is_small else workers.map(build_segment, queued, batch_of)
+    while keep_going() and (done := next(built, None)):
         with db.write() as connection:
-            _store(connection, kind, next(to_store), segment)
+            _store(connection, kind, *done)
 
 
 def _portions(db: Database, kind: Kind, max_bytes: int) -> Iterator[tuple[list[Ticket], int]]:
@@ -143,10 +147,10 @@ def _store(connection: sqlite3.Connection, kind: Kind, tickets: list[Ticket], se
         segment_id = segments.add_segment(connection, kind, segment.page_ids, segment.facts, ready=True)
         segments.add_rows(connection, segment_id, segment.rows)
     queues.served(connection, QUEUES[kind], tickets)
-    queues.enqueue(connection, "link_queue", url_ids if kind == "text" else _heirs(connection, url_ids))
+    queues.enqueue(connection, "link_queue", url_ids if kind == "text" else _redirect_targets(connection, url_ids))
 
 
-def _heirs(connection: sqlite3.Connection, url_ids: list[int]) -> list[int]:
+def _redirect_targets(connection: sqlite3.Connection, url_ids: list[int]) -> list[int]:
     """The pages that these URLs redirect to, and so pass their links to."""
     rows = connection.execute(
         """SELECT to_id FROM links JOIN pages ON pages.id = to_id

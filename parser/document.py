@@ -49,7 +49,7 @@ def _read_file(kind: str, content: bytes, content_type: str) -> Page:
     )  # its library takes longer to load than most pages to parse
     try:
         page: Page = reader.read(decode(content, content_type)[1] if kind in ("text", "markdown") else content)
-    except Unreadable:
+    except (Unreadable, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file, and lets others through
         cause = " ".join(str(error).split())[:120] or type(error).__name__

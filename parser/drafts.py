@@ -75,8 +75,6 @@ def _draft_of(parse: Callable[[], Parsed], records_only: bool) -> Draft:
         parsed = parse()
     except Unreadable as error:
         return Draft(str(error))
-    except Exception as error:  # a fault of ours on one page must not block its site for ever
-        return Draft(f"The parser failed on it: {error!r:.200}")
     records = tuple((name, json.dumps(item, ensure_ascii=False)) for name, item in parsed.records)
     if records_only or not (parsed.page.title or parsed.page.blocks):
         return Draft(None, parsed.misses, records=records)

@@ -3,13 +3,33 @@
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
+from siteseek.parser.page import Section
 from siteseek.parser.store import PageRow
 
 FACTS = ("description", "author", "source", "language", "canonical")
 SECTION_KEYS = {"start": int, "level": int, "heading": str, "anchor": str}
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    """A page as a database has it. The names are those of the JSON."""
+
+    url: str
+    title: str
+    published: str | None  # ISO 8601
+    published_from: str | None  # page, last_modified or first_fetch
+    breadcrumb: str  # steps joined by " > "
+    description: str
+    author: str
+    source: str
+    language: str
+    canonical: str
+    sections: list[Section]
+    text: str
 
 
 def page_as_json(row: PageRow) -> dict[str, Any]:
@@ -23,6 +43,12 @@ def page_as_json(row: PageRow) -> dict[str, Any]:
         "sections": [dict(zip(SECTION_KEYS, one, strict=True)) for one in json.loads(row.sections)],
         "text": row.text,
     }
+
+
+def as_stored_page(row: PageRow) -> StoredPage:
+    values = page_as_json(row)
+    values["sections"] = [Section(**one) for one in values["sections"]]
+    return StoredPage(**values)
 
 
 def local_time(published: str | None, offset_minutes: int | None, source: str | None) -> str | None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from siteseek.crawldb.patterns import check_pattern
+
 RULES_VERSION = 1  # raise it when the same body would give another Page or other records
 
 
@@ -26,7 +28,7 @@ class Field:
 
     def __post_init__(self) -> None:
         _check_selector("select", self.select)
-        _check_pattern("pattern", self.pattern)
+        check_pattern("pattern", self.pattern)
         if self.fields and (self.attribute or self.link or self.pattern):
             raise ValueError("fields: a nested record has no attribute, link or pattern; move it to a field")
 
@@ -61,7 +63,7 @@ class Rule:
     records: tuple[RecordSet, ...] = ()
 
     def __post_init__(self) -> None:
-        _check_pattern("url", self.url)
+        check_pattern("url", self.url)
         _check_selector("title", self.title)
         _check_selector("content", self.content)
         _check_selector("date", self.date)
@@ -78,18 +80,9 @@ class ParseSettings:
 
     def __post_init__(self) -> None:
         for pattern in self.noise:
-            _check_pattern("noise", pattern)
+            check_pattern("noise", pattern)
             if re.search(pattern, ""):
                 raise ValueError(f"noise: {pattern!r} matches empty text; make it require a word")
-
-
-def _check_pattern(key: str, pattern: str) -> None:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(
-            f"{key}: {pattern!r} is not a regular expression ({error}); write \\ before a literal symbol"
-        ) from error
 
 
 def _check_selector(key: str, selector: str) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import logging
 import sqlite3
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -20,15 +20,15 @@ from siteseek.crawldb.connections import Database
 from siteseek.crawldb.marks import digest_of, read_mark, write_mark
 from siteseek.crawldb.queues import Ticket
 from siteseek.crawldb.wording import counted
+from siteseek.crawldb.worker_main import Failed
 from siteseek.crawldb.workers import Workers
 from siteseek.parser import template
 from siteseek.parser.drafts import Draft, Source, Unfinished, draft_tree, finish_drafts, make_draft, thaw
 from siteseek.parser.settings import RULES_VERSION, ParseSettings
-from siteseek.parser.store import put_pages, remove_pages
+from siteseek.parser.store import expect_reparse, put_pages, remove_pages
 
 log = logging.getLogger("siteseek.parser")
 
-PARSE_SECONDS = 60  # for one body
 BATCH_ROWS = 200
 BATCH_BYTES = 2 << 20  # compressed
 MAX_EARLY_DRAFTS = 2000
@@ -54,6 +54,7 @@ class ToFinish(NamedTuple):
     is_imported_text: bool  # such a page has no body, and needs none
     last_modified: str | None
     first_fetched_at: str | None
+    is_reparsed: bool  # for a reason of ours, from the body that the page came from
     blob: bytes | None  # the draft
 
 
@@ -90,12 +91,17 @@ class ParseStage:
         """Call this when no more bodies will come."""
         for trouble, count in self._troubles.most_common(10):
             log.warning("%s on %s, such as %s.", trouble, counted(count, "page"), self._examples[trouble])
-        if self.records_only:
-            with self.db.write() as connection:
+        self._troubles.clear()
+        with self.db.write() as connection:
+            connection.execute(
+                """DELETE FROM reparsing WHERE url_id NOT IN (SELECT url_id FROM parse_queue)
+                   AND url_id NOT IN (SELECT url_id FROM page_queue)"""
+            )
+            if self.records_only:
                 _drop_bodies(connection, self.records_only)
 
     def make_drafts(self, keep_going: Callable[[], bool]) -> None:
-        self._notice_new_rules()
+        self.notice_new_rules()
         batches = self._batches(
             ToParse,
             """SELECT url_id, ticket, url, host, body_id, sites.name, hash, content_type, content
@@ -103,37 +109,28 @@ class ParseStage:
                LEFT JOIN sites ON sites.id = site_id LEFT JOIN bodies ON bodies.id = body_id""",
             keep_going,
         )
-        started: deque[tuple[list[ToParse], Callable[[], Iterator[Draft | None]]]] = deque()
-        for rows in batches:
-            started.append((rows, self._start_drafts(rows)))
-            if len(started) > self.workers.count:
-                self._store_drafts(*started.popleft())
-        while started and keep_going():
-            self._store_drafts(*started.popleft())
+        for results in self.workers.map_each(make_draft, batches, self._source_of):
+            self._store_drafts(results)
+            if not keep_going():
+                break
 
-    def _start_drafts(self, rows: list[ToParse]) -> Callable[[], Iterator[Draft | None]]:
-        """The returned call gives a draft for each row that has a body."""
-        early, sources = [], []
-        for row in rows:
-            if row.blob:
-                early.append(draft := self._early.pop((row.url, row.body_hash), None))
-                if not draft:
-                    records_only = row.site in self.records_only
-                    sources.append(Source(row.url, row.blob, row.content_type, self.settings, records_only))
-        results = self.workers.each(make_draft, sources, PARSE_SECONDS)
+    def _source_of(self, row: ToParse) -> Source | None:
+        if not row.blob or (row.url, row.body_hash) in self._early:
+            return None
+        return Source(row.url, row.blob, row.content_type, self.settings, row.site in self.records_only)
 
-        def drafts() -> Iterator[Draft | None]:
-            made = iter(results())
-            return (draft or next(made) for draft in early)
-
-        return drafts
-
-    def _notice_new_rules(self) -> None:
-        rules = digest_of(RULES_VERSION, self.settings, sorted(self.records_only))
+    def notice_new_rules(self) -> bool:
+        """Queue every page if the settings or the parser have changed. Tells whether an upgrade is under way."""
+        rules = digest_of(self.settings, sorted(self.records_only))
         with self.db.write() as connection:
-            if read_mark(connection, "parse_rules") != rules:
+            is_upgrade = read_mark(connection, "parser_version") != str(RULES_VERSION)
+            if is_upgrade:
+                write_mark(connection, "parser_version", str(RULES_VERSION))
+                expect_reparse(connection)
+            if is_upgrade or read_mark(connection, "parse_rules") != rules:
                 write_mark(connection, "parse_rules", rules)
                 connection.execute("INSERT OR IGNORE INTO parse_queue (url_id) SELECT url_id FROM drafts")
+            return bool(connection.execute("SELECT 1 FROM reparsing").fetchone())
 
     def _batches(self, kind: type[Row], select: str, keep_going: Callable[[], bool]) -> Iterator[list[Row]]:
         last_id = 0
@@ -150,34 +147,42 @@ class ParseStage:
             last_id = rows[-1].url_id
             yield rows
 
-    def _store_drafts(self, rows: list[ToParse], wait_for_drafts: Callable[[], Iterator[Draft | None]]) -> None:
-        made, stored, records = wait_for_drafts(), [], []
-        for row in rows:
-            if row.blob:
-                draft = next(made) or Draft(f"It crashed the parser, or took over {PARSE_SECONDS} s.")
+    def _store_drafts(self, results: list[tuple[ToParse, Draft | Failed | None]]) -> None:
+        stored, failed, records, replaced, served = [], [], [], [], []
+        for row, result in results:
+            draft = result or self._early.pop((row.url, row.body_hash), None)
+            place = (row.url_id, row.body_id, row.host, template.text_hash(row.url))
+            if isinstance(draft, Failed):
+                failed.append((*place, draft.reason))
+                again = ", and the next run tries again" * draft.is_transient
+                self._count_troubles(row.url, [f"The last text was kept{again}, since {draft.reason},"])
+            elif draft:
                 misses = json.dumps(draft.misses, ensure_ascii=False) if draft.misses else None
-                place = (row.url_id, row.body_id, row.host, template.text_hash(row.url))
                 stored.append((*place, draft.error, misses, draft.block_hashes, draft.page))
                 records += [(row.url_id, position, *record) for position, record in enumerate(draft.records)]
-                self._count_troubles(row.url, draft)
-        # A body that was not kept cannot be parsed again: what was made of it stays.
-        replaced = [row.url_id for row in rows if row.blob or not row.body_id]
+                self._count_troubles(row.url, _troubles_of(row.url, draft))
+            # A body that was not kept cannot be parsed again: what was made of it stays.
+            if isinstance(draft, Draft) or not row.body_id:
+                replaced.append(row.url_id)
+            if not (isinstance(draft, Failed) and draft.is_transient):
+                served.append(row)
         with self.db.write() as connection:
             for table in ("drafts", "records"):
                 connection.execute(
-                    f"DELETE FROM {table} WHERE url_id IN (SELECT value FROM json_each(?))",
-                    (json.dumps(replaced),),
+                    f"DELETE FROM {table} WHERE url_id IN (SELECT value FROM json_each(?))", (json.dumps(replaced),)
                 )
-            insert_rows(connection, "INSERT INTO drafts VALUES {}", stored)
-            insert_rows(connection, "INSERT INTO records VALUES {}", records)
+            into = "INSERT INTO drafts (url_id, body_id, host, sample_key, error"
+            insert_rows(connection, f"{into}, misses, block_hashes, page) VALUES {{}}", stored)
+            insert_rows(
+                connection,
+                f"{into}) VALUES {{}} ON CONFLICT DO UPDATE SET body_id = excluded.body_id, error = excluded.error",
+                failed,
+            )
+            insert_rows(connection, "INSERT INTO records (url_id, position, name, data) VALUES {}", records)
             queues.enqueue(connection, "page_queue", replaced)
-            queues.served(connection, "parse_queue", _tickets(rows))
+            queues.served(connection, "parse_queue", _tickets(served))
 
-    def _count_troubles(self, url: str, draft: Draft) -> None:
-        troubles = [f'The rule "{selector}" matched nothing' for selector in draft.misses]
-        if draft.error:
-            log.info("%s cannot be read: %s", url, draft.error)
-            troubles.append("No text could be read (`siteseek why URL` has the cause)")
+    def _count_troubles(self, url: str, troubles: list[str]) -> None:
         self._troubles.update(troubles)
         self._examples = dict.fromkeys(troubles, url) | self._examples
 
@@ -195,30 +200,34 @@ class ParseStage:
             """SELECT url_id, ticket, url, urls.host, state = 'imported' AND urls.body_id IS NULL,
                       (SELECT json_extract(value, '$[1]') FROM json_each(headers)
                        WHERE json_extract(value, '$[0]') = 'last-modified'),
-                      first_fetched_at, page
+                      first_fetched_at,
+                      EXISTS (SELECT 1 FROM reparsing WHERE url_id = urls.id AND body_id = drafts.body_id), page
                FROM page_queue JOIN urls ON urls.id = url_id LEFT JOIN drafts USING (url_id)""",
             keep_going,
         )
-        started: deque[list[ToFinish]] = deque()
 
-        def tasks() -> Iterator[list[Unfinished]]:
-            for rows in batches:
-                started.append(rows)
-                yield [
-                    Unfinished(
-                        r.url_id, r.url, r.host, r.last_modified, r.first_fetched_at, r.blob, template_of(r.host)
-                    )
-                    for r in rows
-                    if r.blob
-                ]
+        def task_of(rows: list[ToFinish]) -> list[Unfinished]:
+            return [
+                Unfinished(r.url_id, r.url, r.host, r.last_modified, r.first_fetched_at, r.blob, template_of(r.host))
+                for r in rows
+                if r.blob
+            ]
 
-        for pages in self.workers.map(finish_drafts, tasks()):
-            rows = started.popleft()
+        for rows, pages in self.workers.map(finish_drafts, batches, task_of):
+            reparsed = {row.url_id for row in rows if row.is_reparsed}
             gone = [row.url_id for row in rows if not (row.blob or row.is_imported_text)]
             with self.db.write() as connection:
-                put_pages(connection, self.run_id, pages)
-                remove_pages(connection, self.run_id, gone)
+                put_pages(connection, self.run_id, pages, unlisted=reparsed)
+                remove_pages(connection, self.run_id, gone, unlisted=reparsed)
                 queues.served(connection, "page_queue", _tickets(rows))
+
+
+def _troubles_of(url: str, draft: Draft) -> list[str]:
+    troubles = [f'The rule "{selector}" matched nothing' for selector in draft.misses]
+    if draft.error:
+        log.info("%s cannot be read: %s", url, draft.error)
+        troubles.append("No text could be read (`siteseek why URL` has the cause)")
+    return troubles
 
 
 def _tickets(rows: list[Row]) -> list[Ticket]:
@@ -250,7 +259,7 @@ def _learn_template(connection: sqlite3.Connection, host: str) -> None:
             (frozen,) = connection.execute("SELECT page FROM drafts WHERE url_id = ?", (url_id,)).fetchone()
             texts = {template.text_hash(block.text): block.text for block in thaw(frozen).blocks}
             found = [(host, block_hash, texts[block_hash]) for block_hash in unnamed & texts.keys()]
-            connection.executemany("INSERT INTO template_blocks VALUES (?, ?, ?)", found)
+            connection.executemany("INSERT INTO template_blocks (host, hash, text) VALUES (?, ?, ?)", found)
             unnamed -= texts.keys()
     moved = new ^ old
     others = connection.execute(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -81,8 +81,13 @@ def _publication(
     return first_fetched_at, None, "first_fetch" if first_fetched_at else None
 
 
-def put_pages(connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRow]) -> None:
-    """A page that is as it was is not written, and so not indexed again. Ids must be distinct."""
+def put_pages(
+    connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRow], unlisted: Container[int] = ()
+) -> None:
+    """A page that is as it was is not written, and so not indexed again. Ids must be distinct.
+
+    What happens to the pages in `unlisted` is not recorded in `changes`.
+    """
     stored = connection.execute(f"SELECT {_COLUMNS} FROM pages WHERE id IN {_IDS}", (_ids(r.id for r in rows),))
     old = {row[0]: PageRow(*row) for row in stored}
     rows = [row for row in rows if row.id not in old or _essence(row) != _essence(old[row.id])]
@@ -91,12 +96,27 @@ def put_pages(connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRo
             ON CONFLICT DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in PageRow._fields[3:])}""",
         rows,
     )
-    _note_changes(connection, run_id, {row.id: (_version(old.get(row.id)), _version(row)) for row in rows})
+    steps = {row.id: (_version(old.get(row.id)), _version(row)) for row in rows if row.id not in unlisted}
+    _note_changes(connection, run_id, steps)
 
 
-def remove_pages(connection: sqlite3.Connection, run_id: int, url_ids: Iterable[int]) -> None:
+def remove_pages(
+    connection: sqlite3.Connection, run_id: int, url_ids: Iterable[int], unlisted: Container[int] = ()
+) -> None:
     removed = connection.execute(f"DELETE FROM pages WHERE id IN {_IDS} RETURNING id, title, text", (_ids(url_ids),))
-    _note_changes(connection, run_id, {url_id: ((title, text), None) for url_id, title, text in removed.fetchall()})
+    _note_changes(
+        connection,
+        run_id,
+        {one: ((title, text), None) for one, title, text in removed.fetchall() if one not in unlisted},
+    )
+
+
+def expect_reparse(connection: sqlite3.Connection) -> None:
+    """Call this before every body is parsed again for a reason of ours, so that `changes` does not list the result."""
+    connection.execute(
+        """INSERT OR IGNORE INTO reparsing (url_id, body_id)
+           SELECT url_id, body_id FROM drafts WHERE url_id NOT IN (SELECT url_id FROM page_queue)"""
+    )
 
 
 def _note_changes(connection: sqlite3.Connection, run_id: int, steps: dict[int, tuple[Version, Version]]) -> None:
@@ -108,7 +128,7 @@ def _note_changes(connection: sqlite3.Connection, run_id: int, steps: dict[int, 
     for url_id, title, text in earlier.fetchall():
         steps[url_id] = (None if text is None else (title, text), steps[url_id][1])
     connection.executemany(
-        "INSERT INTO changes VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO changes (run_id, url_id, change, old_title, old_text) VALUES (?, ?, ?, ?, ?)",
         [
             (
                 run_id,

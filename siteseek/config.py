@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -69,6 +70,16 @@ class Project:
 
     def with_config(self, **changes: object) -> Project:
         return Project(self.db, dataclasses.replace(self.config, **changes))  # type: ignore[arg-type]
+
+
+ConfigSource = str | os.PathLike[str] | Config | None
+
+
+def project_of(db: str | os.PathLike[str], config: ConfigSource) -> Project:
+    """For the Python API, which reads no config.toml that it was not given."""
+    if not isinstance(config, Config):
+        config = Config() if config is None else load_config(Path(config))
+    return Project(Path(db), config)
 
 
 def load_config(path: Path | None) -> Config:

@@ -12,7 +12,7 @@ import tomllib
 import types
 import typing
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -41,6 +41,20 @@ def read_config(path: Path, root: type[T]) -> T:
         return typing.cast(T, converter.convert(_with_inheritance(table), root, ""))
     except ValueError as error:
         raise UsageError(f"{path}: {str(error).rstrip('.')}.".replace("?.", "?")) from None
+
+
+def read_keywords(keywords: Mapping[str, Any], section: type) -> dict[str, Any]:
+    """Settings that a program passes, checked as a file's are, and as the dataclass `section` holds them."""
+    plain = {key: _as_toml(value) for key, value in keywords.items()}
+    try:
+        settings = _Converter(section, Path.cwd()).convert(plain, section, "")
+    except ValueError as error:
+        raise UsageError(f"{str(error).rstrip('.')}.".replace("?.", "?")) from None
+    return {key: getattr(settings, key) for key in keywords}
+
+
+def _as_toml(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple | set) else str(value) if isinstance(value, Path) else value
 
 
 def _syntax_hint(text: str, error: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from siteseek.crawldb.errors import SiteseekError, UsageError
@@ -23,9 +23,25 @@ def replacing(target: Path, database: Path) -> Iterator[Path]:
         raise UsageError(f"{target} is the database itself; name another file.")
     if not final.parent.is_dir():
         raise SiteseekError(f"Cannot write {target}: there is no folder {target.parent}; make it first.")
-    partial = final.with_name(f"{final.name}.{os.getpid()}.partial")
+    _remove_abandoned(final)
+    partial = final.with_name(f"{final.name}.siteseek-{os.getpid()}.partial")
     try:
         yield partial
         partial.replace(final)
     finally:
-        partial.unlink(missing_ok=True)
+        _remove(partial)
+
+
+def _remove(partial: Path) -> None:
+    for suffix in ("", "-journal", "-wal", "-shm"):  # SQLite keeps these beside a file that it writes
+        Path(f"{partial}{suffix}").unlink(missing_ok=True)
+
+
+def _remove_abandoned(final: Path) -> None:
+    """What a killed process left in the folder. A backup's name has the time in it, so any name will do."""
+    for partial in final.parent.glob("*.siteseek-*.partial") if os.name == "posix" else ():
+        with suppress(ValueError, OverflowError, OSError):
+            try:
+                os.kill(int(partial.stem.rpartition("-")[2]), 0)
+            except ProcessLookupError:
+                _remove(partial)

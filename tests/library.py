@@ -39,7 +39,9 @@ CHINESE = ["绿茶", "茶叶", "羽毛球", "球拍", "的", "猫", "數據", "�
 
 
 class ThisProcess:
-    map = staticmethod(map)
+    @staticmethod
+    def map(function, batches, task_of):
+        return ((batch, function(task_of(batch))) for batch in batches)
 
 
 def full(url):

@@ -55,8 +55,6 @@ def read(reading: Reading) -> Findings:
         return _read_listing(reading, content_type) or _read_document(reading, content_type)
     except Unreadable as error:
         return Findings(error=Failure.UNREADABLE, detail=str(error))
-    except Exception as error:  # a fault of ours on one page must not block its site for ever
-        return Findings(error=Failure.UNREADABLE, detail=f"the crawler failed on it: {error!r:.200}")
 
 
 def _read_listing(reading: Reading, content_type: str) -> Findings | None:
@@ -90,6 +88,8 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
     directives = read_directives(reading.robots_tags, rules.token)
     if kind == "html":  # read even if HTML is not kept, since it leads to the documents that are
         encoding, html = decode(reading.content, content_type)
+        if encoding == "gb18030" and "18030" not in content_type + html[:4096]:
+            encoding = "gbk"  # it is read as its superset, but a browser writes a query in what was declared
         tree = parse_tree(html)
         page_links = PageLinks(tree, reading.url, encoding, rules.drop_parameters)
         page_links.refresh = read_refresh(reading.refresh) or page_links.refresh

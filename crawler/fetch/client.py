@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 import socket
 import ssl
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -185,13 +186,26 @@ async def _read_body(reply: Reply, response: httpx.Response, limits: BodyLimits)
 
 @cache
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
-    context = httpx.create_ssl_context()
+    context = _trusting_context()
     try:
         if ca_file:
             context.load_verify_locations(ca_file)
     except OSError as error:
         cause = "it holds no certificate in PEM form" if isinstance(error, ssl.SSLError) else error.strerror
         raise UsageError(f"Cannot use the ca_file {ca_file}: {cause}.") from None
+    return context
+
+
+def _trusting_context() -> ssl.SSLContext:
+    """Trusts the system's roots and certifi's, and judges a chain as curl does."""
+    if sys.platform == "darwin":  # its roots are in the Keychain; on Linux truststore would reload them each time
+        import truststore
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = httpx.create_ssl_context()
+    context.load_default_certs()
+    # Python 3.13 turns strictness on, which refuses a private CA that lacks, say, the key usage extension.
+    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     return context
 
 

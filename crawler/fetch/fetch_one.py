@@ -88,7 +88,7 @@ class _Fetcher:
         if site.name not in self._access:
             self._access[site.name] = Access(site)
         if (site.name, name) not in self._sessions:
-            host = self._hosts.setdefault(name, Host(name, trio.Semaphore(1)))
+            host = self._hosts.setdefault(name, Host(name, trio.CapacityLimiter(1)))
             self._sessions[site.name, name] = HostSession(host, self._access[site.name], Control())
         return self._sessions[site.name, name]
 

@@ -19,7 +19,6 @@ from siteseek.crawler.urls import absolute, from_header, host_of
 
 log = logging.getLogger("siteseek.crawler")
 
-LONGEST_WAIT_SECONDS = 7 * 24 * 3600  # a longer Retry-After is a mistake
 ROBOTS_SECONDS = 24 * 3600  # RFC 9309, 2.4
 ROBOTS_REDIRECTS = 5  # 2.3.1.2
 ROBOTS_LIMITS = BodyLimits(8 << 20, truncates=True)
@@ -43,7 +42,7 @@ class Host:
     """Shared by all the sites on the host."""
 
     name: str
-    slots: trio.Semaphore
+    slots: trio.CapacityLimiter
     pace: pace.Pace = field(default_factory=pace.Pace)
     robots: dict[str, Robots] = field(default_factory=dict)  # by origin
     robots_lock: trio.Lock = field(default_factory=trio.Lock)
@@ -118,7 +117,7 @@ class HostSession:
             wait = pace.retry_after_seconds(reply.header("retry-after"), reply.header("date"))
             self.host.pace.hold_until(trio.current_time() + wait)
             if wait > self.settings.max_wait_seconds:
-                self.host.back_at = datetime.now(UTC) + timedelta(seconds=min(wait, LONGEST_WAIT_SECONDS))
+                self.host.back_at = datetime.now(UTC) + timedelta(seconds=min(wait, pace.LONGEST_WAIT.total_seconds()))
         return reply
 
     def _give_up(self, cause: str) -> None:

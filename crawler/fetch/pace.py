@@ -18,11 +18,12 @@ from __future__ import annotations
 
 import math
 import random
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
 from siteseek.crawler.settings import CrawlSettings
 
+LONGEST_WAIT = timedelta(days=7)  # a longer Retry-After is a mistake
 MAX_PENALTY = 10  # times backoff_seconds
 SLOW_FACTOR = 4  # times the usual reply
 SLOW_SECONDS = 1.0

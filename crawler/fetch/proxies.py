@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -54,16 +55,22 @@ def _system_proxy(origin: str) -> str | None:
     """The proxy that the environment names. A proxy's loopback is not ours, so that always goes direct."""
     parts, proxies = urlsplit(origin), getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or _is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc):
+    if not proxy or _is_direct(parts.hostname or "", proxies.get("no", "")) or proxy_bypass(parts.netloc):
         return None
     return _checked(proxy)
 
 
-def _is_loopback(name: str) -> bool:
+def _is_direct(name: str, no_proxy: str) -> bool:
+    """For loopback, and for the ranges in no_proxy, such as 10.0.0.0/8, which curl reads and urllib does not."""
     try:
-        return ipaddress.ip_address(name).is_loopback
+        address = ipaddress.ip_address(name)
     except ValueError:
         return name == "localhost"
+    for entry in no_proxy.replace(",", " ").split():
+        with suppress(ValueError):
+            if address in ipaddress.ip_network(entry.strip("[]"), strict=False):
+                return True
+    return address.is_loopback
 
 
 def _checked(proxy: str) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ssl
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 import httpcore
@@ -27,12 +28,16 @@ class DirectTransport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         place, target = request.url, request.extensions["target"]
         url = httpcore.URL(scheme=place.raw_scheme, host=place.raw_host, port=place.port, target=target)
-        connection, origin = self._connection, url.origin
-        if not (connection and _may_reuse(connection, origin)):
+        get, answer = httpcore.Request(b"GET", url, headers=request.headers.raw), None
+        if self._connection and _may_reuse(self._connection, url.origin):
+            # The server may hang up on an idle connection just as we ask. A GET can be sent again (RFC 9112, 9.3.1).
+            with suppress(httpcore.RemoteProtocolError, trio.BrokenResourceError):
+                answer = await self._connection.handle_async_request(get)
+        if answer is None:
             await self.aclose()
-            stream = await _Socket.open(origin, self._context)
-            connection = self._connection = httpcore.AsyncHTTP11Connection(origin, stream, KEEP_ALIVE_SECONDS)
-        answer = await connection.handle_async_request(httpcore.Request(b"GET", url, headers=request.headers.raw))
+            stream = await _Socket.open(url.origin, self._context)
+            self._connection = httpcore.AsyncHTTP11Connection(url.origin, stream, KEEP_ALIVE_SECONDS)
+            answer = await self._connection.handle_async_request(get)
         return httpx.Response(answer.status, headers=answer.headers, stream=_Body(answer))
 
     async def aclose(self) -> None:

@@ -113,7 +113,7 @@ class LinkFollower:
 
     def _may_name_listings(self, node: Node) -> bool:
         if node.role == Role.ROBOTS:
-            return self._scope.has_host(host_of(node.url))
+            return bool(self._scope.sites_on(host_of(node.url)))
         return node.state == State.LISTING or node.depth <= FEED_DEPTH
 
     def _note_seed_redirect(self, connection: sqlite3.Connection, site: Site, source: str, url: str) -> None:

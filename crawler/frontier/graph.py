@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
+from siteseek.crawldb import url_table
 from siteseek.crawldb.bulk import from_json, to_json
 from siteseek.crawler.states import Role, Skip, State
 from siteseek.crawler.urls import host_of
@@ -56,13 +57,7 @@ def load_nodes(connection: sqlite3.Connection, urls: Iterable[str]) -> dict[str,
 
 def save_paths(connection: sqlite3.Connection, nodes: Iterable[Node]) -> None:
     if rows := list(map(_as_row, nodes)):
-        connection.execute(
-            f"""INSERT INTO urls ({", ".join(_NAMES)})
-                SELECT {", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(_NAMES)))}
-                FROM json_each(?) WHERE true
-                ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _NAMES[3:])}""",
-            (to_json(rows),),
-        )
+        url_table.save_paths(connection, _NAMES, rows)
 
 
 def links_from(connection: sqlite3.Connection, url_id: int) -> Links:
@@ -77,7 +72,7 @@ def links_from(connection: sqlite3.Connection, url_id: int) -> Links:
 def add_links(connection: sqlite3.Connection, links: Mapping[int, Links]) -> None:
     """Both ends must have rows."""
     connection.execute(
-        """INSERT OR IGNORE INTO links
+        """INSERT OR IGNORE INTO links (from_id, to_id, kind, text)
            SELECT page.key, urls.id, json_extract(link.value, '$[0]'), json_extract(link.value, '$[1]')
            FROM json_each(?) AS page CROSS JOIN json_each(page.value) AS link CROSS JOIN urls ON url = link.key""",
         (to_json(links),),

@@ -17,13 +17,15 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from siteseek.crawldb.marks import digest_of
+from siteseek.crawldb import url_table
+from siteseek.crawldb.marks import digest_of, is_format_1_digest, non_defaults
 from siteseek.crawler.sites import Site
 
 MASS_PAGES = 20
 MASS_SHARE = 0.3
 
-_FORGET_VALIDATORS = "etag = NULL, last_modified = NULL, revisit_at = NULL"
+_SCOPE_SETTINGS = ("include", "exclude", "subdomains", "sitemaps", "depth", "topic_hops")
+_CONTENT_SETTINGS = ("user_agent", "content_types", "encoding", "drop_parameters", "topic", "topic_threshold")
 
 
 @dataclass
@@ -52,15 +54,13 @@ def store_site(connection: sqlite3.Connection, site: Site) -> tuple[int, list[st
 def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: int, parse_rules: object) -> Pass:
     """Resume the site's open pass, or begin one. `parse_rules` is what else decides the use of a body."""
     s = site.settings
-    scope_rules = digest_of(
-        sorted(site.seeds.items()), s.include, s.exclude, s.subdomains, s.sitemaps, s.depth, s.topic_hops
-    )
-    content_rules = digest_of(
-        s.user_agent, s.content_types, s.encoding, s.drop_parameters, s.topic, s.topic_threshold, parse_rules
-    )
+    scope_rules = digest_of(sorted(site.seeds.items()), non_defaults(s, *_SCOPE_SETTINGS))
+    content_rules = digest_of(non_defaults(s, *_CONTENT_SETTINGS), parse_rules)
     first_run_id, is_open, *old_rules = connection.execute(
         "SELECT pass_run_id, pass_open, scope_rules, content_rules FROM sites WHERE id = ?", (site_id,)
     ).fetchone()
+    if is_format_1_digest(old_rules[1]):  # it cannot be compared, and an upgrade must not download the site again
+        is_open, old_rules = False, [scope_rules, content_rules]
     is_resumed = bool(is_open) and old_rules == [scope_rules, content_rules]
     if not is_resumed:
         first_run_id = run_id
@@ -68,9 +68,8 @@ def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: 
         connection.execute("UPDATE sites SET landings = '[]' WHERE id = ?", (site_id,))
     # A 304 would repeat a conclusion that was drawn under other rules.
     if old_rules != [scope_rules, content_rules]:
-        connection.execute(
-            f"UPDATE urls SET {_FORGET_VALIDATORS} WHERE site_id = ? AND (? OR state = 'listing')",
-            (site_id, old_rules[1] != content_rules),
+        url_table.forget_validators(
+            connection, "site_id = ? AND (? OR state = 'listing')", (site_id, old_rules[1] != content_rules)
         )
     connection.execute(
         """UPDATE sites SET pass_run_id = ?, pass_open = 1, last_run_id = ?, scope_rules = ?, content_rules = ?
@@ -104,23 +103,6 @@ def has_answered(connection: sqlite3.Connection, site_pass: Pass) -> bool:
     return bool(found.fetchone())
 
 
-def mark_absent(connection: sqlite3.Connection, site_pass: Pass) -> None:
-    """After a complete pass: mark for removal the pages that it never reached, or reached and skipped."""
-    no_page = f"error = NULL, failing_since_run_id = NULL, latest_body_id = NULL, {_FORGET_VALIDATORS}"
-    ours = "site_id = ?1 AND state NOT IN ('imported', 'forgotten') AND reason IS NOT 'other_shard'"
-    connection.execute(
-        f"""UPDATE urls SET state = 'unreached', reason = NULL, detail = NULL, {no_page}
-            WHERE {ours} AND reached_run_id < ?2 AND state != 'unreached'""",
-        (site_pass.site_id, site_pass.first_run_id),
-    )
-    connection.execute(
-        f"""UPDATE urls SET state = 'skipped', {no_page}
-            WHERE {ours} AND reason IS NOT NULL AND visited_run_id < ?2
-              AND (state != 'skipped' OR error IS NOT NULL)""",
-        (site_pass.site_id, site_pass.first_run_id),
-    )
-
-
 def close_pass(connection: sqlite3.Connection, site_pass: Pass) -> None:
     connection.execute("DELETE FROM frontier WHERE site_id = ?", (site_pass.site_id,))
     connection.execute("UPDATE sites SET pass_open = 0 WHERE id = ?", (site_pass.site_id,))
@@ -146,10 +128,8 @@ def apply_changes(connection: sqlite3.Connection, site_pass: Pass, *, force: boo
     was_held, is_open = connection.execute("SELECT held, pass_open FROM sites WHERE id = :site", values).fetchone()
     is_mass = lost > max(MASS_PAGES, MASS_SHARE * pages) or (was_held and not has_answered(connection, site_pass))
     held = lost if is_mass and not force else 0
-    connection.execute(
-        f"""UPDATE urls SET body_id = latest_body_id WHERE {pending}
-            AND NOT (:wait AND coalesce(latest_body_id, :same) = :same)""",
-        {**values, "wait": held or is_open, "same": same_body_id},
+    url_table.publish_bodies(
+        connection, site_pass.site_id, hold_losses=bool(held or is_open), error_body_id=same_body_id
     )
     connection.execute("UPDATE sites SET held = ? WHERE id = ?", (held, site_pass.site_id))
     return held

@@ -44,7 +44,7 @@ class Frontier:
     def flush(self, connection: sqlite3.Connection) -> None:
         # A URL that last answered 429 or 503 goes last, or its Retry-After could block the rest on every run.
         connection.execute(
-            """INSERT INTO frontier
+            """INSERT INTO frontier (url_id, site_id, host, rank, redirects)
                SELECT urls.id, site_id, host,
                       json_extract(value, '$[1]') + iif(status IN (429, 503), 1000000, 0), json_extract(value, '$[2]')
                FROM json_each(?) CROSS JOIN urls ON urls.id = json_extract(value, '$[0]') WHERE true
@@ -96,7 +96,8 @@ def _next_targets(
     (rows,) = connection.execute(
         """SELECT json_group_array(json_array(
                rank, url_id, url, role, redirects, etag, last_modified,
-               :always OR depth = 0 OR state = 'listing' OR coalesce(revisit_at, '') <= :now,
+               :always OR depth = 0 OR state = 'listing' OR coalesce(revisit_at, '') <= :now
+                   OR fetched_at > :now,  -- it was fetched while the clock was ahead
                coalesce(error NOT IN ('host_unavailable', 'robots_unreachable'), 0), body_id IS NULL))
            FROM (SELECT * FROM frontier WHERE site_id = :site AND host = :host
                  AND url_id NOT IN (SELECT value FROM json_each(:taken)) ORDER BY rank, url_id LIMIT :limit)

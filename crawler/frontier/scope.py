@@ -57,8 +57,8 @@ class Scope:
         path = _path_of(url)
         return next((site for prefix, site in self._prefixes_on(host_of(url)) if path.startswith(prefix)), None)
 
-    def has_host(self, host: str) -> bool:
-        return bool(self._prefixes_on(host))
+    def sites_on(self, host: str) -> list[Site]:
+        return [site for _, site in self._prefixes_on(host)]
 
     def is_scope_root(self, site: Site, url: str) -> bool:
         """A scope root is a seed whose folder is the scope, or a URL that such a seed redirects to."""

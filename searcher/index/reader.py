@@ -5,13 +5,14 @@ from __future__ import annotations
 import sqlite3
 import threading
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from zstandard import ZstdError
 
-from siteseek.crawldb.connections import explained, open_reader
+from siteseek.crawldb.connections import explained, file_identity, open_reader
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.marks import read_mark
 from siteseek.indexer.arrays import Array
@@ -35,7 +36,9 @@ class Reader:
     def __init__(self, path: Path, settings: SearchSettings) -> None:
         self.path = path
         self.cache: Cache[Any] = Cache((settings.cache_megabytes << 20) * 7 // 8, settings.cache_seconds)
+        self._identity = file_identity(path)
         self._idle = [self._connect()]
+        self._current = set(self._idle)  # the connections, idle or not, that were opened on the file as it is
         self._snapshot: Snapshot | None = None
         self._loading = threading.Lock()
         self._is_closed = False
@@ -49,10 +52,13 @@ class Reader:
         """A connection in a read transaction, and the index as that transaction sees it."""
         if self._is_closed:
             raise SiteseekError(f"{self.path} has been closed; open it again to search it.")
+        if (identity := file_identity(self.path)) and identity != self._identity:
+            self._identity = identity
+            self._disconnect()
         try:
             connection = self._idle.pop()
         except IndexError:
-            connection = self._connect()
+            self._current.add(connection := self._connect())
         try:
             connection.execute("BEGIN")
             generation = read_mark(connection, GENERATION_MARK) or ""
@@ -66,9 +72,10 @@ class Reader:
 
     def end(self, connection: sqlite3.Connection, error: BaseException | None) -> None:
         connection.rollback()
-        self._idle.append(connection)
-        if self._is_closed:
-            self.close()
+        if connection in self._current and not self._is_closed:
+            self._idle.append(connection)
+        else:
+            connection.close()
         if isinstance(error, sqlite3.Error):
             with explained(self.path):
                 raise error
@@ -85,8 +92,13 @@ class Reader:
     def close(self) -> None:
         self._is_closed = True
         self.cache.clear()
-        while self._idle:
-            self._idle.pop().close()
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        self._current = set()
+        with suppress(IndexError):  # another thread may take the last
+            while True:
+                self._idle.pop().close()
 
 
 class View:

@@ -17,7 +17,15 @@ from siteseek.searcher.results import Hit
 
 DEPTH = 10
 
-_FORMAT = "a query, a tab, and the URLs of its right pages with spaces between them"
+_FORMAT = (
+    "a query, a tab, and the URLs of its right pages with spaces between them "
+    "(for another order or more columns, name them in a first line: query, url, grade)"
+)
+_HEADINGS = {
+    "query": r"q|(?:search[ _-]?)?(?:query|queries|terms?)|search|question|keywords?|查询词?|搜索词?|关键词|问题",
+    "urls": r"(?:[a-z]+[ _-])?(?:urls?|pages?|links?|paths?)[ _]?\d*|relevant|expected|answers?|网址|链接|页面|地址",
+    "grade": r"grade|relevance|rating|相关度",
+}
 
 
 class Judgement(NamedTuple):
@@ -63,18 +71,21 @@ def _discounted(gains: list[float]) -> float:
 def read_judgements(path: Path) -> list[Judgement]:
     """From tab-separated lines, or JSON Lines of {"query": ..., "relevant": {url: grade}}."""
     by_query: dict[str, dict[str, float]] = {}
+    header: list[str] = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         is_json = line.lstrip().startswith("{") and "\t" not in line.strip()
+        cells = [cell.strip() for cell in _unquoted(line.split("\t"))]
+        if not (by_query or header or is_json) and (header := _roles(cells)):
+            continue
         try:
-            query, grades = _from_json(line) if is_json else _from_columns(line)
+            query, grades = _from_json(line) if is_json else _from_columns(cells, header)
         except (ValueError, KeyError, TypeError):
             wanted = '{"query": "...", "relevant": {"URL": 1}}' if is_json else _FORMAT
             raise UsageError(f"{path}, line {number}: expected {wanted}.") from None
-        if by_query or query.casefold() != "query" or re.search("[./]", "".join(grades)):  # else, a header
-            named = {unquote(urldefrag(url).url): grade for url, grade in grades.items() if grade > 0}
-            by_query.setdefault(query, {}).update(named)
+        named = {unquote(urldefrag(url).url): grade for url, grade in grades.items() if grade > 0}
+        by_query.setdefault(query, {}).update(named)
     if judgements := [Judgement(query, grades) for query, grades in by_query.items() if grades]:
         return judgements
     raise UsageError(f"{path} has no judged queries; give each a line with {_FORMAT}.")
@@ -100,12 +111,22 @@ def _from_json(line: str) -> tuple[str, dict[str, float]]:
     return query, {url: float(grade) for url, grade in grades.items()}
 
 
-def _from_columns(line: str) -> tuple[str, dict[str, float]]:
-    query, *columns = (column.strip() for column in _unquoted(line.split("\t")))
-    urls = " ".join(columns).split()
-    if not (query and urls):
+def _roles(cells: list[str]) -> list[str]:
+    """What each column holds, if these cells are a header that names the queries and the URLs."""
+    roles = [next((role for role, name in _HEADINGS.items() if re.fullmatch(name, cell, re.I)), "") for cell in cells]
+    return roles if {"query", "urls"} <= set(roles) else []
+
+
+def _from_columns(cells: list[str], header: list[str]) -> tuple[str, dict[str, float]]:
+    """With no header, a third column could be anything, so it must look like more URLs."""
+    if not header and any(not re.search(r"/|\.[a-z]", word) for cell in cells[2:] for word in cell.split()):
         raise ValueError
-    return query, dict.fromkeys(urls, 1.0)
+    columns = list(zip(header or ["query", *["urls"] * len(cells)], cells, strict=False))
+    query, grade = dict(columns).get("query"), float(dict(columns).get("grade") or 1)
+    urls = [url for role, cell in columns if role == "urls" for url in cell.split()]
+    if not (query and urls and isfinite(grade)) or (not header and query.startswith(("http://", "https://"))):
+        raise ValueError
+    return query, dict.fromkeys(urls, grade)
 
 
 def _unquoted(columns: list[str]) -> Iterator[str]:

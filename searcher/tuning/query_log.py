@@ -1,13 +1,14 @@
 """What people searched for and chose, and the weights learned from it.
 
 It is a SQLite file of its own beside the database, so that searching never writes to the database. Where that
-file cannot be written, nothing is kept and searching goes on.
+file cannot be written, there is one warning, and searching goes on.
 """
 
 from __future__ import annotations
 
 import json
 import logging
+import os
 import sqlite3
 import threading
 from collections import deque
@@ -23,6 +24,7 @@ from siteseek.crawldb.errors import SiteseekError
 from siteseek.searcher.results import Results
 from siteseek.searcher.settings import SearchSettings, Weights
 
+LOG_VERSION = 1  # the file's user_version; the first release left it at 0, with the same tables
 FLUSH_SECONDS = 2.0
 REREAD_SECONDS = 10.0
 MAX_ROWS = 1_000_000  # in each table; the oldest go first
@@ -40,7 +42,12 @@ _SCHEMA = """
         id INTEGER PRIMARY KEY, at TEXT NOT NULL, query TEXT NOT NULL, url TEXT NOT NULL, position INTEGER NOT NULL);
     CREATE TABLE IF NOT EXISTS learned (configured TEXT NOT NULL, weights TEXT NOT NULL);
 """
-_INSERT = "INSERT INTO {} VALUES (NULL, strftime('%Y-%m-%dT%H:%M:%SZ', ?, 'unixepoch'), ?, ?, ?)"
+_COLUMNS = {
+    "queries": "query, total, took_ms",
+    "slow_queries": "query, total, took_ms",
+    "clicks": "query, url, position",
+}
+_INSERT = "INSERT INTO {} (at, {}) VALUES (strftime('%Y-%m-%dT%H:%M:%SZ', ?, 'unixepoch'), ?, ?, ?)"
 
 
 class Learned(NamedTuple):
@@ -61,6 +68,32 @@ def click_value(position: int) -> float:
     return min(sqrt(position), MAX_CLICK_VALUE)
 
 
+def query_log_trouble(database: Path) -> str | None:
+    """Why this user cannot write the log, if so. Nothing is written to find out."""
+    path = query_log_path(database)
+    try:
+        if not os.access(path.absolute().parent, os.W_OK):
+            return _not_logged(path, "its folder is read-only")
+        if path.exists():
+            with closing(sqlite3.connect(path, timeout=1)) as connection:
+                _begin_writing(connection)
+    except sqlite3.Error as error:
+        return _not_logged(path, error)
+    return None
+
+
+def _not_logged(path: Path, cause: object) -> str:
+    return f"Queries and clicks are not logged in {path} ({cause}); mend that, or set search.query_log = false."
+
+
+def _begin_writing(connection: sqlite3.Connection) -> None:
+    if connection.execute("PRAGMA user_version").fetchone()[0] > LOG_VERSION:
+        raise sqlite3.DatabaseError("it is from a newer siteseek")
+    connection.executescript(
+        f"PRAGMA synchronous = OFF; BEGIN IMMEDIATE; {_SCHEMA} PRAGMA user_version = {LOG_VERSION}"
+    )
+
+
 class QueryLog:
     def __init__(self, path: Path, settings: SearchSettings) -> None:
         self.path, self._settings = path.absolute(), settings
@@ -70,6 +103,7 @@ class QueryLog:
         self._learned = Learned(settings.weights, {})
         self._read_at = -REREAD_SECONDS
         self._read_version: object = None
+        self._has_warned = False
 
     def record_search(self, results: Results) -> None:
         row = time(), results.query[:MAX_QUERY_CHARACTERS], results.total, results.took_ms
@@ -100,15 +134,19 @@ class QueryLog:
             try:
                 for table in {table for table, _ in rows}:
                     with self._writing() as connection:
-                        connection.executemany(_INSERT.format(table), [row for to, row in rows if to == table])
+                        connection.executemany(
+                            _INSERT.format(table, _COLUMNS[table]), [row for to, row in rows if to == table]
+                        )
                         connection.execute(f"DELETE FROM {table} WHERE id <= last_insert_rowid() - {MAX_ROWS}")
             except sqlite3.Error as error:
-                logging.getLogger(__name__).info("Queries are not logged in %s: %s", self.path, error)
+                if not self._has_warned:
+                    self._has_warned = True
+                    logging.getLogger(__name__).warning("%s", _not_logged(self.path, error))
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(self.path, timeout=1)) as connection, connection:
-            connection.executescript(f"PRAGMA synchronous = OFF; BEGIN IMMEDIATE; {_SCHEMA}")
+            _begin_writing(connection)
             yield connection
 
     def _select(self, sql: str, *parameters: object) -> list[Any]:
@@ -131,18 +169,16 @@ class QueryLog:
         if monotonic() - self._read_at >= REREAD_SECONDS:
             self._read_at = monotonic()
             version = self._select(
-                "SELECT (SELECT max(id) FROM clicks), (SELECT weights FROM learned WHERE configured = ?)",
-                self._configured(),
+                "SELECT (SELECT max(id) FROM clicks), (SELECT configured FROM learned), (SELECT weights FROM learned)"
             )
             if version and version != self._read_version:
-                self._read_version, learned = version, version[0][1]
+                self._read_version, (_, configured, learned) = version, version[0]
                 click_boosts = {
                     query: {url: one / (sum(values.values()) + HALF_BOOST_CLICKS) for url, one in values.items()}
                     for query, values in self.clicks(MIN_CLICKS).items()
                 }
-                self._learned = Learned(
-                    Weights(**json.loads(learned)) if learned else self._settings.weights, click_boosts
-                )
+                weights = self._weights(json.loads(configured or "{}"), json.loads(learned or "{}"))
+                self._learned = Learned(weights, click_boosts)
         return self._learned
 
     def save_weights(self, weights: Weights | None) -> None:
@@ -152,11 +188,16 @@ class QueryLog:
                 connection.execute("DELETE FROM learned")
                 if weights:
                     connection.execute(
-                        "INSERT INTO learned VALUES (?, ?)", (self._configured(), json.dumps(asdict(weights)))
+                        "INSERT INTO learned (configured, weights) VALUES (?, ?)",
+                        (json.dumps(asdict(self._settings.weights)), json.dumps(asdict(weights))),
                     )
         except sqlite3.Error as error:
             raise SiteseekError(f"Cannot keep weights in {self.path}: {error}; check its permissions.") from error
         self._read_at = -REREAD_SECONDS
 
-    def _configured(self) -> str:
-        return json.dumps(asdict(self._settings.weights))
+    def _weights(self, configured_then: dict[str, float], learned: dict[str, float]) -> Weights:
+        """Compared by name, so that a weight which a later release adds does not count as an edit."""
+        now = asdict(self._settings.weights)
+        if any(now.get(name, value) != value for name, value in configured_then.items()):
+            return self._settings.weights
+        return Weights(**{name: learned.get(name, value) for name, value in now.items()})

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import sys
 from importlib import import_module
 
 import click
 
+from siteseek import __version__
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.crawldb.wording import printable
 
@@ -67,7 +69,7 @@ class LazyGroup(click.Group):
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="siteseek")
+@click.version_option(__version__, prog_name="siteseek")
 def siteseek() -> None:
     """Crawl a site into one SQLite file and search it, in Chinese and English.
 
@@ -82,6 +84,7 @@ def main() -> None:
     gc.set_threshold(20_000)  # imports and batches make many objects, and little garbage
     # Bytes that are not text in this locale would otherwise fail deep inside SQLite.
     arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are removed
     try:
         siteseek(arguments, prog_name="siteseek")
     except SiteseekError as error:

@@ -21,7 +21,7 @@ def demo(project: Project, as_json: bool) -> None:
     \b
       siteseek demo
     """
-    from siteseek.api import Index
+    from siteseek.api.searching import Index
     from siteseek.demo import QUERIES, run_demo
 
     with job_on_terminal(project.config.log, as_json=as_json) as (control, tally):

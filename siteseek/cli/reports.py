@@ -132,7 +132,8 @@ def show(project: Project, url: str, part: str | None, limit: int | None, as_jso
       siteseek show https://example.com/docs/
       siteseek show https://example.com/docs/ --body > page.html
     """
-    from siteseek.inspection.show import MAX_LISTED, NotStored, stored_body
+    from siteseek.crawldb.errors import NotStored
+    from siteseek.inspection.show import MAX_LISTED, stored_body
     from siteseek.inspection.show import show as ask
 
     if part and as_json:

@@ -54,7 +54,7 @@ def search(
       siteseek search 如何插入页码
       siteseek search '"shared memory" -windows title:alloc* after:2024'
     """
-    from siteseek.api import Index
+    from siteseek.api.searching import Index
 
     if query == ("-h",):  # it is not an option here, for the sake of `search ls -h` and `search tea -herbal`
         click.echo(click.get_current_context().get_help())

@@ -47,7 +47,7 @@ def serve(
 
     Beyond this machine only search is public, and the rest needs the token.
     """
-    from siteseek.api import Index
+    from siteseek.api.searching import Index
     from siteseek.web import server
     from siteseek.web.inspector import Inspector
     from siteseek.web.jobs import Jobs
@@ -59,8 +59,8 @@ def serve(
     settings = project.config.serve
     with logging_to_user(project.config.log, verbose), server.listen(settings.host, settings.port) as listener:
         url = server.local_url(listener)
-        if on_schedule:
-            _prepare_schedule(project)
+        if not cluster:
+            _prepare_first_run(project, on_schedule)
         with (
             readers_of(project, cluster) as shards,
             Index(project.db, project.config, shards) as index,
@@ -90,15 +90,17 @@ def _with_flags(project: Project, host: str | None, port: int | None) -> Project
     return project.with_config(serve=settings)
 
 
-def _prepare_schedule(project: Project) -> None:
+def _prepare_first_run(project: Project, on_schedule: bool) -> None:
     """A new service may start with a config alone: it serves an empty database until the first run fills it."""
     from siteseek.crawldb.connections import Database
     from siteseek.crawldb.lock import job_lock
     from siteseek.crawler.sites import CrawlRequest
+    from siteseek.jobs.pipeline import known_sites
     from siteseek.jobs.schedule import due_request
 
-    due_request(project, CrawlRequest())  # refuses if no site has a schedule
-    if not project.db.exists():
+    if on_schedule:
+        due_request(project, CrawlRequest())  # refuses if no site has a schedule
+    if not project.db.exists() and known_sites(project):
         with job_lock(project.db):
             Database(project.db, create=True).close()
 

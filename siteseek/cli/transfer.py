@@ -52,14 +52,12 @@ def import_(
     with job_on_terminal(project.config.log, as_json=as_json, verbose=verbose) as (control, tally):
         report = import_paths(project, paths, base_url=base_url, scheme=scheme or "", control=control, tally=tally)
     if as_json:
-        counts = {key: getattr(report, key) for key in ("total", "imported", "ignored")}
-        failures = [failure._asdict() for failure in report.failures]
-        print_json(dataclasses.asdict(report.summary) | counts | {"failures": failures})
+        print_json(vars(report) | {"failures": [failure._asdict() for failure in report.failures]})
         return
     ignored = f", and ignored {report.ignored:,} more, such as images" * bool(report.ignored)
     say(f"Imported {report.imported:,} of {report.total:,}{ignored}.")
-    print_summary(dataclasses.replace(report.summary, state="done"), as_json=False)
-    if report.summary.state != "done":
+    print_summary(dataclasses.replace(report, state="done"), as_json=False)
+    if report.state != "done":
         say("Stopped. Nothing stored is lost; import the same files again for the rest.")
 
 

@@ -103,7 +103,10 @@ def forget(
         pages = forgetting.preview(connection, choice).pages
     if undo:
         done = forgetting.undo(project, choice)
-        message = f"{counted(done.urls, 'URL')} may be fetched again; if one was a seed, give it to `siteseek run`."
+        message = (
+            f"{counted(done.urls, 'URL')} may be taken again. Their text was erased, so none is searchable yet: "
+            "`siteseek run` fetches those that were crawled, and `siteseek import` brings back the imported ones."
+        )
     else:
         if pages > 1 and sys.stdin.isatty() and not yes:
             click.confirm(f"Erase the text of {counted(pages, 'page')}?", abort=True, err=True)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from siteseek.crawldb.connections import Database, NoDatabase, reading
-from siteseek.crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.connections import Database, reading
+from siteseek.crawldb.errors import NoDatabase, SiteseekError, UsageError
 from siteseek.crawldb.lock import job_lock
 from siteseek.crawldb.marks import read_mark, write_mark
 from siteseek.crawler.frontier.outbox import ShardId

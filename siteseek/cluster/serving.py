@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import chain
 from typing import Any
 
-from siteseek.api import Index
+from siteseek.api.searching import Index
 from siteseek.cluster.inspecting import InspectedShards, summed
 from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError

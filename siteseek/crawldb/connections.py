@@ -6,13 +6,14 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from siteseek.crawldb.errors import SiteseekError
-from siteseek.crawldb.format import FORMAT_VERSION, stored_format
+from siteseek.crawldb.errors import NoDatabase, SiteseekError
+from siteseek.crawldb.format import FORMAT_VERSION, show_as_current, stored_format
 
 BUSY_SECONDS = 30
+LEAST_SQLITE = (3, 35)  # for RETURNING, and ON CONFLICT with no target
 WAL_KEPT_BYTES = 64 << 20
 
 _ADVICE = {
@@ -33,21 +34,20 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except sqlite3.Error as error:
         advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        if str(error).startswith("Could not decode to UTF-8"):  # Python's own error, which has no code
+            advice = "some of its text is damaged; run `siteseek check --repair`"
         if advice is None:
             raise
         raise SiteseekError(f"Cannot use {path}: {advice}.") from error
 
 
 def _connect(path: Path, options: str) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < LEAST_SQLITE:
+        raise SiteseekError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and siteseek needs 3.35 or later; use a newer Python."
+        )
     uri = f"{path.absolute().as_uri()}?{options}"
     return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-
-
-class NoDatabase(SiteseekError):
-    """Its one argument is the path."""
-
-    def __str__(self) -> str:
-        return f"There is no database at {self.args[0]}; make one with `siteseek run URL`, or name yours with --db."
 
 
 def open_reader(path: Path) -> sqlite3.Connection:
@@ -63,12 +63,21 @@ def open_reader(path: Path) -> sqlite3.Connection:
             if version == 0:
                 raise NoDatabase(path)
             if version < FORMAT_VERSION:
-                Database(path).close()
+                show_as_current(connection)  # only a job migrates, since only a job holds the lock
             connection.execute("PRAGMA query_only = ON")
         except BaseException:
             connection.close()
             raise
     return connection
+
+
+def file_identity(path: Path) -> tuple[int, int, int] | None:
+    """It changes when the file is replaced or written to. An open connection would not notice the first."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def begin_snapshot(connection: sqlite3.Connection) -> None:
@@ -142,4 +151,7 @@ class Database:
             yield self._connection
 
     def close(self) -> None:
+        # While a server has the file open the log outlives us, and it would be applied to a file moved in its place.
+        with suppress(sqlite3.Error):
+            self._connection.executescript("PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE)")
         self._connection.close()

@@ -2,6 +2,9 @@
 
 SiteseekError        the job could not be done (exit status 1)
 ├── UsageError       wrong arguments or configuration (exit status 2)
+├── NoDatabase       there is no file to search or to go on with
+├── Busy             another job holds the database
+├── NotStored        the database has no such page
 └── Unreadable       one document cannot be used; in a job it becomes a row, and the job goes on
 """
 
@@ -12,6 +15,21 @@ class SiteseekError(Exception):
 
 class UsageError(SiteseekError):
     """The arguments or the configuration are wrong."""
+
+
+class NoDatabase(SiteseekError):
+    """Its one argument is the path."""
+
+    def __str__(self) -> str:
+        return f"There is no database at {self.args[0]}; make one with `siteseek run URL`, or name yours with --db."
+
+
+class Busy(SiteseekError):
+    """Another job holds the database."""
+
+
+class NotStored(SiteseekError):
+    """The database has nothing of the kind for this URL."""
 
 
 class Unreadable(SiteseekError):

@@ -13,15 +13,11 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
-from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.errors import Busy, SiteseekError
 
 Request = Literal["pause", "resume", "stop"]
 
 PROBE_SECONDS = 0.5  # longer than `job_is_running` holds the lock
-
-
-class Busy(SiteseekError):
-    """Another job holds the database."""
 
 
 def _beside(path: Path, suffix: str) -> Path:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 from w3lib.encoding import html_to_unicode
 
 from siteseek.crawldb.errors import Unreadable
@@ -13,6 +13,9 @@ from siteseek.crawldb.errors import Unreadable
 # 100,000 nested divs take over 20 s. Real pages nest under 100 deep, or 1,000s with a forgotten end tag.
 MAX_DEPTH = 5_000
 _CHEAP_TAGS = 3 * MAX_DEPTH  # so few start tags parse within a second however they nest
+MAX_ATTRIBUTES = 5_000  # on one element
+_CHEAP_LENGTH = 150_000  # so short a page has too few attributes to take over a second or two
+_LONG_TAG = re.compile(r"<[a-zA-Z][^<>]{20000,}+")
 _PIECE = re.compile(r".{1,20000}[^<]*", re.DOTALL)
 _TEMPLATE = re.compile(r"<(/?)(?i:template)")
 _PROBE = "--></script></style></textarea><depth-probe>"
@@ -24,11 +27,30 @@ def decode(content: bytes, content_type: str) -> tuple[str, str]:
 
 
 def parse_tree(html: str) -> LexborHTMLParser:
-    """Raises Unreadable for a large page that nests far deeper than any real one."""
+    """Raises Unreadable for a large page that is far past any real one in depth or attributes."""
     tags = html.count("<") if len(html) > 3 * _CHEAP_TAGS else 0
     if tags > _CHEAP_TAGS and tags - html.count("</") > _CHEAP_TAGS and _nests_too_deep(html):
         raise Unreadable(f"The HTML nests more than {MAX_DEPTH:,} elements deep; close its tags.")
-    return LexborHTMLParser(html)
+    if len(html) > _CHEAP_LENGTH and _has_too_many_attributes(html):
+        raise Unreadable(f"An element of the HTML has more than {MAX_ATTRIBUTES:,} attributes; mend its tag.")
+    return _parse(html)
+
+
+def _parse(html: str) -> LexborHTMLParser:
+    try:
+        # With events, each <option> would search all those before it.
+        return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    except SelectolaxError as error:  # any text is valid HTML, so only an allocation can fail
+        raise MemoryError from error
+
+
+def _has_too_many_attributes(html: str) -> bool:
+    """Each attribute is compared with all before it. A long run in a script looks the same, so Lexbor is asked."""
+    suspect = next((tag for tag in _LONG_TAG.finditer(html) if len(tag[0].split()) > 2 * MAX_ATTRIBUTES), None)
+    if suspect is None:
+        return False
+    start = html[: suspect.start()] + " ".join(suspect[0].split()[: 2 * MAX_ATTRIBUTES]) + ">"
+    return any(len(node.attributes) > MAX_ATTRIBUTES for node in _parse(start).css("*"))
 
 
 def _nests_too_deep(html: str) -> bool:
@@ -49,7 +71,7 @@ def _nests_too_deep(html: str) -> bool:
 
 def _depth_at_end(html: str) -> int:
     # A template's content is kept outside the tree, where the probe would not be found.
-    probes = LexborHTMLParser(_TEMPLATE.sub(r"<\1object", html) + _PROBE).tags("depth-probe")
+    probes = _parse(_TEMPLATE.sub(r"<\1object", html) + _PROBE).tags("depth-probe")
     depth, node = 0, probes[-1] if probes else None
     while node and (node := node.parent):
         depth += 1

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import sqlite3
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
-from siteseek.crawldb.times import stamp
+from siteseek.crawldb import url_table
+from siteseek.crawldb.times import now, stamp
 
 MAX_DAYS = 365_000  # for ever, and still a date
 
 
 def drop_old_history(connection: sqlite3.Connection, keep_days: float, current_run_id: int) -> None:
     """Fetches, log lines and changes go with their run's age. A body goes when nothing refers to it."""
-    cutoff = stamp(datetime.now(UTC) - timedelta(days=min(keep_days, MAX_DAYS)))
-    (last_old,) = connection.execute(
-        "SELECT max(id) FROM runs WHERE updated_at <= ? AND id < ?", (cutoff, current_run_id)
-    ).fetchone()
+    last_old = _last_old_run(connection, keep_days, current_run_id)
     connection.execute("DELETE FROM log WHERE run_id <= ?", (last_old,))
     dropped = sum(
         connection.execute(f"DELETE FROM {table} WHERE run_id <= ?", (last_old,)).rowcount
@@ -23,24 +21,25 @@ def drop_old_history(connection: sqlite3.Connection, keep_days: float, current_r
     )
     if dropped:
         drop_unused_bodies(connection)
-        _drop_lost_urls(connection, last_old)
+        url_table.drop_lost(connection, last_old)
 
 
-def _drop_lost_urls(connection: sqlite3.Connection, last_old_run_id: int) -> None:
-    """URLs that nothing has linked to for all that time, such as those with a build number in them."""
-    lost = connection.execute(
-        """DELETE FROM urls WHERE coalesce(reached_run_id, 0) <= ? AND body_id IS NULL
-             AND (state = 'unreached' OR reason = 'nofollow')
-             AND NOT EXISTS (SELECT 1 FROM links WHERE to_id = urls.id)
-             AND NOT EXISTS (SELECT 1 FROM links WHERE from_id = urls.id)
-             AND NOT EXISTS (SELECT 1 FROM fetches WHERE url_id = urls.id)
-             AND NOT EXISTS (SELECT 1 FROM changes WHERE url_id = urls.id)
-             AND id NOT IN (SELECT url_id FROM drafts) AND id NOT IN (SELECT id FROM pages)
-             AND id NOT IN (SELECT url_id FROM index_queue) AND id NOT IN (SELECT from_id FROM outbox)""",
-        (last_old_run_id,),
-    )
-    if lost.rowcount:
-        connection.execute("UPDATE urls SET via_id = NULL WHERE via_id NOT IN (SELECT id FROM urls)")
+def _last_old_run(connection: sqlite3.Connection, keep_days: float, current_run_id: int) -> int:
+    """0 if there is none. One run under a wrong clock, ahead or behind, must not make the others look old.
+
+    So ages are counted from the run before this one, and no run is old that follows a recent one.
+    """
+    earlier = "SELECT id, updated_at FROM runs WHERE id < ? ORDER BY id"
+    previous = connection.execute(f"{earlier} DESC LIMIT 1", (current_run_id,)).fetchone()
+    present = min(now(), previous[1]) if previous else now()
+    cutoff = stamp(datetime.fromisoformat(present) - timedelta(days=min(keep_days, MAX_DAYS)))
+    last_old = 0
+    for run_id, updated_at in connection.execute(earlier, (current_run_id,)).fetchall():
+        if updated_at <= cutoff:
+            last_old = run_id
+        elif updated_at <= present:
+            break
+    return last_old
 
 
 def drop_unused_bodies(connection: sqlite3.Connection) -> None:

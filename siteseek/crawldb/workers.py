@@ -8,27 +8,41 @@ the whole pool. Here a worker is a plain subprocess that ends when its input clo
 from __future__ import annotations
 
 import fcntl
-import gc
-import importlib
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
-import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.worker_main import (
+    MAX_MEMORY_BYTES,
+    OUT_OF_MEMORY_STATUS,
+    READY,
+    Failed,
+    apply_to_each,
+    import_all,
+)
 
+B = TypeVar("B")
 T = TypeVar("T")
 R = TypeVar("R")
 
+READ_SECONDS = 60  # for one untrusted item
 PIPE_BYTES = 1 << 20  # a batch crosses in a few turns, not in dozens
+# A worker imports from where its parent does. Until it is ready, a traceback goes down the pipe.
+_START = """import sys
+sys.path[:], sys.stderr = sys.argv[1:], sys.stdout
+from siteseek.crawldb.worker_main import serve
+serve()"""
+_KILLED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT)
 _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",
     # Left alone, glibc hands each tree and large array back to the kernel, and faults it in again for the next.
@@ -38,7 +52,13 @@ _TUNING = {
 
 
 class WorkerLost(SiteseekError):
-    """A worker crashed, or ran past its deadline."""
+    """A worker ended in the middle of a call."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+    def __str__(self) -> str:
+        return "A worker process died, perhaps for want of memory; run the command again, nothing stored is lost."
 
 
 class Workers:
@@ -53,86 +73,98 @@ class Workers:
         self._change = threading.Condition()
         self._is_closed = False
 
-    def submit(self, function: Callable[[T], R], argument: T, seconds: float = 0, urgent: bool = False) -> Future[R]:
-        """With `seconds`, the future fails with `WorkerLost` if the call takes longer.
-
-        An urgent call waits for no other kind: if all processes are busy with those, it gets another.
-        """
-        return (self._urgent_threads if urgent else self._threads).submit(
-            self._call, function, argument, seconds, urgent
-        )
+    def submit(self, function: Callable[[T], R], argument: T, urgent: bool = False) -> Future[R]:
+        """An urgent call waits for no other kind: if all processes are busy with those, it gets another."""
+        return (self._urgent_threads if urgent else self._threads).submit(self._call, function, argument, urgent)
 
     def warm_up(self, *modules: str) -> None:
         """Have up to two workers start and import these, while the caller does something else."""
         for _ in range(min(self.count, 2) if modules else 0):
-            self.submit(_import_all, modules, urgent=True)
+            self.submit(import_all, modules, urgent=True)
 
-    def map(self, function: Callable[[T], R], arguments: Iterable[T]) -> Iterator[R]:
-        """Results in order. `arguments` is read only a little ahead, so memory stays flat."""
-        ahead: deque[Future[R]] = deque()
-        for argument in arguments:
-            ahead.append(self.submit(function, argument))
-            if len(ahead) > 3 * self.count:  # so that they go on while the caller waits for the disk
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+    def map(self, function: Callable[[T], R], batches: Iterable[B], task_of: Callable[[B], T]) -> Iterator[tuple[B, R]]:
+        """Each batch with the result of its task, in order."""
+        # Three for each worker, so that they go on while the caller waits for the disk.
+        for batch, future in _ahead(((one, self.submit(function, task_of(one))) for one in batches), 3 * self.count):
+            yield batch, future.result()
+
+    def map_each(
+        self, function: Callable[[T], R], batches: Iterable[list[B]], task_of: Callable[[B], T | None]
+    ) -> Iterator[list[tuple[B, R | Failed | None]]]:
+        """What `each` gives for each batch, in order."""
+        for wait in _ahead((self.each(function, batch, task_of) for batch in batches), self.count):
+            yield wait()
 
     def each(
-        self, function: Callable[[T], R], items: list[T], seconds: float, urgent: bool = False
-    ) -> Callable[[], list[R | None]]:
-        """Start on a batch of untrusted items. The returned call waits for the results.
+        self, function: Callable[[T], R], items: list[B], task_of: Callable[[B], T | None], urgent: bool = False
+    ) -> Callable[[], list[tuple[B, R | Failed | None]]]:
+        """Start on a batch of untrusted items. The returned call waits, and gives each item with its result.
 
-        An item that kills its worker or takes over `seconds` gives None, and costs the others nothing.
+        An item with no task has the result None. One that kills its worker, or passes the limit of time or memory,
+        has `Failed`, and costs the others nothing.
         """
-        if not items:
-            return list
-        batch = self.submit(_apply_to_each, (function, items, seconds), urgent=urgent)
+        tasks = {at: task for at, item in enumerate(items) if (task := task_of(item)) is not None}
 
-        def alone(item: T) -> R | None:
-            with suppress(WorkerLost):
-                return self.submit(function, item, seconds, urgent).result()
-            return None
+        def start(some: list[T]) -> Future[list[R | Failed]]:
+            return self.submit(apply_to_each, (function, some, READ_SECONDS), urgent)
 
-        def results() -> list[R | None]:
-            with suppress(WorkerLost):
-                return list(batch.result())
-            return [alone(item) for item in items]
+        def alone(task: T) -> R | Failed:
+            try:
+                return start([task]).result()[0]
+            except WorkerLost as lost:
+                return _failure(lost.status)
 
-        return results
+        def wait(batch: Future[list[R | Failed]] | None) -> list[tuple[B, R | Failed | None]]:
+            try:
+                results = dict(zip(tasks, batch.result() if batch else (), strict=True))
+            except WorkerLost:
+                results = {at: alone(task) for at, task in tasks.items()}
+            return [(item, results.get(at)) for at, item in enumerate(items)]
 
-    def _call(self, function: Callable[[T], R], argument: T, seconds: float, urgent: bool) -> R:
+        return partial(wait, start(list(tasks.values())) if tasks else None)
+
+    def _call(self, function: Callable[[T], R], argument: T, urgent: bool) -> R:
+        call = pickle.dumps((function, argument), pickle.HIGHEST_PROTOCOL)
         with self._change:
             self._change.wait_for(lambda: urgent or self._idle or len(self._all) < self.count or self._is_closed)
             if self._is_closed:
-                raise WorkerLost("The job has ended.")
-            process = self._idle.pop() if self._idle else self._start()
+                raise WorkerLost(-signal.SIGKILL)
+            process, is_new = (self._idle.pop(), False) if self._idle else (self._start(), True)
         assert process.stdin and process.stdout
         try:
-            process.stdin.write(pickle.dumps((function, argument, seconds), pickle.HIGHEST_PROTOCOL))
+            if is_new:
+                _await_start(process)
+            process.stdin.writelines((len(call).to_bytes(8), call))
             process.stdin.flush()
             result: R
             result, error = pickle.loads(process.stdout.read(int.from_bytes(process.stdout.read(8))))
         except (EOFError, OSError, pickle.UnpicklingError):
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(5)  # for its own exit status, which tells the cause
             self._end(process)
-            raise WorkerLost("A worker process died, perhaps out of memory; run the command again.") from None
+            raise WorkerLost(process.returncode) from None
         except BaseException:
             self._end(process)
             raise
         with self._change:
             self._idle.append(process)
             self._change.notify()
+        if isinstance(error, ImportError):
+            raise _cannot_start(str(error)) from error
         if error:
             raise error
         return result
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # -P keeps a user's own files, in the working folder, from shadowing the modules that we import.
-        argv = [sys.executable, "-P", "-c", "from siteseek.crawldb.workers import serve; serve()"]
+        argv = [sys.executable, "-P", "-c", _START, *map(str, sys.path)]
         environment = {**_TUNING, **os.environ}
-        # In a session of its own, a worker does not hear the Ctrl-C that the job must handle.
-        process = subprocess.Popen(
-            argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
-        )
+        try:
+            # In a session of its own, a worker does not hear the Ctrl-C that the job must handle.
+            process = subprocess.Popen(
+                argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
+            )
+        except OSError as error:
+            raise _cannot_start(f"{sys.executable}: {error.strerror}") from error
         for pipe in filter(None, (process.stdin, process.stdout)):
             with suppress(AttributeError, OSError):  # Linux alone has it, and may refuse
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
@@ -166,41 +198,41 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _import_all(modules: Iterable[str]) -> None:
-    for module in modules:
-        importlib.import_module(module)
-    gc.freeze()
+def _ahead(started: Iterable[T], count: int) -> Iterator[T]:
+    """The same items, read `count` ahead: far enough to keep the workers busy, while memory stays flat."""
+    queue: deque[T] = deque()
+    for one in started:
+        queue.append(one)
+        if len(queue) > count:
+            yield queue.popleft()
+    yield from queue
 
 
-def _die_after(seconds: float) -> None:
-    """The alarm has no handler, so it ends the process even in the middle of C code. 0 cancels it."""
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+def _await_start(process: subprocess.Popen[bytes]) -> None:
+    assert process.stdout
+    last_line = b""
+    for line in process.stdout:
+        if line.endswith(READY):
+            return
+        last_line = line.strip() or last_line
+    if process.wait() in _KILLED:
+        raise EOFError
+    raise _cannot_start(
+        last_line.decode(errors="replace") or f"{sys.executable} ended with status {process.returncode}"
+    )
 
 
-def _apply_to_each(task: tuple[Callable[[T], R], list[T], float]) -> list[R]:
-    function, items, seconds = task
-    results = []
-    for item in items:
-        _die_after(seconds)
-        results.append(function(item))
-    return results
+def _cannot_start(cause: str) -> SiteseekError:
+    return SiteseekError(
+        f"A worker process cannot start ({cause:.300}); check the installation and the system's limits."
+    )
 
 
-def serve() -> None:
-    """A worker's life: answer calls until the parent closes the pipe, or dies."""
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a library's stray print must not corrupt the replies
-    gc.set_threshold(20_000)  # the work makes many tuples, and hardly any cycles
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-        while True:
-            function, argument, seconds = pickle.load(sys.stdin.buffer)
-            _die_after(seconds)
-            try:
-                reply = pickle.dumps((function(argument), None), pickle.HIGHEST_PROTOCOL)
-            except Exception as error:
-                error.add_note(traceback.format_exc())
-                reply = pickle.dumps((None, error))
-            _die_after(0)
-            replies.write(len(reply).to_bytes(8) + reply)
-            replies.flush()
-    os._exit(0)
+def _failure(status: int) -> Failed:
+    if status in _KILLED:
+        return Failed("its worker process was killed, perhaps for want of memory", is_transient=True)
+    causes = {
+        -signal.SIGALRM: f"it took over {READ_SECONDS} s to read",
+        OUT_OF_MEMORY_STATUS: f"it needs over {MAX_MEMORY_BYTES >> 20} MB of memory to read",
+    }
+    return Failed(causes.get(status, f"it crashed the parser, or needs over {MAX_MEMORY_BYTES >> 20} MB of memory"))

@@ -10,9 +10,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from siteseek.config import Project
-from siteseek.crawldb.connections import NoDatabase, reading
+from siteseek.crawldb.connections import reading
 from siteseek.crawldb.control import Control, Tally
-from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.errors import NoDatabase, UsageError
 from siteseek.crawldb.lock import job_lock
 from siteseek.crawler.sites import CrawlRequest
 from siteseek.jobs import pipeline

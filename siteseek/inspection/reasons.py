@@ -119,6 +119,10 @@ STAGES = {
     "not_parsed": Meaning(
         "Its latest body is stored, but not yet parsed.", "Run `siteseek parse` and `siteseek index`."
     ),
+    "not_reparsed": Meaning(
+        "Its latest body could not be parsed, so its last good text is still searchable.",
+        "Fix the file, or exclude it.",
+    ),
     "not_indexed": Meaning("Its latest text is stored, but not yet indexed.", "Run `siteseek index`."),
     "unreadable": Meaning("Its body is stored, but could not be parsed.", "Fix the file, or exclude it."),
     "records_only": Meaning("Its site is crawled for records alone.", "To search its text, unset records_only."),

@@ -6,17 +6,13 @@ import json
 import sqlite3
 
 from siteseek.crawldb.bodies import unpack
-from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.errors import NotStored
 from siteseek.crawldb.rows import Row, column, one_row, rows
-from siteseek.parser.page_json import page_as_json
+from siteseek.parser.page_json import StoredPage, as_stored_page, page_as_json
 from siteseek.parser.store import PageRow
 from siteseek.selection import stored_spelling
 
 MAX_LISTED = 100
-
-
-class NotStored(SiteseekError):
-    """The database has nothing of the kind for this URL."""
 
 
 def show(connection: sqlite3.Connection, typed_url: str, limit: int = MAX_LISTED) -> Row:
@@ -61,6 +57,13 @@ def show(connection: sqlite3.Connection, typed_url: str, limit: int = MAX_LISTED
         record["data"] = json.loads(record["data"])
     duplicates = _duplicates(connection, url_id) if page else []
     return report | {"duplicates": duplicates[:limit], "counts": counts | {"duplicates": len(duplicates)}}
+
+
+def stored_page(connection: sqlite3.Connection, typed_url: str) -> StoredPage:
+    select = f"SELECT {', '.join(PageRow._fields)} FROM pages WHERE id = ?"
+    if not (row := connection.execute(select, (_id_of(connection, typed_url),)).fetchone()):
+        raise NotStored(f"{typed_url} has no text; `siteseek why` with that URL tells why.")
+    return as_stored_page(PageRow(*row))
 
 
 def stored_body(connection: sqlite3.Connection, typed_url: str) -> tuple[bytes, str]:

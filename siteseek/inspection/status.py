@@ -15,6 +15,7 @@ from siteseek.crawldb.rows import Row, column, one_row, rows
 from siteseek.crawldb.times import stamp
 from siteseek.jobs.pipeline import known_sites
 from siteseek.jobs.schedule import due_times
+from siteseek.searcher.tuning.query_log import query_log_trouble
 
 IMPORTED = "(imported)"  # stands for the URLs of no site
 OVERDUE = timedelta(hours=1)
@@ -44,6 +45,8 @@ def status(project: Project, max_age_hours: float | None = None) -> Row:
             "sites": list(sites.values()),
         }
         report["warnings"] = list(_warnings(connection, report))
+    if project.config.search.query_log and (trouble := query_log_trouble(project.db)):
+        report["warnings"].append(trouble)
     problems = [
         problem
         for site in sites.values()
@@ -130,6 +133,8 @@ def _site_problems(site: Row, due: datetime | None, max_age_hours: float | None)
     if due and now - due > OVERDUE and run["state"] not in ("killed", "interrupted"):
         yield f"{name} was due at {stamp(due)}; check that `siteseek schedule` or its timer is running."
     age_hours = (now - datetime.fromisoformat(run["updated_at"])) / timedelta(hours=1)
+    if age_hours < -1:
+        yield f"The last run of {name} is dated {run['updated_at']}, which is in the future; check the clock."
     if max_age_hours is not None and age_hours > max_age_hours:
         yield f"{name} was last crawled {age_hours:,.1f} hours ago, which is over {max_age_hours:g}."
 

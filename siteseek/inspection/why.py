@@ -127,6 +127,8 @@ def _obstacle(connection: sqlite3.Connection, row: Row, agent: str) -> Finding |
 def _stage(row: Row) -> str | None:
     if row["to_parse"]:
         return "not_parsed"
+    if row["is_page"] and row["parse_error"]:
+        return "not_reparsed"
     if row["is_page"]:
         return "not_indexed" if row["to_index"] else None
     return "unreadable" if row["parse_error"] else "records_only" if row["is_body_dropped"] else "no_text"

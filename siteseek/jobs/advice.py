@@ -51,16 +51,16 @@ def is_dead_seed(connection: sqlite3.Connection, seed: str) -> bool:
     return bool(connection.execute(sql, (seed,)).fetchone())
 
 
-def why_unreachable(connection: sqlite3.Connection, walk: Pass) -> str | None:
+def why_unreachable(connection: sqlite3.Connection, site_pass: Pass) -> str | None:
     row = connection.execute(
         """SELECT url, reason, error, detail, status FROM urls
             WHERE site_id = ? AND visited_run_id >= ? AND role != 'robots' AND reason IS NOT 'other_shard'
               AND coalesce(reason, error) IS NOT NULL ORDER BY depth, id LIMIT 1""",
-        (walk.site_id, walk.first_run_id),
+        (site_pass.site_id, site_pass.first_run_id),
     ).fetchone()
     if row is None:
         forgotten = "SELECT 1 FROM urls WHERE url = ? AND state = 'forgotten'"
-        seed = next((url for url in walk.site.seeds if connection.execute(forgotten, (url,)).fetchone()), None)
+        seed = next((url for url in site_pass.site.seeds if connection.execute(forgotten, (url,)).fetchone()), None)
         return seed and f"The seed {seed} was forgotten; drop it, or let it back in with `siteseek forget --undo`."
     url, reason, error, detail, status = row
     if reason == Skip.ROBOTS:
@@ -79,8 +79,8 @@ def why_unreachable(connection: sqlite3.Connection, walk: Pass) -> str | None:
     return f"Cannot fetch {url}: {detail.rstrip('.')}; {_NEXT_STEPS.get(error, 'check the address')}."
 
 
-def warnings(connection: sqlite3.Connection, walk: Pass, held: int, *, is_capped: bool) -> Iterator[str]:
-    name, settings = walk.site.name, walk.site.settings
+def warnings(connection: sqlite3.Connection, site_pass: Pass, held: int, *, is_capped: bool) -> Iterator[str]:
+    name, settings = site_pass.site.name, site_pass.site.settings
     if held:
         yield (
             f"{held:,} pages of {name} are gone, or now all have the same text. That may be a fault of the site, "
@@ -89,35 +89,35 @@ def warnings(connection: sqlite3.Connection, walk: Pass, held: int, *, is_capped
     skips = dict(
         connection.execute(
             "SELECT reason, count(*) FROM urls WHERE site_id = ? AND state = 'skipped' GROUP BY 1",
-            (walk.site_id,),
+            (site_pass.site_id,),
         )
     )
     for reason, step in _LIMITS.items():
         if skips.get(reason) and not (reason == Skip.TOO_DEEP and settings.depth < type(settings).depth):
             yield f"{name} skipped {counted(skips[reason], 'URL')} as {reason}; {step}."
-    (pages,) = connection.execute("SELECT count(body_id) FROM urls WHERE site_id = ?", (walk.site_id,)).fetchone()
-    if pages < FEW_PAGES and not is_capped and (cause := _why_so_few(connection, walk, skips, pages)):
+    (pages,) = connection.execute("SELECT count(body_id) FROM urls WHERE site_id = ?", (site_pass.site_id,)).fetchone()
+    if pages < FEW_PAGES and not is_capped and (cause := _why_so_few(connection, site_pass, skips, pages)):
         yield f"{name} gave {'only ' + counted(pages, 'page') if pages else 'no pages'}: {cause}."
-    if _is_made_by_scripts(connection, walk):
+    if _is_made_by_scripts(connection, site_pass):
         yield (
             f"Most pages of {name} are empty shells that scripts fill in, and siteseek runs no scripts; "
             "look for a static or printable version, or `siteseek import` the pages' sources."
         )
 
 
-def _why_so_few(connection: sqlite3.Connection, walk: Pass, skips: dict[str, int], pages: int) -> str | None:
-    states = {row[0] for row in connection.execute("SELECT state FROM urls WHERE site_id = ?", (walk.site_id,))}
+def _why_so_few(connection: sqlite3.Connection, site_pass: Pass, skips: dict[str, int], pages: int) -> str | None:
+    states = {row[0] for row in connection.execute("SELECT state FROM urls WHERE site_id = ?", (site_pass.site_id,))}
     if not pages and State.NOINDEX in states:
         return "its pages say noindex, which siteseek obeys"
     if not pages and State.OFF_TOPIC in states:
         return "none was on the topic; add keywords, lower topic_threshold or raise topic_hops"
     rows = connection.execute(
-        "SELECT url FROM urls WHERE site_id = ? AND reason = 'out_of_scope' LIMIT 1000", (walk.site_id,)
+        "SELECT url FROM urls WHERE site_id = ? AND reason = 'out_of_scope' LIMIT 1000", (site_pass.site_id,)
     )
     outside = [url for (url,) in rows]
-    names = {host_of(seed).removeprefix("www.") for seed in walk.site.seeds}
+    names = {host_of(seed).removeprefix("www.") for seed in site_pass.site.seeds}
     if nearby := [url for url in outside if host_of(url).removeprefix("www.") in names]:
-        wider = _common_folder([*nearby, *walk.site.seeds]) or _common_folder(nearby[:1])
+        wider = _common_folder([*nearby, *site_pass.site.seeds]) or _common_folder(nearby[:1])
         return f"{counted(len(nearby), 'link')} on its host led out of the scope; try --scope {wider}"
     if below := [url for url in outside if host_of(url).endswith(tuple(f".{name}" for name in names))]:
         return f"its links lead to subdomains such as {host_of(below[0])}; set subdomains = true"
@@ -142,11 +142,11 @@ def _common_folder(urls: list[str]) -> str | None:
     return folder
 
 
-def _is_made_by_scripts(connection: sqlite3.Connection, walk: Pass) -> bool:
+def _is_made_by_scripts(connection: sqlite3.Connection, site_pass: Pass) -> bool:
     rows = connection.execute(
         """SELECT iif(coalesce(length(text), 0) < ?, content, NULL)
            FROM urls JOIN drafts ON url_id = urls.id JOIN bodies ON bodies.id = urls.body_id
            LEFT JOIN pages ON pages.id = urls.id WHERE site_id = ? LIMIT ?""",
-        (SHELL_CHARACTERS, walk.site_id, SHELL_SAMPLE),
+        (SHELL_CHARACTERS, site_pass.site_id, SHELL_SAMPLE),
     ).fetchall()
     return sum(b"<script" in unpack(content).lower() for (content,) in rows if content) > len(rows) / 2

@@ -14,16 +14,15 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from siteseek.config import Project
-from siteseek.crawldb.connections import Database, NoDatabase
+from siteseek.crawldb.connections import Database
 from siteseek.crawldb.control import Control, Tally
-from siteseek.crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.errors import NoDatabase, SiteseekError, UsageError
 from siteseek.crawldb.lock import job_lock, pending_request
 from siteseek.crawldb.marks import read_mark
 from siteseek.crawldb.retention import drop_old_history
 from siteseek.crawldb.times import now
 from siteseek.crawldb.workers import Workers
-
-log = logging.getLogger("siteseek")
+from siteseek.jobs.logs import handling
 
 POLL_SECONDS = 0.1
 REPORT_SECONDS = 1.0
@@ -94,7 +93,7 @@ def open_job(
         job = Job(project, db, workers, control or Control(), tally or Tally(), summary)
         monitor = _Monitor(job)
         try:
-            with monitor.running():
+            with monitor.running(whole_process=is_shard):  # Ray calls a shard from any of its threads
                 yield job
         except BaseException as error:
             summary.state = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
@@ -160,17 +159,15 @@ class _Monitor(logging.Handler):
         self._ended = threading.Event()
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, *, whole_process: bool) -> Iterator[None]:
         # Two threads, so that a request is seen even while a long transaction holds up the report.
         threads = [threading.Thread(target=work, daemon=True) for work in (self._poll_requests, self._keep_reporting)]
-        log.addHandler(self)
-        log.setLevel(min(log.getEffectiveLevel(), logging.INFO))
         for thread in threads:
             thread.start()
         try:
-            yield
+            with handling(self, whole_process=whole_process):
+                yield
         finally:
-            log.removeHandler(self)
             self._ended.set()
             for thread in threads:
                 thread.join()

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from siteseek.config import Project
-from siteseek.crawldb.connections import NoDatabase, reading
+from siteseek.crawldb.connections import reading
 from siteseek.crawldb.control import Control, Tally
-from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.errors import NoDatabase, UsageError
 from siteseek.crawler.sites import (
     CrawlPlan,
     CrawlRequest,

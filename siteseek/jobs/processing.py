@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 
 from siteseek.jobs.job import Job
 from siteseek.parser.stage import ParseStage
@@ -31,6 +32,13 @@ class Processing:
         self.parser.update(self._keep_going)
         self.parser.conclude()
 
+    def _finish_upgrade(self) -> None:
+        """Parse the old bodies with a new parser before new ones come, so that its changes are not taken for theirs."""
+        if self.parser.notice_new_rules():
+            stage = self._job.tally.stage
+            self.parse()
+            self._job.tally.stage = stage
+
     def index(self) -> None:
         self._job.tally.stage = "indexing"
         self._update_index(self._keep_going, final=True)
@@ -41,6 +49,7 @@ class Processing:
 
         `index_at_once` is for pages that come with no template, and so can be indexed as they arrive.
         """
+        self._finish_upgrade()
         ended = threading.Event()
         errors: list[BaseException] = []
 
@@ -51,7 +60,7 @@ class Processing:
                 errors.append(error)
                 self._job.control.stopped = True
 
-        thread = threading.Thread(target=work, daemon=True)
+        thread = threading.Thread(target=copy_context().run, args=(work,), daemon=True)
         thread.start()
         try:
             yield

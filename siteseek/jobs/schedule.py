@@ -11,10 +11,12 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from siteseek.config import Config, Project
-from siteseek.crawldb.connections import NoDatabase, reading
+from siteseek.crawldb.connections import reading
 from siteseek.crawldb.control import Control
-from siteseek.crawldb.errors import SiteseekError, UsageError
-from siteseek.crawldb.lock import Busy, job_is_running
+from siteseek.crawldb.errors import Busy, NoDatabase, SiteseekError, UsageError
+from siteseek.crawldb.lock import job_is_running
+from siteseek.crawldb.times import stamp
+from siteseek.crawler.fetch.pace import LONGEST_WAIT
 from siteseek.crawler.sites import CrawlRequest
 from siteseek.jobs import pipeline
 from siteseek.jobs.job import Summary
@@ -48,7 +50,7 @@ def due_times(
 
     It counts from the start of the last run, so any number of missed runs is made up by one.
     """
-    request, attempts = request or CrawlRequest(), attempts or {}
+    request, attempts, now = request or CrawlRequest(), attempts or {}, datetime.now(UTC)
     starts: dict[str, datetime] = {}
     waits: dict[str, datetime] = {}
     with suppress(NoDatabase), reading(project.db) as connection:
@@ -57,13 +59,17 @@ def due_times(
                WHERE state NOT IN ('running', 'paused', 'killed', 'interrupted')"""
         )
         starts = {name: datetime.fromisoformat(started_at) for name, started_at in rows}
-        rows = connection.execute("SELECT name, not_before FROM sites WHERE not_before IS NOT NULL")
+        rows = connection.execute(
+            "SELECT name, not_before FROM sites WHERE not_before <= ?", (stamp(now + LONGEST_WAIT),)
+        )
         waits = {name: datetime.fromisoformat(not_before) for name, not_before in rows}
     times = {}
     for site in pipeline.known_sites(project, request):
         if site.settings.schedule and site.name in (request.names or [site.name]):
             timetable = parse_timetable(site.settings.schedule)
-            last = max(filter(None, (starts.get(site.name), attempts.get(site.name))), default=None)
+            # A run from the future was made under a wrong clock, and waiting for that day would stop the schedule.
+            moments = (starts.get(site.name), attempts.get(site.name))
+            last = max((one for one in moments if one and one <= now + LEEWAY), default=None)
             leeway = min(LEEWAY, timetable.interval / 20) * early
             due = timetable.next_after(last, time_zone(project.config) if timetable.cron else UTC) if last else AT_ONCE
             times[site.name] = max(due - leeway, waits.get(site.name, AT_ONCE))

@@ -79,12 +79,12 @@ class Stages:
             if job.control.stopping:
                 return outcome
             outcome.dead_seeds = {url for url in self._plan.new_seeds if advice.is_dead_seed(connection, url)}
-            for name, walk in self.crawl.passes.items():
-                if has_answered(connection, walk):
+            for name, site_pass in self.crawl.passes.items():
+                if has_answered(connection, site_pass):
                     outcome.answered.add(name)
-                    for warning in advice.warnings(connection, walk, held[name], is_capped=name in capped):
+                    for warning in advice.warnings(connection, site_pass, held[name], is_capped=name in capped):
                         log.warning("%s", warning)
-                elif cause := advice.why_unreachable(connection, walk):
+                elif cause := advice.why_unreachable(connection, site_pass):
                     hold = f" Its {counted(held[name], 'page')} will stay searchable, unless you run with --force."
                     outcome.failures[name] = cause + hold * bool(held[name])
         return outcome

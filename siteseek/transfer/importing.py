@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from siteseek.config import Project
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.crawldb.retention import drop_unused_bodies
+from siteseek.crawldb.worker_main import Failed
 from siteseek.crawler.discover.reading import ReadingRules
 from siteseek.crawler.fetch.robots import product_token
 from siteseek.crawler.urls import typed_url
@@ -23,23 +23,22 @@ from siteseek.jobs.processing import Processing
 from siteseek.transfer import storing
 from siteseek.transfer.documents import read_document
 from siteseek.transfer.items import Document, Item, Limits, Rejected, Text
+from siteseek.transfer.payloads import Payloads
 from siteseek.transfer.sources import open_source
 
 log = logging.getLogger("siteseek")
 
 BATCH_ITEMS = 1000
 BATCH_BYTES = 4 << 20
-READ_SECONDS = 60  # for one document
 MAX_FAILURES = 100  # kept for the report; the log names them all
 
 _NO_PAGES = "{} has no pages in it; `siteseek import --help` lists what can be imported."
 
 
 @dataclass
-class Report:
-    """The counts are of files, lines and records."""
+class ImportSummary(Summary):
+    """What `import --json` prints. These four count files, lines and records, where the others count pages."""
 
-    summary: Summary
     total: int = 0
     imported: int = 0
     ignored: int = 0  # images and the like, which are not part of the total
@@ -54,7 +53,7 @@ def import_paths(
     scheme: str = "",
     control: Control | None = None,
     tally: Tally | None = None,
-) -> Report:
+) -> ImportSummary:
     """`scheme` is for mirrors, whose paths do not include it."""
     settings = project.config.crawl
     limits = Limits(int(settings.max_body_megabytes * (1 << 20)), settings.content_types)
@@ -62,14 +61,15 @@ def import_paths(
     name = paths[0].absolute().name if len(paths) == 1 else f"{len(paths)} files"
 
     def items() -> Iterator[Item]:
-        for path in paths:
-            try:
-                with ExitStack() as stack:
-                    yield from open_source(path, base_url, scheme, limits, stack)
-            except UsageError as error:
-                if len(paths) == 1:
-                    raise
-                yield Rejected(str(path), str(error).replace(str(path), "it", 1).rstrip("."))
+        with closing(Payloads()) as payloads:
+            for path in paths:
+                try:
+                    with ExitStack() as stack:
+                        yield from open_source(path, base_url, scheme, limits, payloads, stack)
+                except UsageError as error:
+                    if len(paths) == 1:
+                        raise
+                    yield Rejected(str(path), str(error).replace(str(path), "it", 1).rstrip("."))
 
     rest = items()
     if not (first := list(islice(rest, 1))):  # a path of the wrong kind is refused before a database is made
@@ -78,10 +78,10 @@ def import_paths(
         report = _Import(job).run(chain(first, rest), of_texts=isinstance(first[0], Text))
         if not report.imported and not job.control.stopping:
             raise SiteseekError(_why_nothing(paths[0], report))
-    return report
+    return replace(report, **vars(job.summary))
 
 
-def _why_nothing(path: Path, report: Report) -> str:
+def _why_nothing(path: Path, report: ImportSummary) -> str:
     if report.failures:
         return f"Imported 0 of {report.total:,}; the first failure is {': '.join(report.failures[0])}."
     return _NO_PAGES.format(path)
@@ -89,14 +89,14 @@ def _why_nothing(path: Path, report: Report) -> str:
 
 class _Import:
     def __init__(self, job: Job) -> None:
-        self._job, self._report = job, Report(job.summary)
+        self._job, self._report = job, ImportSummary(job.run_id, job.summary.name)
         crawl = job.project.config.crawl
         self._rules = ReadingRules(
             product_token(crawl.user_agent), crawl.content_types, crawl.encoding, crawl.drop_parameters, None
         )
         self._stored = 0
 
-    def run(self, items: Iterable[Item], *, of_texts: bool) -> Report:
+    def run(self, items: Iterable[Item], *, of_texts: bool) -> ImportSummary:
         job, report = self._job, self._report
         with job.db.write() as connection:
             storing.begin(connection)
@@ -119,19 +119,16 @@ class _Import:
 
     def _store(self, items: Iterable[Item]) -> None:
         job = self._job
-        started: deque[tuple[list[Document], Callable[[], list[Findings | None]]]] = deque()
-        for batch in self._batches(items):
-            if documents := [item for item in batch if isinstance(item, Document)]:
-                tasks = [(document, self._rules) for document in documents]
-                started.append((documents, job.workers.each(read_document, tasks, READ_SECONDS)))
-            texts = [item for item in batch if isinstance(item, Text)]
-            while len(started) > (0 if texts else job.workers.count):
-                self._store_documents(*started.popleft())
-            if texts:
+
+        def task_of(item: Text | Document) -> tuple[Document, ReadingRules] | None:
+            return (item, self._rules) if isinstance(item, Document) else None
+
+        for batch in job.workers.map_each(read_document, self._batches(items), task_of):
+            if documents := [(item, found) for item, found in batch if isinstance(item, Document) and found]:
+                self._store_documents(documents)
+            if texts := [item for item, _ in batch if isinstance(item, Text)]:
                 with job.db.write() as connection:
                     self._count(len(texts), storing.store_texts(connection, job.run_id, texts))
-        while started:
-            self._store_documents(*started.popleft())
 
     def _batches(self, items: Iterable[Item]) -> Iterator[list[Text | Document]]:
         batch: list[Text | Document] = []
@@ -151,11 +148,11 @@ class _Import:
                     batch, size = [], 0
         yield batch
 
-    def _store_documents(self, documents: list[Document], wait: Callable[[], list[Findings | None]]) -> None:
+    def _store_documents(self, documents: list[tuple[Document, Findings | Failed]]) -> None:
         usable = []
-        for document, findings in zip(documents, wait(), strict=True):
-            if findings is None:
-                self._reject(Rejected(document.origin, f"it crashed the parser, or took over {READ_SECONDS} s"))
+        for document, findings in documents:
+            if isinstance(findings, Failed):
+                self._reject(Rejected(document.origin, findings.reason))
             elif findings.error:
                 self._reject(Rejected(document.origin, str(findings.detail).rstrip(".")))
             elif findings.body or findings.redirect:

@@ -18,12 +18,15 @@ from siteseek.crawler.fetch.compression import GZIP_MAGIC
 from siteseek.transfer.folders import read_folder, read_mirror
 from siteseek.transfer.items import Item, Limits, Rejected
 from siteseek.transfer.json_lines import read_json_lines
+from siteseek.transfer.payloads import Payloads
 
 STANDARD_INPUT = Path("-")
 XZ_MAGIC = b"\xfd7zXZ"
 
 
-def open_source(path: Path, base_url: str, scheme: str, limits: Limits, stack: ExitStack) -> Iterator[Item]:
+def open_source(
+    path: Path, base_url: str, scheme: str, limits: Limits, payloads: Payloads, stack: ExitStack
+) -> Iterator[Item]:
     """Raises at once for a path that cannot be imported at all. Files stay open until `stack` closes."""
     if path.is_dir():
         return read_folder(path, base_url, limits) if base_url else read_mirror(path, scheme, limits)
@@ -37,10 +40,12 @@ def open_source(path: Path, base_url: str, scheme: str, limits: Limits, stack: E
         if not base_url:
             raise UsageError(f"{path} needs an address; say where its folder is served with --base-url.")
         return read_folder(path, base_url, limits)
-    return _read_stream(stream, name, base_url, limits)
+    return _read_stream(stream, name, base_url, limits, payloads)
 
 
-def _read_stream(stream: io.BufferedReader, name: str, base_url: str, limits: Limits) -> Iterator[Item]:
+def _read_stream(
+    stream: io.BufferedReader, name: str, base_url: str, limits: Limits, payloads: Payloads
+) -> Iterator[Item]:
     try:
         start = stream.peek(len(XZ_MAGIC))
         if start.startswith((GZIP_MAGIC, XZ_MAGIC)):
@@ -50,7 +55,7 @@ def _read_stream(stream: io.BufferedReader, name: str, base_url: str, limits: Li
         if start.startswith(b"WARC/"):
             from siteseek.transfer.warc import read_warc
 
-            yield from read_warc(stream, name, limits)
+            yield from read_warc(stream, name, limits, payloads)
         elif b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
             raise UsageError(f"{name} is not JSON Lines, a WARC or a document; if it is an archive, unpack it.")
         else:

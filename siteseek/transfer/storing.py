@@ -7,8 +7,8 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from siteseek.crawldb import url_table
 from siteseek.crawldb.bodies import store_bodies
-from siteseek.crawldb.times import now
 from siteseek.crawler.frontier import graph
 from siteseek.crawler.states import LinkKind
 from siteseek.crawler.urls import folder_of, host_of
@@ -35,13 +35,9 @@ def store_texts(connection: sqlite3.Connection, run_id: int, texts: Sequence[Tex
     rows = {text.row.url: text.row for text in texts}
     ids = _mark_imported(connection, list(rows))
     id_list = json.dumps(list(ids.values()))
-    connection.execute(
-        f"""UPDATE urls SET body_id = NULL, latest_body_id = NULL
-            WHERE id IN {_IDS} AND coalesce(body_id, latest_body_id) IS NOT NULL""",
-        (id_list,),
-    )
+    url_table.clear_bodies(connection, ids.values())
     connection.execute(f"DELETE FROM links WHERE from_id IN {_IDS}", (id_list,))
-    connection.execute("INSERT OR REPLACE INTO arrivals SELECT value, NULL FROM json_each(?)", (id_list,))
+    connection.execute("INSERT OR REPLACE INTO arrivals (url_id) SELECT value FROM json_each(?)", (id_list,))
     put_pages(connection, run_id, [rows[url]._replace(id=url_id) for url, url_id in ids.items()])
     return [Rejected(text.origin, FORGOTTEN) for text in texts if text.row.url not in ids]
 
@@ -55,14 +51,13 @@ def store_documents(
     for document, findings in documents:
         if not (url_id := ids.get(document.url)):
             continue
-        body_id = findings.body and body_ids[findings.body.hash]
-        connection.execute(
-            """UPDATE urls SET body_id = ?1, latest_body_id = ?1, status = ?2, headers = ?3, fetched_at = ?4,
-                   first_fetched_at = min(first_fetched_at, ?4) WHERE id = ?5""",
-            (body_id, document.status, json.dumps(document.headers), document.fetched_at, url_id),
-        )
+        body_id = body_ids[findings.body.hash] if findings.body else None
+        headers = json.dumps(document.headers)
+        url_table.set_imported_body(connection, url_id, body_id, document.status, headers, document.fetched_at)
         origin = document.origin.encode(errors="replace").decode()  # a file's name may be any bytes
-        connection.execute("INSERT OR REPLACE INTO arrivals VALUES (?, ?)", (url_id, body_id and origin))
+        connection.execute(
+            "INSERT OR REPLACE INTO arrivals (url_id, origin) VALUES (?, ?)", (url_id, body_id and origin)
+        )
         _replace_links(connection, url_id, findings)
         if not body_id:
             remove_pages(connection, run_id, [url_id])
@@ -73,19 +68,7 @@ def store_documents(
 
 def _mark_imported(connection: sqlite3.Connection, urls: list[str]) -> dict[str, int]:
     """Mark the URLs as imported, and give their ids. A forgotten one is left out."""
-    rows = connection.execute(
-        """INSERT INTO urls (url, host, state, first_fetched_at, fetched_at)
-           SELECT key, value, 'imported', ?1, ?1 FROM json_each(?2) WHERE true
-           ON CONFLICT (url) DO UPDATE SET
-               state = 'imported', role = 'page', site_id = NULL, reason = NULL, error = NULL, detail = NULL,
-               depth = 0, off_topic_hops = 0, via_id = NULL, reached_run_id = NULL, visited_run_id = NULL,
-               failing_since_run_id = NULL, status = NULL, headers = NULL, etag = NULL, last_modified = NULL,
-               revisit_at = NULL, fetched_at = ?1, first_fetched_at = coalesce(first_fetched_at, ?1)
-           WHERE state != 'forgotten'
-           RETURNING url, id""",
-        (now(), json.dumps({url: host_of(url) for url in urls})),
-    )
-    ids = dict(rows)
+    ids = url_table.mark_imported(connection, {url: host_of(url) for url in urls})
     connection.execute(f"DELETE FROM frontier WHERE url_id IN {_IDS}", (json.dumps(list(ids.values())),))
     return ids
 

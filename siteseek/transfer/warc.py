@@ -9,35 +9,39 @@ from datetime import datetime
 from typing import IO, Any
 
 from warcio.archiveiterator import ArchiveIterator
+from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
+from siteseek.crawldb.errors import Unreadable
 from siteseek.crawldb.media import document_type, guess_content_type
 from siteseek.crawldb.times import now, stamp
+from siteseek.crawler.fetch.compression import TooLarge, decode_content
 from siteseek.crawler.fetch_log import PRIVATE_HEADERS
 from siteseek.crawler.urls import absolute, origin_of, without_tracking
 from siteseek.transfer.csv_output import Sink
 from siteseek.transfer.items import Document, Item, Limits, Rejected, Stored
+from siteseek.transfer.payloads import Payloads
 
 # A stored body is decoded and whole, so what these said of it no longer holds.
 _TRANSPORT_HEADERS = ("content-encoding", "transfer-encoding", "content-length", "content-type")
 _PERMANENT_REDIRECTS = (301, 308)
 
 
-def read_warc(stream: IO[bytes], name: str, limits: Limits) -> Iterator[Item]:
-    """Takes the pages and permanent redirects. Requests, metadata and revisits say nothing new."""
+def read_warc(stream: IO[bytes], name: str, limits: Limits, payloads: Payloads) -> Iterator[Item]:
+    """Takes the pages, the revisits of them and the permanent redirects. Requests and metadata say nothing new."""
     number = 0
     try:
         for number, record in enumerate(ArchiveIterator(stream), 1):
             url = absolute("about:blank", record.rec_headers.get_header("WARC-Target-URI") or "")
-            if url and record.rec_type in ("response", "resource"):
-                yield _read_record(record, f"{name}, record {number} ({url})", url, limits)
+            if url and record.rec_type in ("response", "resource", "revisit"):
+                yield _read_record(record, f"{name}, record {number} ({url})", url, limits, payloads)
     except (ArchiveLoadFailed, AttributeError):  # warcio raises the second for a response with no URL
         yield Rejected(f"{name}, record {number + 1}", "it is damaged, so the rest of the file cannot be read")
 
 
-def _read_record(record: Any, origin: str, url: str, limits: Limits) -> Item:
+def _read_record(record: Any, origin: str, url: str, limits: Limits, payloads: Payloads) -> Item:
     http = record.http_headers
     pairs = http.headers if http else [("content-type", record.content_type or "")]
     headers = [(name.lower(), value) for name, value in pairs if name.lower() not in PRIVATE_HEADERS]
@@ -48,7 +52,15 @@ def _read_record(record: Any, origin: str, url: str, limits: Limits) -> Item:
         return document._replace(location=location) if without_tracking(location) != without_tracking(url) else None
     if status not in (None, 200, 203) or url == origin_of(url) + "/robots.txt":
         return None
-    content = record.content_stream().read(limits.max_bytes + 1)
+    digest = record.rec_headers.get_header("WARC-Payload-Digest")
+    if record.rec_type == "revisit":
+        return _revisited(document, digest, record.rec_headers.get_header("WARC-Refers-To-Target-URI"), payloads)
+    try:
+        content = _content_of(record, header("transfer-encoding", ""), header("content-encoding", ""), limits.max_bytes)
+    except Unreadable as error:
+        if document_type(header("content-type", "")) not in limits.content_types:
+            return None
+        return limits.too_large(origin) if isinstance(error, TooLarge) else Rejected(origin, str(error))
     content_type = guess_content_type(url.partition("?")[0], content, header("content-type", ""))
     if len(content) <= limits.max_bytes and _is_cut_off(record):
         return Rejected(origin, "it is cut off")
@@ -56,7 +68,24 @@ def _read_record(record: Any, origin: str, url: str, limits: Limits) -> Item:
         return None
     if len(content) > limits.max_bytes:
         return limits.too_large(origin)
+    payloads.remember([digest, url], content, content_type)
     return document._replace(content=content, content_type=content_type)
+
+
+def _content_of(record: Any, transfer_encoding: str, content_encoding: str, max_bytes: int) -> bytes:
+    if content_encoding.lower() in ("", "gzip", "deflate"):  # warcio forgives a body that was stored unpacked
+        return bytes(record.content_stream().read(max_bytes + 1))
+    stream = ChunkedDataReader(record.raw_stream) if transfer_encoding.lower() == "chunked" else record.raw_stream
+    return decode_content(stream.read(max_bytes + 1), content_encoding, max_bytes)
+
+
+def _revisited(document: Document, digest: str | None, original_url: str | None, payloads: Payloads) -> Item:
+    """A revisit has no body, and names an earlier record that had the same one, perhaps under another URL."""
+    if found := payloads.find(digest) or payloads.find(original_url):
+        return document._replace(content=found[0], content_type=found[1])
+    if original_url == document.url or not document_type(dict(document.headers).get("content-type", "")):
+        return None  # it is unchanged, or no page
+    return Rejected(document.origin, "it repeats a record of another WARC; import both at once, the older first")
 
 
 def _is_cut_off(record: Any) -> bool:

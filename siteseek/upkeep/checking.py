@@ -27,7 +27,8 @@ _DISAGREEMENTS = {
 def find_problems(path: Path) -> list[str]:
     try:
         with reading(path) as connection:
-            return file_problems(connection) or [*_row_problems(connection), *index_problems(connection)]
+            unreadable = file_problems(connection) or _text_problems(connection)
+            return unreadable or [*_row_problems(connection), *index_problems(connection)]
     except SiteseekError as error:
         if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
             raise
@@ -46,6 +47,32 @@ def file_problems(connection: sqlite3.Connection) -> list[str]:
             raise
         found = [str(error)]
     return [f"The file is damaged ({one.splitlines()[-1]})." for one in found if one != "ok"]
+
+
+def _text_problems(connection: sqlite3.Connection) -> list[str]:
+    found: dict[tuple[str, str], list[int]] = {}
+    for table, name, row_id, _ in damaged_texts(connection):
+        found.setdefault((table, name), []).append(row_id)
+    problems = []
+    for (table, name), ids in found.items():
+        urls = (
+            column(connection, "SELECT CAST(url AS BLOB) FROM urls WHERE id = ?", ids[:1]) if table == "pages" else []
+        )
+        example = urls[0].decode(errors="replace") if urls else f"row {ids[0]}"
+        problems.append(f"Cells of {table}.{name} that are not UTF-8 text: {len(ids):,}, such as that of {example}.")
+    return problems
+
+
+def damaged_texts(connection: sqlite3.Connection) -> Iterator[tuple[str, str, int, bytes]]:
+    """The table, column, rowid and bytes of each cell that Python cannot read. SQLite itself does not look."""
+    tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND sql NOT LIKE '%WITHOUT ROWID'"
+    for table in column(connection, tables):
+        names = column(connection, "SELECT name FROM pragma_table_info(?, 'main') WHERE type = 'TEXT'", (table,))
+        cells = "".join(f', CAST("{name}" AS BLOB)' for name in names)
+        for row_id, *values in connection.execute(f'SELECT rowid{cells} FROM main."{table}"'):
+            for name, raw in zip(names, values, strict=True):
+                if raw and not raw.isascii() and raw.decode(errors="replace").encode() != raw:
+                    yield table, name, row_id, raw
 
 
 def _row_problems(connection: sqlite3.Connection) -> Iterator[str]:

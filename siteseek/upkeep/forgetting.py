@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from siteseek.config import Project
+from siteseek.crawldb import url_table
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.retention import drop_unused_bodies
@@ -49,10 +50,18 @@ def forget(
 
 
 def undo(project: Project, choice: Choice) -> Forgotten:
-    """Let crawls and imports take the URLs again. Their text does not come back by itself."""
+    """Let crawls and imports take the URLs again. Their text was erased, so only those can bring it back."""
     with open_job(project, "forget") as job, job.db.write() as connection:
         allowed = _choose(connection, choice, "state = 'forgotten'")
-        connection.execute(f"UPDATE urls SET state = 'unreached' WHERE id IN {_CHOSEN}")
+        url_table.unmark_forgotten(connection, _CHOSEN)
+        rows = connection.execute(
+            f"DELETE FROM forgotten_seeds WHERE url_id IN {_CHOSEN} RETURNING url_id, site_id, scope"
+        )
+        connection.executemany(
+            """UPDATE sites SET seeds = json_patch(seeds, json_object((SELECT url FROM urls WHERE id = ?1), json(?3)))
+               WHERE id = ?2""",
+            rows.fetchall(),
+        )
     return allowed
 
 
@@ -93,7 +102,7 @@ def _condition(connection: sqlite3.Connection, choice: Choice) -> tuple[str, lis
 def _choose(connection: sqlite3.Connection, choice: Choice, state: str) -> Forgotten:
     connection.execute("CREATE TEMP TABLE chosen (id INTEGER PRIMARY KEY)")
     condition, values = _condition(connection, choice)
-    connection.execute(f"INSERT INTO chosen SELECT id FROM urls WHERE {state} AND ({condition})", values)
+    connection.execute(f"INSERT INTO chosen (id) SELECT id FROM urls WHERE {state} AND ({condition})", values)
     return Forgotten(
         *connection.execute("SELECT count(*), count(url) FROM chosen LEFT JOIN pages USING (id)").fetchone()
     )
@@ -114,17 +123,17 @@ def _erase(connection: sqlite3.Connection, run_id: int) -> None:
     )
     connection.execute(f"DELETE FROM pages WHERE id IN {_CHOSEN}")
     connection.execute(f"UPDATE fetches SET body_id = NULL WHERE url_id IN {_CHOSEN}")
-    connection.execute(
-        f"""UPDATE urls SET state = 'forgotten', body_id = NULL, latest_body_id = NULL, reason = NULL, error = NULL,
-                detail = NULL, failing_since_run_id = NULL, reached_run_id = NULL, visited_run_id = NULL,
-                headers = NULL, etag = NULL, last_modified = NULL, revisit_at = NULL
-            WHERE id IN {_CHOSEN}"""
-    )
+    url_table.mark_forgotten(connection, _CHOSEN)
     drop_unused_bodies(connection)
 
 
 def _drop_seeds(connection: sqlite3.Connection, names: Sequence[str]) -> None:
     """A forgotten seed leads nowhere. A site left with none has nothing to resume, or to hold."""
+    connection.execute(
+        """INSERT OR IGNORE INTO forgotten_seeds (url_id, site_id, scope)
+           SELECT urls.id, sites.id, value FROM sites, json_each(seeds) JOIN urls ON url = key
+           WHERE state = 'forgotten'"""
+    )
     connection.execute(
         """UPDATE sites SET seeds = (
                SELECT json_group_object(key, json(value)) FROM json_each(seeds)

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from siteseek.config import Project
+from siteseek.crawldb import url_table
 from siteseek.crawldb.connections import Database, reading
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError
@@ -18,13 +19,14 @@ from siteseek.crawldb.rows import column
 from siteseek.indexer.stage import rebuild_index
 from siteseek.jobs.job import Summary, open_job
 from siteseek.jobs.processing import Processing
-from siteseek.upkeep.checking import damaged_bodies, file_problems
+from siteseek.parser.store import expect_reparse
+from siteseek.upkeep.checking import damaged_bodies, damaged_texts, file_problems
 
 log = logging.getLogger("siteseek")
 
 # Tables that a rebuild fills, or that it can do without.
-_DERIVED = ("segments", "deletions", "postings", "marks", "template_blocks")
-_EXPENDABLE = ("log", "fetches", "changes", "frontier", "robots", "drafts")
+_DERIVED = ("segments", "deletions", "postings", "template_blocks")
+_EXPENDABLE = ("log", "fetches", "changes", "frontier", "robots", "drafts", "marks")
 
 
 def repair(project: Project, *, control: Control | None = None, tally: Tally | None = None) -> Summary:
@@ -36,6 +38,7 @@ def repair(project: Project, *, control: Control | None = None, tally: Tally | N
     with open_job(project, "repair", control=control, tally=tally) as job:
         with job.db.write() as connection:
             _drop_dangling_rows(connection)
+            _mend_texts(connection)
             if lost := _drop_damaged_bodies(connection):
                 log.warning("Bodies that are lost, and that the next run or import will bring again: %s.", lost)
             connection.execute(
@@ -44,6 +47,7 @@ def repair(project: Project, *, control: Control | None = None, tally: Tally | N
                                           OR id IN (SELECT url_id FROM drafts)"""
             )
             connection.execute("DELETE FROM template_blocks")
+            expect_reparse(connection)
         rebuild_index(job.db)
         processing = Processing(job)
         processing.parse()
@@ -66,16 +70,23 @@ def _drop_dangling_rows(connection: sqlite3.Connection) -> None:
 
 def _drop_damaged_bodies(connection: sqlite3.Connection) -> int:
     """Their pages stay as they are. A URL that lacks its body forgets its validators, so no 304 can stand for it."""
-    lost = damaged_bodies(connection)
-    values = {"lost": json.dumps(lost)}
-    connection.execute("UPDATE bodies SET content = NULL WHERE id IN (SELECT value FROM json_each(:lost))", values)
-    connection.execute(
-        """UPDATE urls SET etag = NULL, last_modified = NULL, revisit_at = NULL
-           WHERE state = 'fetched'
-             AND (latest_body_id IS NULL OR latest_body_id IN (SELECT value FROM json_each(:lost)))""",
-        values,
+    lost, among_lost = damaged_bodies(connection), "IN (SELECT value FROM json_each(?))"
+    connection.execute(f"UPDATE bodies SET content = NULL WHERE id {among_lost}", (json.dumps(lost),))
+    url_table.forget_validators(
+        connection,
+        f"state = 'fetched' AND (latest_body_id IS NULL OR latest_body_id {among_lost})",
+        (json.dumps(lost),),
     )
     return len(lost)
+
+
+def _mend_texts(connection: sqlite3.Connection) -> None:
+    """Put U+FFFD for the bytes that are not UTF-8, so that each row can be read, and then derived again."""
+    for table, name, row_id, raw in list(damaged_texts(connection)):
+        connection.execute(f"UPDATE {table} SET {name} = ? WHERE rowid = ?", (raw.decode(errors="replace"), row_id))
+        if table == "pages":
+            for url in column(connection, "SELECT url FROM urls WHERE id = ? AND body_id IS NULL", (row_id,)):
+                log.warning("The %s of %s is damaged, and has no stored body to come from; import it again.", name, url)
 
 
 def _salvage(path: Path) -> None:
@@ -83,6 +94,7 @@ def _salvage(path: Path) -> None:
     with tempfile.TemporaryDirectory(dir=path.absolute().parent) as folder:
         fresh = Path(folder, "salvage.db")
         with closing(Database(fresh, create=True)) as db, reading(path) as old, db.write() as new:
+            old.text_factory = lambda raw: raw.decode(errors="replace")
             _copy_tables(old, new, path)
         # SQLite's own copy takes the locks, so a reader sees the old file or the new.
         with closing(sqlite3.connect(fresh)) as new, closing(sqlite3.connect(path)) as damaged:
@@ -96,8 +108,9 @@ def _copy_tables(old: sqlite3.Connection, new: sqlite3.Connection, path: Path) -
         if table in _DERIVED or table.endswith("_queue"):
             continue
         try:
-            rows = old.execute(f"SELECT * FROM {table} NOT INDEXED")
-            new.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows)
+            names = column(new, "SELECT name FROM pragma_table_info(?)", (table,))
+            rows = old.execute(f"SELECT {', '.join(names)} FROM {table} NOT INDEXED")
+            new.executemany(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})", rows)
         except sqlite3.DatabaseError as error:
             is_damage = getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
             if not is_damage:

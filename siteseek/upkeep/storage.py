@@ -1,4 +1,4 @@
-"""A copy of the file, and a smaller file."""
+"""Backing the file up, and compacting it."""
 
 from __future__ import annotations
 
@@ -27,8 +27,10 @@ def backup(path: Path, target: Path, *, overwrite: bool = False) -> int:
         if Path(f"{target}-wal").exists():  # SQLite would apply that log to the new file
             raise UsageError(f"{target} is in use, since {target}-wal exists; name another file.")
         partial.touch(0o600)
+        source.execute("SELECT 1 FROM sqlite_schema").fetchall()  # the snapshot begins with its first read
         with explained(target), closing(sqlite3.connect(partial)) as copy:
-            source.backup(copy)
+            # In steps, between which Python can act on a signal. The open snapshot keeps the steps consistent.
+            source.backup(copy, pages=4096, progress=lambda *_: None)
         shutil.copymode(path, partial)
     return target.stat().st_size
 

@@ -16,8 +16,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from siteseek.config import Project
-from siteseek.crawldb.errors import SiteseekError, UsageError
-from siteseek.inspection.show import NotStored
+from siteseek.crawldb.errors import NotStored, SiteseekError, UsageError
 from siteseek.web import api, console, rendering, search_page
 from siteseek.web.access import AccessControl
 from siteseek.web.routes import Endpoint, Handler, Kind

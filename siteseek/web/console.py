@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from siteseek.crawldb.errors import NotStored
 from siteseek.crawldb.rows import Row
 from siteseek.inspection.changes import parse_since
-from siteseek.inspection.show import NotStored
 from siteseek.web import charts, diffs
 from siteseek.web.parameters import ACTION, CHANGE, ONLY_NEW, ROW_OFFSET, RUN, SINCE, SITE, STATE, URL, page_filter
 from siteseek.web.rendering import page

@@ -18,8 +18,8 @@ from typing import Literal, NamedTuple
 
 from siteseek.config import Project
 from siteseek.crawldb.control import Control
-from siteseek.crawldb.errors import SiteseekError
-from siteseek.crawldb.lock import Busy, Request, job_is_running, send_request
+from siteseek.crawldb.errors import Busy, SiteseekError
+from siteseek.crawldb.lock import Request, job_is_running, send_request
 from siteseek.crawldb.times import now
 from siteseek.crawler.sites import CrawlRequest
 from siteseek.jobs import pipeline

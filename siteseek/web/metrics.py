@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from siteseek.api import Index
+from siteseek.api.searching import Index
 from siteseek.searcher.results import Results
 from siteseek.web.inspector import Inspector
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from siteseek.api import Index
+from siteseek.api.searching import Index
 from siteseek.config import Project
 from siteseek.jobs.schedule import time_zone
 from siteseek.searcher.results import Results

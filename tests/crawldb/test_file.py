@@ -4,9 +4,9 @@ from contextlib import closing
 import pytest
 
 from siteseek.crawldb.connections import Database, reading
-from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.errors import Busy, SiteseekError
 from siteseek.crawldb.format import FORMAT_VERSION
-from siteseek.crawldb.lock import Busy, job_is_running, job_lock
+from siteseek.crawldb.lock import job_is_running, job_lock
 
 
 def refusal(project, *arguments):

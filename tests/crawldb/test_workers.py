@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from siteseek import SiteseekError
 from siteseek.crawldb.workers import WorkerLost, Workers
 
 
@@ -14,15 +15,41 @@ def workers():
 
 
 def test_results_come_in_order_and_errors_as_they_were(workers):
-    assert list(workers.map(abs, range(0, -20, -1))) == list(range(20))
+    assert list(workers.map(abs, range(20), lambda n: -n)) == [(n, n) for n in range(20)]
     with pytest.raises(ValueError, match="tea"):
         workers.submit(int, "tea").result()
 
 
-def test_an_item_that_takes_too_long_costs_only_itself(workers):
-    workers.submit(abs, 0).result()
-    expressions = ["1", "__import__('time').sleep(99)", "3"]
-    assert workers.each(eval, expressions, 1)() == [1, None, 3]
+@pytest.mark.parametrize(
+    ("expression", "reason", "is_transient"),
+    [
+        ("__import__('time').sleep(99)", "took over 1 s", False),
+        ("bytes(1 << 30) + b'x'", "memory", False),
+        ("1 / 0", "ZeroDivisionError", False),
+        ("__import__('signal').raise_signal(11)", "crashed", False),
+        ("__import__('signal').raise_signal(9)", "killed", True),
+    ],
+)
+def test_a_bad_item_costs_only_itself_and_has_its_cause(workers, monkeypatch, expression, reason, is_transient):
+    monkeypatch.setattr("siteseek.crawldb.workers.READ_SECONDS", 1)
+    first, (_, failed), skipped, last = workers.each(eval, ["1", expression, "", "3"], lambda text: text or None)()
+    assert (first, skipped, last) == (("1", 1), ("", None), ("3", 3))
+    assert reason in failed.reason
+    assert failed.is_transient == is_transient
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("sys.executable", "/no/python", "No such file"),
+        ("sys.executable", "/bin/false", "ended with status 1"),
+        ("siteseek.crawldb.workers._START", "import sys; sys.stderr = sys.stdout; import lost", "No module named"),
+    ],
+)
+def test_a_worker_that_cannot_start_fails_the_job_with_the_cause(workers, monkeypatch, name, value, cause):
+    monkeypatch.setattr(name, value)
+    with pytest.raises(SiteseekError, match=f"cannot start.*{cause}"):
+        workers.each(abs, [1], int)()
 
 
 def test_a_worker_that_dies_is_replaced(workers):

@@ -77,10 +77,9 @@ def test_identical_bodies_are_stored_once_and_all_indexed(site, project):
 
 
 def test_a_page_that_hangs_the_parser_still_gives_its_links(site, project, monkeypatch):
-    monkeypatch.setattr("siteseek.crawler.crawl.READ_SECONDS", 1)
-    monkeypatch.setattr("siteseek.parser.stage.PARSE_SECONDS", 1)
+    monkeypatch.setattr("siteseek.crawldb.workers.READ_SECONDS", 1)
     project.configure('[parse]\nnoise = ["^(a+)+$"]')
     site.page("/", f"<p>{'a' * 60}!</p>", "/next")
     site.about("/next", "heron")
-    assert "No text could be read" in str(project.run(site.url()).warnings)
+    assert "took over 1 s" in str(project.run(site.url()).warnings)
     assert project.finds("heron") == ["/next"]

@@ -6,7 +6,7 @@ import pytest
 
 import siteseek
 from library import ORIGIN, SeveralFiles, answers, random_page, random_query
-from siteseek.api import Index
+from siteseek.api.searching import Index
 from siteseek.config import Config
 from siteseek.crawler.settings import SiteSettings
 from siteseek.searcher.settings import SearchSettings

@@ -11,7 +11,7 @@ import pytest
 from library import ORIGIN
 from siteseek.indexer.text.analysis import analyser
 from siteseek.searcher.index import reader
-from siteseek.searcher.protocol import RERANK_DEPTH
+from siteseek.searcher.protocol import BURSTINESS, RERANK_DEPTH
 from siteseek.searcher.rank import matching, proximity, ranking, scoring
 from siteseek.searcher.settings import Weights
 
@@ -49,7 +49,7 @@ def weight_of(pages, term):
     holding = sum(holds(page, term) for page in pages) or sum(term in page["links"] for page in pages)
     occurrences = sum(page[field].count(term) for page in pages for field in ("title", "headings", "body"))
     idf = log(1 + (len(pages) - holding + 0.5) / (holding + 0.5))
-    return idf * ((max(occurrences, holding) + 3) / (holding + 2)) ** scoring.BURSTINESS
+    return idf * ((max(occurrences, holding) + 3) / (holding + 2)) ** BURSTINESS
 
 
 def impact(page, term, averages):
@@ -68,7 +68,7 @@ def bonus(page, terms, weights):
     found = [(at, terms.index(word)) for at, word in enumerate(words) if word in terms]
     worth = [0.0] * len(terms)
     for (at, first), (later, second) in pairwise(found):
-        if abs(first - second) == 1 and later - at <= proximity.REACH:
+        if abs(first - second) == 1 and later - at <= proximity.MAX_DISTANCE:
             worth[max(first, second)] += (1 if second > first else proximity.OUT_OF_ORDER) / (later - at)
     pairs = zip(worth[1:], pairwise(weights), strict=True)
     return sum(W.proximity * min(pair) * one / (one + proximity.HALF_BONUS) for one, pair in pairs)
@@ -96,7 +96,7 @@ def slow_scores(pages, terms, every_word):
 
 @pytest.mark.parametrize(("dense_share", "sparse_share"), [(0, 0), (12, 10), (10**6, 10**6)])
 def test_scores_are_those_of_the_slow_scorer(library, monkeypatch, dense_share, sparse_share):
-    monkeypatch.setattr(reader, "DENSE_SHARE", dense_share)
+    monkeypatch.setattr(scoring, "DENSE_SHARE", dense_share)
     monkeypatch.setattr(matching, "SPARSE_SHARE", sparse_share)
     monkeypatch.setattr(reader, "MANY_PAGES", dense_share * 5)
     monkeypatch.setattr(matching, "FEW_POSTINGS", 0)
@@ -161,5 +161,5 @@ def test_operators_match_what_a_reading_of_each_page_finds(library, monkeypatch,
 def test_the_contenders_include_the_best(size):
     keys = np.random.default_rng(size).integers(1, 20 * size, size).astype(np.float32)
     keys[-1] = keys.max()  # beyond the last whole group
-    slots = ranking._contenders(keys, np.ones(size, bool), 10)
+    slots = ranking._above_threshold(keys, np.ones(size, bool), 10)
     assert sorted(keys[slots])[-10:] == sorted(keys)[-10:]

@@ -4,7 +4,9 @@ import json
 import lzma
 import os
 
+import brotli
 import pytest
+import zstandard
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
@@ -124,7 +126,7 @@ def test_a_line_past_the_limit_costs_only_itself(project):
 
 def test_importing_again_updates_in_place(project):
     take(project, lines(TEA, CUP))
-    summary = take(project, lines(TEA, CUP, {**CUP, "text": "A clay mug."})).summary
+    summary = take(project, lines(TEA, CUP, {**CUP, "text": "A clay mug."}))
     assert (summary.new, summary.changed, summary.unchanged, summary.indexed) == (0, 1, 1, 2)
     assert "earlier one" in summary.warnings[0]
     assert (project.finds("porcelain"), project.finds("clay")) == ([], ["/cup"])
@@ -157,7 +159,7 @@ def test_link_text_ranks_an_imported_page_through_its_folder(project):
     files = {"a/index.html": about("red handbook"), "b/index.html": about("tan handbook")}
     take_folder(project, files | {"home.html": about("home", '<a href="b/">handbook</a>')}, base_url="tea.example")
     assert is_first("/b/index.html")
-    summary = take_folder(project, {"home.html": about("home")}, base_url="tea.example").summary
+    summary = take_folder(project, {"home.html": about("home")}, base_url="tea.example")
     assert (is_first("/a/index.html"), summary.unchanged) == (True, 2)
     assert project.sql("SELECT count(*) FROM bodies") == [(3,)]
 
@@ -232,3 +234,22 @@ def test_chinese_file_names_go_out_and_in_under_a_locale_that_lacks_them(project
     other = new_project()
     other.cli("import", project.folder / "out", env=ascii_only)
     assert urls(other) == urls(project)
+
+
+@pytest.mark.parametrize(("name", "pack"), [("br", brotli.compress), ("zstd", zstandard.compress)])
+def test_a_warc_body_is_decoded_whatever_its_compression(project, name, pack):
+    headers = [("Content-Type", "text/html"), ("Content-Encoding", name)]
+    take(project, warc(("https://t.example/", "200 OK", headers, pack(about("heron").encode()))), "a.warc")
+    assert project.finds("heron") == ["/"]
+
+
+def test_a_revisit_takes_the_body_of_the_record_that_it_names(project):
+    out, http = io.BytesIO(), StatusAndHeaders("200 OK", [("Content-Type", "text/html")], protocol="HTTP/1.1")
+    writer = WARCWriter(out, gzip=False)
+    for target, original in (("copy", "a"), ("lost", "elsewhere")):
+        urls_of = f"https://t.example/{target}", "sha1:X", f"https://t.example/{original}", "2025-01-01T00:00:00Z"
+        writer.write_record(writer.create_revisit_record(*urls_of, http_headers=http))
+    first = warc(("https://t.example/a", "200 OK", http.headers, about("heron").encode()))
+    report = take(project, first + out.getvalue(), "a.warc")
+    assert urls(project) == ["https://t.example/a", "https://t.example/copy"]
+    assert "another WARC" in report.failures[0].reason

@@ -1,4 +1,7 @@
 import random
+import re
+
+import httpx
 
 from siteseek.web import diffs
 
@@ -43,3 +46,12 @@ def test_a_run_with_no_changes_leads_to_earlier_ones(project, site, serve):
     server = serve()
     link = server.html("/console/changes").css_first(".nothing a")
     assert "Tea" in server.html(link.attrs["href"]).css_first(".change").text()
+
+
+def test_the_console_opens_before_the_first_run(project):
+    project.configure('[sites.own]\nseeds = ["http://127.0.0.1:9/"]')
+    with project.start("serve", "--port", 0) as process:
+        url = re.search(r"http://\S+", process.stderr.readline())[0]
+        page = httpx.get(f"{url}console", trust_env=False).text
+        process.terminate()
+    assert "own has never been crawled" in page

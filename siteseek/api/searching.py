@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
-from siteseek.config import Config, load_config
+from siteseek.config import Config, ConfigSource, project_of
+from siteseek.crawldb.connections import reading
 from siteseek.crawldb.errors import UsageError
 from siteseek.searcher.engine import open_engine
 from siteseek.searcher.results import Results
 from siteseek.searcher.search import Options
 from siteseek.searcher.shard import OneFile, Shards
+
+if TYPE_CHECKING:
+    from siteseek.parser.page_json import StoredPage
 
 
 class CacheCounters(NamedTuple):
@@ -24,6 +28,7 @@ class Index:
     """A database, open for searching. Any number of threads may share it, and it sees each new commit."""
 
     def __init__(self, path: Path, config: Config, shards: Shards | None = None) -> None:
+        self._path = path
         self._engine = open_engine(path, config.search, config.site_weights, shards)
 
     def search(
@@ -49,6 +54,13 @@ class Index:
     def complete(self, text: str, limit: int = 8) -> list[str]:
         """Queries that start with `text`, its last word finished as the pages spell it."""
         return self._engine.complete(text, max(limit, 0))
+
+    def page(self, url: str) -> StoredPage:
+        """The cleaned page at a URL, such as a hit's. Raises `NotStored` if there is none."""
+        from siteseek.inspection.show import stored_page  # a search does without the parser
+
+        with reading(self._path) as connection:
+            return stored_page(connection, url)
 
     def record_click(self, query: str, url: str, position: int) -> None:
         """Note that someone chose a hit. `position` counts from 1, across pages of results."""
@@ -76,8 +88,7 @@ class Index:
         self.close()
 
 
-def open(path: str | os.PathLike[str], config: str | os.PathLike[str] | Config | None = None) -> Index:
+def open(path: str | os.PathLike[str], config: ConfigSource = None) -> Index:
     """Open a database for searching, with the settings in the file `config` or else the defaults."""
-    if not isinstance(config, Config):
-        config = Config() if config is None else load_config(Path(config))
-    return Index(Path(path), config)
+    project = project_of(path, config)
+    return Index(project.db, project.config)
