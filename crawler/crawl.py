@@ -10,6 +10,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from itertools import chain
 from typing import Any, Protocol
 
 import trio
@@ -26,7 +27,7 @@ from siteseek.crawler.fetch.addresses import VettedResolver
 from siteseek.crawler.fetch.client import Access
 from siteseek.crawler.fetch.host import Host, HostSession
 from siteseek.crawler.fetch.robots import product_token
-from siteseek.crawler.frontier import outbox, passes
+from siteseek.crawler.frontier import archive, graph, outbox, passes, revisits
 from siteseek.crawler.frontier.follower import LinkFollower
 from siteseek.crawler.frontier.outbox import ForwardedLinks, ShardId
 from siteseek.crawler.frontier.queue import Frontier
@@ -71,7 +72,7 @@ class Crawl:
         crawled = [site for site in plan.sites if site.name in plan.names]
         self._access = {site.name: Access(site) for site in crawled}
         self._rules = {site.name: _reading_rules(site, topic_test(site)) for site in crawled}
-        self._shard, self._is_idle = shard or ShardId(), False
+        self._shard, self._is_idle, self._is_reviewed = shard or ShardId(), False, False
         self._started = time.monotonic()
         self._hosts: dict[str, Host] = {}
         self._sessions: dict[LaneKey, HostSession] = {}
@@ -91,6 +92,7 @@ class Crawl:
             if site.name in plan.names:
                 site_pass = passes.open_pass(connection, site, site_id, run_id, parse_rules(site))
                 self.passes[site.name] = site_pass
+                revisits.shorten_waits(connection, site_pass)
                 landings = landings if site_pass.is_resumed else []
             for url in landings:
                 scope.follow_root_redirect(site, url)
@@ -124,6 +126,7 @@ class Crawl:
         with self._db.write() as connection:
             for name, site_pass in self.passes.items():
                 is_complete = not (is_stopped or name in capped)
+                url_table.excuse_errors(connection, site_pass.site_id, site_pass.first_run_id)
                 if is_complete:
                     url_table.mark_absent(connection, site_pass.site_id, site_pass.first_run_id)
                 if not is_stopped:
@@ -171,10 +174,10 @@ class Crawl:
             nursery.start_soon(keep_reading)
             batch: list[Visit] = []
             while True:
-                taken = await trio.to_thread.run_sync(self._store, batch, limiter=thread)
+                taken = await trio.to_thread.run_sync(self._store, batch, may_end, limiter=thread)
                 backlog.stored(batch)
                 self._update_lanes(taken, backlog, nursery)
-                if not self._lanes and backlog.is_empty and (self._control.stopping or may_end()):
+                if not self._lanes and backlog.is_empty and (self._control.stopping or self._is_reviewed):
                     break
                 batch = await trio.to_thread.run_sync(await being_read.receive(), limiter=thread)
             nursery.cancel_scope.cancel()
@@ -230,7 +233,7 @@ class Crawl:
             target.url, target.role, content, content_type, tags, refresh, self._rules[visit.lane.site], also
         )
 
-    def _store(self, batch: list[Visit]) -> dict[LaneKey, list[Target]]:
+    def _store(self, batch: list[Visit], may_end: Callable[[], bool]) -> dict[LaneKey, list[Target]]:
         minutes = (time.monotonic() - self._started) / 60
         for site_pass in self.passes.values():
             site_pass.is_out_of_time = 0 < site_pass.site.settings.max_minutes < minutes
@@ -240,10 +243,28 @@ class Crawl:
             taken = self._frontier.take(connection)
             if not self._frontier.in_flight:
                 self._follower.follow_missed_links(connection, self._incomplete_site_ids(connection))
+                self._queue_called_for(connection)
+                taken = self._frontier.take(connection)
+            if not (self._frontier.in_flight or self._is_reviewed or self._control.stopping) and may_end():
+                self._review_archives(connection)
                 taken = self._frontier.take(connection)
             self._is_idle = not self._frontier.in_flight
         self._count(batch)
         return taken
+
+    def _queue_called_for(self, connection: sqlite3.Connection) -> None:
+        for site_pass in self.passes.values():
+            for node in chain.from_iterable(graph.called_for(connection, site_pass.site_id, site_pass.first_run_id)):
+                self._frontier.add(node, site_pass, 0)
+        self._frontier.flush(connection)
+
+    def _review_archives(self, connection: sqlite3.Connection) -> None:
+        self._is_reviewed = True
+        for site_pass in self.passes.values():
+            if not passes.has_frontier(connection, site_pass.site_id):
+                for node in archive.review(connection, site_pass, self._scope):
+                    self._frontier.add(node, site_pass, 0)
+        self._frontier.flush(connection)
 
     def _incomplete_site_ids(self, connection: sqlite3.Connection) -> set[int]:
         complete = {

@@ -5,19 +5,17 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
 from siteseek.crawldb import url_table
 from siteseek.crawldb.bulk import from_json, to_json
-from siteseek.crawldb.times import now, stamp
+from siteseek.crawldb.times import now
 from siteseek.crawler.frontier.graph import Node
-from siteseek.crawler.settings import CrawlSettings
-from siteseek.crawler.states import State
+from siteseek.crawler.frontier.passes import Pass
+from siteseek.crawler.frontier.revisits import next_wait
+from siteseek.crawler.states import Skip, State
 from siteseek.crawler.urls import origin_of
 from siteseek.crawler.visits import Findings, Visit
-
-REVISIT_MARGIN = 0.9  # a page due in a day must not slip past tomorrow's run by a few minutes
 
 _NEVER_ANSWERED = (State.QUEUED, State.SKIPPED, State.UNREACHED, State.FAILED)
 _CACHEABLE = (State.FETCHED, State.LISTING, State.OFF_TOPIC)  # what a 304 can stand for
@@ -92,34 +90,46 @@ def _outcome(
 def apply_visit(
     body_ids: Mapping[str, int],
     run_id: int,
-    settings: CrawlSettings,
+    site_pass: Pass,
     visit: Visit,
     findings: Findings,
     node: Node,
     history: History,
 ) -> None:
     """Bring the node and its history up to date with what the visit showed."""
-    old_body_id = history.latest_body_id
-    node.visited_run_id, node.reason, node.detail = run_id, findings.reason, findings.detail
+    is_recheck = node.state == State.KEPT and not site_pass.covers(node.reached_run_id)
+    node.visited_run_id = run_id
+    if findings == Findings() and node.state == State.QUEUED:  # only a file of an unwanted type waits or gets a 304
+        node.state, node.reason = State.SKIPPED, Skip.FILE_TYPE
+        return
+    if findings == Findings() and not visit.replies:  # it was not due, so all stands
+        node.state = State.FETCHED if node.state == State.KEPT else node.state
+        return
+    node.reason, node.detail = findings.reason, findings.detail
     history.error = findings.error
     history.failing_since_run_id = (history.failing_since_run_id or run_id) if findings.error else None
     if visit.replies:
         history.status, history.fetched_at = visit.replies[-1].status, visit.replies[-1].at
     elif findings.error or findings.reason:
         history.status = None
+    history.revisit_at = None
     if node.state == State.IMPORTED and not findings.body:
         return
     if findings.state:
         node.state = findings.state
         history.latest_body_id = body_ids[findings.body.hash] if findings.body else None
         history.body_id = history.body_id or history.latest_body_id  # a new page need not wait
-        _note_reply(visit, history, keep_validators=findings.state in _CACHEABLE)
+        _note_reply(visit, history, keep_validators=findings.state in _CACHEABLE or findings.reason == Skip.FILE_TYPE)
     else:
         _keep_last_good(findings, node, history)
-    if visit.replies and not findings.error and settings.revisit == "adaptive":
-        _plan_revisit(history, settings, has_changed=history.latest_body_id != old_body_id)
-    elif findings.error or findings.state:
-        history.revisit_at = None
+    if is_recheck and node.state == State.FETCHED:
+        node.state = State.KEPT
+
+    settings, is_kept = site_pass.site.settings, node.state == State.KEPT
+    is_gone = node.state == State.GONE and not history.body_id
+    is_answer = is_gone or not (findings.error or findings.reason == Skip.PRIVATE_ADDRESS)
+    if visit.replies and (is_kept or (is_answer and settings.revisit != "always")):
+        history.revisit_seconds, history.revisit_at = next_wait(history.revisit_seconds, settings, is_kept=is_kept)
 
 
 def _note_reply(visit: Visit, history: History, *, keep_validators: bool) -> None:
@@ -146,10 +156,3 @@ def _keep_last_good(findings: Findings, node: Node, history: History) -> None:
         node.state = State.FAILED
     if findings.links:  # only a full response can show which of the stored links are gone
         history.etag = history.last_modified = None
-
-
-def _plan_revisit(history: History, settings: CrawlSettings, *, has_changed: bool) -> None:
-    least, most = (hours * 3600 for hours in settings.revisit_hours)
-    seconds = (history.revisit_seconds or least) * (0.5 if has_changed else 2)
-    history.revisit_seconds = min(max(seconds, least), most)
-    history.revisit_at = stamp(datetime.now(UTC) + timedelta(seconds=history.revisit_seconds * REVISIT_MARGIN))

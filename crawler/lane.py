@@ -11,13 +11,13 @@ import trio
 from siteseek.crawldb.media import document_type, is_vague, media_type
 from siteseek.crawler.backlog import Backlog
 from siteseek.crawler.discover.links import read_directives
-from siteseek.crawler.discover.sitemaps import MAX_LISTING_BYTES
+from siteseek.crawler.discover.sitemaps import MAX_LISTING_BYTES, USUAL_SITEMAP
 from siteseek.crawler.fetch.client import BodyLimits, Reply
 from siteseek.crawler.fetch.host import REDIRECT_STATUSES, HostSession, Robots, location_of, trouble_of
 from siteseek.crawler.fetch.robots import product_token, sitemaps_in, text_of
 from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 from siteseek.crawler.urls import absolute, origin_of, without_tracking
-from siteseek.crawler.visits import Findings, LaneKey, Target, Visit
+from siteseek.crawler.visits import Findings, LaneKey, Links, Target, Visit
 
 
 class Lane:
@@ -86,7 +86,8 @@ class Lane:
             self._session.obey_crawl_delay(robots.rules)
             sitemaps = filter(None, (absolute(origin, href) for href in sitemaps_in(robots.rules)))
             state = None if robots.is_refused else State.FETCHED
-            visit.findings = Findings(state, links=dict.fromkeys(sitemaps, (LinkKind.LISTING, "")))
+            links: Links = dict.fromkeys(sitemaps, (LinkKind.LISTING, ""))
+            visit.findings = Findings(state, links=links or {origin + USUAL_SITEMAP: (LinkKind.GUESSED, "")})
             visit.robots_text = text_of(robots.rules)
         else:
             visit.findings = _robots_failure(robots, self._session.host.given_up)
@@ -133,6 +134,8 @@ class Lane:
         """None if the body has to be read first."""
         if isinstance(reply.error, Skip):
             return Findings(State.SKIPPED, reason=reply.error, detail=reply.detail)
+        if reply.error == Failure.TOO_LARGE and target.url.lower().endswith(".zip"):  # most likely a program
+            return Findings(State.SKIPPED, reason=Skip.FILE_TYPE, detail=f"an archive, and {reply.detail}")
         if reply.error:
             return Findings(error=reply.error, detail=reply.detail)
         if reply.status in (200, 203):
@@ -159,7 +162,10 @@ class Lane:
         if kind := document_type(content_type):
             return kind in ("html", "text", *self._settings.content_types)  # text may turn out to be Markdown
         media = media_type(content_type)
-        return is_vague(content_type) or (media.endswith(("xml", "gzip")) and not media.startswith("image/"))
+        if media.startswith(("image/", "audio/", "video/", "font/")) or media.endswith(("script", "css", "wasm")):
+            return False
+        # Servers have many names for an Office file, which its bytes then tell.
+        return is_vague(content_type) or media.startswith("application/") or media.endswith(("xml", "json", "yaml"))
 
 
 def _etags(etag: str | None) -> str | None:

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from siteseek.crawldb.bodies import store_bodies
+from siteseek.crawler.discover.sitemaps import USUAL_SITEMAP
 from siteseek.crawler.fetch_log import apply_visit, load_histories, save_fetches, save_histories
-from siteseek.crawler.frontier import graph
+from siteseek.crawler.frontier import graph, revisits
 from siteseek.crawler.frontier.follower import LinkFollower
 from siteseek.crawler.frontier.graph import Node
 from siteseek.crawler.frontier.outbox import ForwardedLinks
@@ -34,15 +35,18 @@ class Recorder:
         histories = load_histories(connection, [node.id for node in nodes.values()])
         found = [self._corrected(connection, v, nodes[v.target.url], self._passes[v.lane.site]) for v in visits]
         body_ids = store_bodies(connection, [findings.body for findings in found if findings.body])
-        sources, added = [], {}
+        sources, added, fetched = [], {}, []
         for visit, findings in zip(visits, found, strict=True):
             node, site_pass, visit.findings = nodes[visit.target.url], self._passes[visit.lane.site], findings
             may_have_links = node.visited_run_id or node.state == State.IMPORTED
             old_links = graph.links_from(connection, node.id) if may_have_links else {}
-            apply_visit(body_ids, self._run_id, site_pass.site.settings, visit, findings, node, histories[node.id])
+            apply_visit(body_ids, self._run_id, site_pass, visit, findings, node, histories[node.id])
             links = _links_after(findings, old_links)
             added[node.id] = graph.drop_stale_links(connection, node.id, old_links, links)
-            sources.append((node, links, visit.target.redirects))
+            is_reached = site_pass.covers(node.reached_run_id)  # a kept page's links are as old as it is
+            sources.append((node, links if is_reached else _only_redirects(links), visit.target.redirects))
+            if findings.state and is_reached and site_pass.site.settings.revisit != "always":
+                fetched.append((visit, site_pass, old_links, added[node.id]))
             self._refund_and_log(visit, findings, node, site_pass)
         graph.save_paths(connection, nodes.values())
         save_histories(connection, list(histories.values()))
@@ -53,6 +57,8 @@ class Recorder:
         graph.add_links(connection, added)
         self._follower.follow(connection, sources)
         self._frontier.flush(connection)
+        for one in fetched:
+            _call_for_more(connection, *one)
 
     def receive(
         self, connection: sqlite3.Connection, messages: list[ForwardedLinks], site_ids: Mapping[str, int]
@@ -85,21 +91,23 @@ class Recorder:
         if findings.state in (None, State.REDIRECT) and findings.redirect:
             return self._check_redirect(connection, visit, findings, node, site_pass)
         if node.role == Role.LISTING or State.LISTING in (findings.state, node.state):
-            return self._check_listing(findings, node)
+            return self._check_listing(findings, node, site_pass)
         return findings
 
-    def _check_listing(self, findings: Findings, node: Node) -> Findings:
+    def _check_listing(self, findings: Findings, node: Node, site_pass: Pass) -> Findings:
         if findings.state in (State.FETCHED, State.NOINDEX, State.OFF_TOPIC):
             if node.state == State.LISTING:  # an error page, most likely, and no sign that its pages are gone
                 return Findings(error=Failure.UNREADABLE, detail="it is no longer a sitemap or feed")
-            if not self._scope.site_of(node.url):
+            if not self._scope.site_of(node.url) or node.url.endswith(USUAL_SITEMAP):
                 return Findings(State.SKIPPED, reason=Skip.FILE_TYPE, detail="not a sitemap or feed")
             node.role = Role.PAGE
             return findings
         node.role = Role.LISTING
         # One sitemap may list a million URLs for the rest of a large host.
-        links = findings.links.items()
-        return replace(findings, links={u: one for u, one in links if one[0] != "listed" or self._scope.site_of(u)})
+        links = {u: one for u, one in findings.links.items() if one[0] != "listed" or self._scope.site_of(u)}
+        if site_pass.site.settings.revisit == "always":  # storing each new lastmod would only cost a reindex
+            links = {url: (kind, text * (kind == LinkKind.GUESSED)) for url, (kind, text) in links.items()}
+        return replace(findings, links=links)
 
     def _check_redirect(
         self, connection: sqlite3.Connection, visit: Visit, findings: Findings, node: Node, site_pass: Pass
@@ -133,3 +141,17 @@ def _links_after(findings: Findings, old_links: Links) -> Links:
     if findings.redirect:
         old_links = {url: link for url, link in old_links.items() if link[0] != LinkKind.REDIRECT}
     return old_links | findings.links
+
+
+def _only_redirects(links: Links) -> Links:
+    return {url: link for url, link in links.items() if link[0] == LinkKind.REDIRECT}
+
+
+def _call_for_more(connection: sqlite3.Connection, visit: Visit, site_pass: Pass, old: Links, added: Links) -> None:
+    assert visit.findings
+    if visit.findings.state == State.LISTING:
+        listed = {url: link for url, link in added.items() if link[0] != LinkKind.GUESSED}
+        revisits.call_for_modified(connection, old, listed)
+    if old and added:
+        links, failed_before = visit.findings.links, visit.target.failed_before
+        revisits.call_for_next_page(connection, site_pass, links, failed_before=failed_before)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from siteseek.crawldb.patterns import check_pattern
 
-DOCUMENT_TYPES = ("html", "pdf", "docx", "xlsx", "pptx", "text", "markdown")
+DOCUMENT_TYPES = ("html", "pdf", "docx", "xlsx", "pptx", "text", "markdown", "doc", "xls", "ppt", "ofd", "zip")
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,10 @@ class CrawlSettings:
     topic_threshold: float = 0.5
     topic_hops: int = 2
     records_only: bool = False
+    unlinked: Literal["auto", "keep", "remove"] = "auto"
     # When
     schedule: str = ""
-    revisit: Literal["always", "adaptive"] = "always"
+    revisit: Literal["always", "adaptive", "new"] = "always"
     revisit_hours: tuple[float, float] = (1.0, 720.0)
     # Manners
     user_agent: str = "siteseek/1.0"

@@ -14,6 +14,7 @@ class Role(StrEnum):
 class State(StrEnum):
     QUEUED = "queued"
     FETCHED = "fetched"
+    KEPT = "kept"  # nothing links to it any more, and it stays searchable
     LISTING = "listing"
     REDIRECT = "redirect"
     NOINDEX = "noindex"
@@ -63,6 +64,7 @@ class Failure(StrEnum):
 
 class LinkKind(StrEnum):
     LINK = "link"
+    GUESSED = "guessed"  # read from a script or a JSON list, so it may be no link at all
     NOFOLLOW = "nofollow"
     REDIRECT = "redirect"
     LISTING = "listing"  # to a sitemap or feed

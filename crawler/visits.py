@@ -25,9 +25,9 @@ class Target(NamedTuple):
     redirects: int = 0  # how many in a row led here
     etag: str | None = None
     last_modified: str | None = None
-    is_due: bool = True
     failed_before: bool = False
     is_new: bool = False  # it has no body stored
+    is_due: bool = True
 
 
 @dataclass(slots=True)

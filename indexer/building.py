@@ -27,6 +27,7 @@ from siteseek.indexer.text.tokenizer import Words, read_words
 MAX_INBOUND = 5000
 MAX_LINK_TEXT_CHARACTERS = 200
 
+_FIGURE = re.compile(r"\d+")
 _URL_NOISE = re.compile(r"^[^/]*//[^/]*|(/index)?\.[a-z]{2,5}(?=$|\?)")  # the origin, and the file type
 
 
@@ -60,7 +61,7 @@ def site_key(name: str) -> int:
 def _read_texts(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Array, Words]:
     rows = connection.execute(
         """SELECT id, text_hash, coalesce(CAST(strftime('%s', published) AS INTEGER), ?),
-                  published_from IS 'page', title, sections, text
+                  published_from IS 'page', kind, title, sections, text
            FROM pages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id""",
         (UNDATED, url_ids),
     ).fetchall()
@@ -70,8 +71,15 @@ def _read_texts(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Ar
     words = read_words(texts, len(TEXT_FIELDS))
     facts = np.zeros(len(rows), FACTS["text"])
     page_ids, facts["text_hash"], facts["published"], facts["stated"] = _columns([row[:4] for row in rows], 4)
-    facts["lengths"], facts["fingerprint"] = words.lengths, fingerprints(words, facts["text_hash"])
+    particulars = np.array([_particulars(kind, title, text) for *_, kind, title, _, text in rows], np.int64)
+    facts["lengths"], facts["fingerprint"] = words.lengths, fingerprints(words, facts["text_hash"], particulars)
     return page_ids, facts, words
+
+
+def _particulars(kind: str, title: str, text: str) -> int:
+    """What near duplicates must share. Notices are often one form, filled in with another title and other figures."""
+    figures = _FIGURE.findall(text) if kind == "article" else []
+    return site_key(" ".join([title, *figures]))
 
 
 def _read_links(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Array, Words]:
@@ -101,7 +109,7 @@ def _links_to(connection: sqlite3.Connection, page_id: int, host: str) -> list[t
     for target in targets:
         for from_id, is_redirect, text in connection.execute(
             """SELECT from_id, kind = 'redirect', text FROM links WHERE to_id = ?1 AND from_id != ?2
-               AND (kind = 'link'
+               AND (kind IN ('link', 'guessed')
                     OR kind = 'redirect' AND ?1 = ?2 AND (SELECT host FROM urls WHERE id = from_id) = ?3)
                LIMIT ?4""",
             (target, page_id, host, MAX_INBOUND),

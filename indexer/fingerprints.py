@@ -16,8 +16,8 @@ MIN_WORDS = 100  # a shorter text leaves too many bins empty to judge
 NEAR_BITS = 6
 
 
-def fingerprints(words: Words, text_hashes: Array) -> Array:
-    """Two uint64 for each page, from its last field. A short one gets noise, which is near to nothing."""
+def fingerprints(words: Words, text_hashes: Array, keys: Array) -> Array:
+    """Two uint64 for each page, from its last field. A short one is near to nothing, and so are pages of two keys."""
     lengths = words.lengths[:, -1]
     sizes = np.where(lengths >= MIN_WORDS, lengths - 2, 0)
     hashes = (words.hashes * MIX ^ words.hashes * MIX >> 32)[words.numbers]
@@ -27,9 +27,14 @@ def fingerprints(words: Words, text_hashes: Array) -> Array:
     least = np.full(len(sizes) * BINS, 1 << 32, np.uint64)
     np.minimum.at(least, bins, runs >> 26 & 0xFFFFFFFF)
     kept = (least & 3).reshape(-1, 2, BINS // 2) << np.arange(0, BINS, 2, dtype=np.uint64)
-    noise = text_hashes.astype(np.uint64)[:, None] * MIX * np.array([1, MIX], np.uint64)
-    noise = (noise ^ noise >> 32) * MIX
-    return np.asarray(np.where(sizes[:, None] > 0, np.bitwise_or.reduce(kept, axis=2), noise))
+    return np.asarray(
+        np.where(sizes[:, None] > 0, np.bitwise_or.reduce(kept, axis=2) ^ _noise(keys), _noise(text_hashes))
+    )
+
+
+def _noise(hashes: Array) -> Array:
+    noise = hashes.astype(np.uint64)[:, None] * MIX * np.array([1, MIX], np.uint64)
+    return np.asarray((noise ^ noise >> 32) * MIX)
 
 
 def are_near(fingerprints: Array, others: Array) -> Array:

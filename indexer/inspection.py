@@ -14,7 +14,7 @@ from siteseek.indexer.arrays import Array, starts_of
 from siteseek.indexer.building import read_pages
 from siteseek.indexer.fingerprints import are_near
 from siteseek.indexer.inversion import terms_of_words
-from siteseek.indexer.segments import AFTER_ALL_TERMS, ANALYSIS_MARK, Kind, Segment
+from siteseek.indexer.segments import AFTER_ALL_TERMS, ANALYSIS_MARK, INDEX_VERSION, VERSION_MARK, Kind, Segment
 from siteseek.indexer.stage import QUEUES
 from siteseek.indexer.text.analysis import ANALYSIS_VERSION, analyser
 
@@ -26,6 +26,8 @@ def index_problems(connection: sqlite3.Connection) -> list[str]:
     version, _, stemmer = (read_mark(connection, ANALYSIS_MARK) or f"{ANALYSIS_VERSION} none").partition(" ")
     if version != str(ANALYSIS_VERSION):
         return ["The index was built by another release of siteseek."]
+    if read_mark(connection, ANALYSIS_MARK) and read_mark(connection, VERSION_MARK) != str(INDEX_VERSION):
+        return []  # the next job indexes every page again
     try:
         return [problem for kind in QUEUES for problem in _problems(connection, kind, stemmer)]
     except (ZstdError, struct.error, ValueError, IndexError, TypeError, KeyError) as error:

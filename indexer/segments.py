@@ -32,12 +32,14 @@ FACTS: dict[Kind, np.dtype[np.void]] = {
     ),
     "links": np.dtype([("lengths", "<u4", (len(LINK_FIELDS),)), ("inbound", "<u4"), ("depth", "<u4"), ("site", "<i8")]),
 }
+INDEX_VERSION = 2  # raise it when a page would be indexed otherwise, and the old postings can still be searched
 AFTER_ALL_TERMS = "\U0010ffff"
 
 # Names in the `marks` table.
 GENERATION_MARK = "index_generation"  # new at each commit that a searcher must notice
 ANALYSIS_MARK = "index_analysis"
 LEXICON_MARK = "index_lexicon"
+VERSION_MARK = "index_version"
 
 
 class Segment(NamedTuple):

@@ -16,7 +16,7 @@ from siteseek.indexer import segments
 from siteseek.indexer.building import Batch, NewSegment, build_segment
 from siteseek.indexer.inversion import MAX_PAGES
 from siteseek.indexer.merging import merge, next_merge, sweep
-from siteseek.indexer.segments import ANALYSIS_MARK, LEXICON_MARK, Kind
+from siteseek.indexer.segments import ANALYSIS_MARK, INDEX_VERSION, LEXICON_MARK, VERSION_MARK, Kind
 from siteseek.indexer.settings import IndexSettings
 from siteseek.indexer.text.analysis import ANALYSIS_VERSION
 from siteseek.indexer.text.lexicon import Lexicon, read_lexicon
@@ -89,6 +89,11 @@ def _adopt(db: Database, lexicon: Lexicon) -> None:
             read_mark(connection, ANALYSIS_MARK),
             read_mark(connection, LEXICON_MARK),
         )
+        is_current = read_mark(connection, VERSION_MARK) == str(INDEX_VERSION)
+    if not is_current:  # the old segments answer until their pages are replaced
+        with db.write() as connection:
+            connection.execute("INSERT OR IGNORE INTO index_queue (url_id) SELECT id FROM pages")
+            write_mark(connection, VERSION_MARK, str(INDEX_VERSION))
     if (stored_analysis, stored_lists) != (analysis, lists):
         with db.write() as connection:
             if stored_analysis != analysis:
@@ -154,7 +159,7 @@ def _redirect_targets(connection: sqlite3.Connection, url_ids: list[int]) -> lis
     """The pages that these URLs redirect to, and so pass their links to."""
     rows = connection.execute(
         """SELECT to_id FROM links JOIN pages ON pages.id = to_id
-           WHERE from_id IN (SELECT value FROM json_each(?)) AND kind = 'redirect'""",
+           WHERE from_id IN (SELECT value FROM json_each(?)) AND links.kind = 'redirect'""",
         (json.dumps(url_ids),),
     )
     return [to_id for (to_id,) in rows]

@@ -6,8 +6,9 @@ Keeping drafts means that a change of template costs no parsing.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,7 +16,10 @@ import orjson
 
 from siteseek.crawldb.bodies import compress, unpack
 from siteseek.crawldb.errors import Unreadable
-from siteseek.parser.page import Page, as_block
+from siteseek.crawldb.media import file_name_in
+from siteseek.crawldb.times import stamp
+from siteseek.parser.attachments import best_title
+from siteseek.parser.page import Block, Page, as_block
 from siteseek.parser.settings import ParseSettings
 from siteseek.parser.store import PageRow, page_row
 from siteseek.parser.template import hash_blocks, without_template
@@ -42,23 +46,32 @@ class Draft(NamedTuple):
     block_hashes: bytes | None = None
     page: bytes | None = None
     records: tuple[tuple[str, str], ...] = ()  # the set's name, and the item as JSON
+    kind: str | None = None
+    published: str | None = None
+    series: str | None = None
+    part: int | None = None
 
 
 class Unfinished(NamedTuple):
     url_id: int
     url: str
     host: str
-    last_modified: str | None
+    headers: str | None  # JSON pairs
     first_fetched_at: str | None
-    page: bytes
+    parts: list[bytes]  # its draft, and those of the article's later pages
+    link_text: str
+    found_on: str
     template: frozenset[str]
+    time_zone: str
 
 
 def make_draft(source: Source) -> Draft:
     from siteseek.parser.document import parse_document  # only workers need it
 
     return _draft_of(
-        lambda: parse_document(unpack(source.content), source.content_type, source.url, source.settings),
+        lambda: parse_document(
+            unpack(source.content), source.content_type, source.url, source.settings, guess_title=False
+        ),
         source.records_only,
     )
 
@@ -76,23 +89,47 @@ def _draft_of(parse: Callable[[], Parsed], records_only: bool) -> Draft:
     except Unreadable as error:
         return Draft(str(error))
     records = tuple((name, json.dumps(item, ensure_ascii=False)) for name, item in parsed.records)
-    if records_only or not (parsed.page.title or parsed.page.blocks):
-        return Draft(None, parsed.misses, records=records)
-    return Draft(None, parsed.misses, hash_blocks(parsed.page.blocks), _freeze(parsed.page), records)
+    page = parsed.page
+    draft = Draft(None, parsed.misses, None, None, records, page.kind, _stamp(page.published), *parsed.part or ())
+    if records_only or not (page.title or page.blocks):
+        return draft._replace(series=None, part=None)
+    return draft._replace(block_hashes=hash_blocks(page.blocks), page=_freeze(page))
+
+
+def _stamp(moment: datetime | None) -> str | None:
+    return stamp(moment) if moment else None
 
 
 def finish_drafts(drafts: list[Unfinished]) -> list[PageRow]:
-    return [
-        page_row(
-            one.url_id,
-            one.url,
-            one.host,
-            without_template(thaw(one.page), one.template),
-            last_modified=one.last_modified,
-            first_fetched_at=one.first_fetched_at,
-        )
-        for one in drafts
-    ]
+    return list(map(_finished, drafts))
+
+
+def _finished(draft: Unfinished) -> PageRow:
+    page, *later = (without_template(thaw(part), draft.template) for part in draft.parts)
+    headers = dict(orjson.loads(draft.headers or "[]"))
+    if later:
+        page = replace(page, blocks=_joined(page, later))
+    if not page.title:
+        name = file_name_in(headers.get("content-disposition", ""))
+        page = replace(page, title=best_title(page, draft.link_text, name) if page.kind == "document" else "")
+    row = page_row(
+        draft.url_id,
+        draft.url,
+        draft.host,
+        page,
+        last_modified=headers.get("last-modified"),
+        first_fetched_at=draft.first_fetched_at,
+        time_zone=draft.time_zone,
+    )
+    domain = re.sub(r"^www\.|:\d+$", "", draft.host)
+    return row._replace(source=row.source or domain, found_on=draft.found_on)
+
+
+def _joined(first: Page, later: list[Page]) -> tuple[Block, ...]:
+    """Each page repeats the headline and the byline. Its anchors lead nowhere from the first page's address."""
+    seen = {block.text for block in first.blocks}
+    more = [block._replace(anchor="") for page in later for block in page.blocks if block.text not in seen]
+    return (*first.blocks, *more)
 
 
 def _freeze(page: Page) -> bytes:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 BLOCK_SEPARATOR = "\n"
+
+# An article is dated, a list links to articles, and a document is a file that is not HTML. People query these words.
+Kind = Literal["article", "list", "document", "page"]
 
 
 class Block(NamedTuple):
@@ -43,6 +46,7 @@ class Page:
     source: str = ""
     language: str = ""
     canonical: str = ""
+    kind: Kind = "page"
 
     @property
     def text(self) -> str:

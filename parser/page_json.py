@@ -28,6 +28,8 @@ class StoredPage:
     source: str
     language: str
     canonical: str
+    kind: str  # article, list, document or page
+    found_on: str  # of a document: the page that links to it
     sections: list[Section]
     text: str
 
@@ -40,6 +42,8 @@ def page_as_json(row: PageRow) -> dict[str, Any]:
         "published_from": row.published_from,
         "breadcrumb": row.breadcrumb,
         **{key: getattr(row, key) for key in FACTS},
+        "kind": row.kind,
+        "found_on": row.found_on,
         "sections": [dict(zip(SECTION_KEYS, one, strict=True)) for one in json.loads(row.sections)],
         "text": row.text,
     }

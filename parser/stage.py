@@ -19,10 +19,12 @@ from siteseek.crawldb.bulk import insert_rows
 from siteseek.crawldb.connections import Database
 from siteseek.crawldb.marks import digest_of, read_mark, write_mark
 from siteseek.crawldb.queues import Ticket
+from siteseek.crawldb.rows import column
 from siteseek.crawldb.wording import counted
 from siteseek.crawldb.worker_main import Failed
 from siteseek.crawldb.workers import Workers
 from siteseek.parser import template
+from siteseek.parser.attachments import note_links
 from siteseek.parser.drafts import Draft, Source, Unfinished, draft_tree, finish_drafts, make_draft, thaw
 from siteseek.parser.settings import RULES_VERSION, ParseSettings
 from siteseek.parser.store import expect_reparse, put_pages, remove_pages
@@ -52,9 +54,11 @@ class ToFinish(NamedTuple):
     url: str
     host: str
     is_imported_text: bool  # such a page has no body, and needs none
-    last_modified: str | None
+    headers: str | None
     first_fetched_at: str | None
-    is_reparsed: bool  # for a reason of ours, from the body that the page came from
+    series: str | None
+    link_text: str
+    found_on: str
     blob: bytes | None  # the draft
 
 
@@ -68,6 +72,7 @@ class ParseStage:
     settings: ParseSettings
     workers: Workers
     records_only: Collection[str] = ()  # names of sites
+    time_zone: str = ""
     _troubles: Counter[str] = field(default_factory=Counter)
     _examples: dict[str, str] = field(default_factory=dict)
     _early: dict[tuple[str, str], Draft] = field(default_factory=dict)  # by URL and the body's hash
@@ -85,6 +90,10 @@ class ParseStage:
         self.make_drafts(keep_going)
         if keep_going():
             self._learn_templates()
+            with self.db.write() as connection:
+                renamed = note_links(connection)
+                expect_reparse(connection, "internal", renamed)
+                queues.enqueue(connection, "page_queue", renamed)
             self._finish_pages(keep_going)
 
     def conclude(self) -> None:
@@ -120,14 +129,13 @@ class ParseStage:
         return Source(row.url, row.blob, row.content_type, self.settings, row.site in self.records_only)
 
     def notice_new_rules(self) -> bool:
-        """Queue every page if the settings or the parser have changed. Tells whether an upgrade is under way."""
-        rules = digest_of(self.settings, sorted(self.records_only))
+        """Queue every page if the settings or the parser have changed. Tells whether that is under way."""
+        rules = digest_of(self.settings, sorted(self.records_only), self.time_zone)
         with self.db.write() as connection:
             is_upgrade = read_mark(connection, "parser_version") != str(RULES_VERSION)
-            if is_upgrade:
-                write_mark(connection, "parser_version", str(RULES_VERSION))
-                expect_reparse(connection)
             if is_upgrade or read_mark(connection, "parse_rules") != rules:
+                expect_reparse(connection, "internal" if is_upgrade else "rules")
+                write_mark(connection, "parser_version", str(RULES_VERSION))
                 write_mark(connection, "parse_rules", rules)
                 connection.execute("INSERT OR IGNORE INTO parse_queue (url_id) SELECT url_id FROM drafts")
             return bool(connection.execute("SELECT 1 FROM reparsing").fetchone())
@@ -158,7 +166,19 @@ class ParseStage:
                 self._count_troubles(row.url, [f"The last text was kept{again}, since {draft.reason},"])
             elif draft:
                 misses = json.dumps(draft.misses, ensure_ascii=False) if draft.misses else None
-                stored.append((*place, draft.error, misses, draft.block_hashes, draft.page))
+                stored.append(
+                    (
+                        *place,
+                        draft.error,
+                        misses,
+                        draft.block_hashes,
+                        draft.page,
+                        draft.kind,
+                        draft.published,
+                        draft.series,
+                        draft.part,
+                    )
+                )
                 records += [(row.url_id, position, *record) for position, record in enumerate(draft.records)]
                 self._count_troubles(row.url, _troubles_of(row.url, draft))
             # A body that was not kept cannot be parsed again: what was made of it stays.
@@ -167,19 +187,22 @@ class ParseStage:
             if not (isinstance(draft, Failed) and draft.is_transient):
                 served.append(row)
         with self.db.write() as connection:
+            other_parts = _other_parts(connection, replaced)
             for table in ("drafts", "records"):
                 connection.execute(
                     f"DELETE FROM {table} WHERE url_id IN (SELECT value FROM json_each(?))", (json.dumps(replaced),)
                 )
             into = "INSERT INTO drafts (url_id, body_id, host, sample_key, error"
-            insert_rows(connection, f"{into}, misses, block_hashes, page) VALUES {{}}", stored)
+            insert_rows(
+                connection, f"{into}, misses, block_hashes, page, kind, published, series, part) VALUES {{}}", stored
+            )
             insert_rows(
                 connection,
                 f"{into}) VALUES {{}} ON CONFLICT DO UPDATE SET body_id = excluded.body_id, error = excluded.error",
                 failed,
             )
             insert_rows(connection, "INSERT INTO records (url_id, position, name, data) VALUES {}", records)
-            queues.enqueue(connection, "page_queue", replaced)
+            queues.enqueue(connection, "page_queue", {*replaced, *other_parts, *_other_parts(connection, replaced)})
             queues.served(connection, "parse_queue", _tickets(served))
 
     def _count_troubles(self, url: str, troubles: list[str]) -> None:
@@ -197,29 +220,50 @@ class ParseStage:
         template_of = lru_cache(1000)(partial(_template_of, self.db))
         batches = self._batches(
             ToFinish,
-            """SELECT url_id, ticket, url, urls.host, state = 'imported' AND urls.body_id IS NULL,
-                      (SELECT json_extract(value, '$[1]') FROM json_each(headers)
-                       WHERE json_extract(value, '$[0]') = 'last-modified'),
-                      first_fetched_at,
-                      EXISTS (SELECT 1 FROM reparsing WHERE url_id = urls.id AND body_id = drafts.body_id), page
-               FROM page_queue JOIN urls ON urls.id = url_id LEFT JOIN drafts USING (url_id)""",
+            """SELECT url_id, ticket, url, urls.host, state = 'imported' AND urls.body_id IS NULL, headers,
+                      first_fetched_at, series, coalesce(link_text, ''), coalesce(found_on, ''), page
+               FROM page_queue JOIN urls ON urls.id = url_id
+               LEFT JOIN drafts USING (url_id) LEFT JOIN attachments USING (url_id)""",
             keep_going,
         )
 
         def task_of(rows: list[ToFinish]) -> list[Unfinished]:
             return [
-                Unfinished(r.url_id, r.url, r.host, r.last_modified, r.first_fetched_at, r.blob, template_of(r.host))
-                for r in rows
-                if r.blob
+                Unfinished(
+                    *(row.url_id, row.url, row.host, row.headers, row.first_fetched_at, parts),
+                    *(row.link_text, row.found_on, template_of(row.host), self.time_zone),
+                )
+                for row in rows
+                if (parts := self._parts_of(row))
             ]
 
         for rows, pages in self.workers.map(finish_drafts, batches, task_of):
-            reparsed = {row.url_id for row in rows if row.is_reparsed}
-            gone = [row.url_id for row in rows if not (row.blob or row.is_imported_text)]
+            gone = {row.url_id for row in rows if not row.is_imported_text} - {page.id for page in pages}
             with self.db.write() as connection:
-                put_pages(connection, self.run_id, pages, unlisted=reparsed)
-                remove_pages(connection, self.run_id, gone, unlisted=reparsed)
+                put_pages(connection, self.run_id, pages)
+                remove_pages(connection, self.run_id, gone)
                 queues.served(connection, "page_queue", _tickets(rows))
+
+    def _parts_of(self, row: ToFinish) -> list[bytes]:
+        """The drafts that make up the row's page. An article's later pages have none, as they join its first."""
+        if not row.series:
+            return [row.blob] if row.blob else []
+        with self.db.read() as connection:
+            parts = connection.execute(
+                "SELECT url_id, page FROM drafts JOIN urls ON id = url_id WHERE series = ? ORDER BY part, url",
+                (row.series,),
+            ).fetchall()
+        return [page for _, page in parts] if parts[0][0] == row.url_id else []
+
+
+def _other_parts(connection: sqlite3.Connection, url_ids: list[int]) -> list[int]:
+    """The pages of the articles that these are pages of."""
+    return column(
+        connection,
+        """SELECT other.url_id FROM json_each(?) CROSS JOIN drafts ON drafts.url_id = value
+           JOIN drafts AS other ON other.series = drafts.series""",
+        (json.dumps(url_ids),),
+    )
 
 
 def _troubles_of(url: str, draft: Draft) -> list[str]:
@@ -268,6 +312,7 @@ def _learn_template(connection: sqlite3.Connection, host: str) -> None:
         (host,),
     )
     touched = [url_id for url_id, hashes in others if not moved.isdisjoint(template.hashes_in(hashes))]
+    expect_reparse(connection, "internal", touched)
     queues.enqueue(connection, "page_queue", touched)
 
 

@@ -5,16 +5,18 @@ from __future__ import annotations
 import hashlib
 import json
 import sqlite3
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 from siteseek.crawldb.times import stamp
 from siteseek.parser.page import Page
 
+Cause = Literal["rules", "internal"]  # of deriving a page again from the same body
 Version = tuple[str, str] | None  # a title and a text, or no page
 
 
@@ -35,6 +37,8 @@ class PageRow(NamedTuple):
     description: str
     sections: str
     text: str
+    kind: str = "page"
+    found_on: str = ""
 
 
 _COLUMNS = ", ".join(PageRow._fields)
@@ -42,8 +46,19 @@ _IDS = "(SELECT value FROM json_each(?))"
 
 
 def page_row(
-    url_id: int, url: str, host: str, page: Page, *, last_modified: str | None, first_fetched_at: str | None
+    url_id: int,
+    url: str,
+    host: str,
+    page: Page,
+    *,
+    last_modified: str | None,
+    first_fetched_at: str | None,
+    time_zone: str = "",
 ) -> PageRow:
+    """`time_zone` is that of a time which the page states with none."""
+    published = page.published
+    if published and time_zone and not published.tzinfo:
+        published = published.replace(tzinfo=ZoneInfo(time_zone))
     text, sections = page.text, page.sections
     digest = hashlib.sha256((text or page.title).encode()).digest()
     return PageRow(
@@ -52,7 +67,7 @@ def page_row(
         host,
         page.title,
         " > ".join(page.breadcrumb),
-        *_publication(page.published, last_modified, first_fetched_at),
+        *_publication(published, last_modified, first_fetched_at),
         page.language,
         page.author,
         page.source,
@@ -61,6 +76,7 @@ def page_row(
         page.description,
         json.dumps(sections, ensure_ascii=False) if sections else "[]",
         text,
+        page.kind,
     )
 
 
@@ -81,13 +97,8 @@ def _publication(
     return first_fetched_at, None, "first_fetch" if first_fetched_at else None
 
 
-def put_pages(
-    connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRow], unlisted: Container[int] = ()
-) -> None:
-    """A page that is as it was is not written, and so not indexed again. Ids must be distinct.
-
-    What happens to the pages in `unlisted` is not recorded in `changes`.
-    """
+def put_pages(connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRow]) -> None:
+    """A page that is as it was is not written, and so not indexed again. Ids must be distinct."""
     stored = connection.execute(f"SELECT {_COLUMNS} FROM pages WHERE id IN {_IDS}", (_ids(r.id for r in rows),))
     old = {row[0]: PageRow(*row) for row in stored}
     rows = [row for row in rows if row.id not in old or _essence(row) != _essence(old[row.id])]
@@ -96,48 +107,59 @@ def put_pages(
             ON CONFLICT DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in PageRow._fields[3:])}""",
         rows,
     )
-    steps = {row.id: (_version(old.get(row.id)), _version(row)) for row in rows if row.id not in unlisted}
-    _note_changes(connection, run_id, steps)
+    rolled = {row.id for row in rows if (was := old.get(row.id)) and (was.kind, was.title) == ("list", row.title)}
+    steps = {row.id: (_version(old.get(row.id)), _version(row)) for row in rows}
+    _note_changes(connection, run_id, steps, unlisted={row.id for row in rows if row.kind == "list"} & rolled)
 
 
-def remove_pages(
-    connection: sqlite3.Connection, run_id: int, url_ids: Iterable[int], unlisted: Container[int] = ()
-) -> None:
+def remove_pages(connection: sqlite3.Connection, run_id: int, url_ids: Iterable[int]) -> None:
     removed = connection.execute(f"DELETE FROM pages WHERE id IN {_IDS} RETURNING id, title, text", (_ids(url_ids),))
-    _note_changes(
-        connection,
-        run_id,
-        {one: ((title, text), None) for one, title, text in removed.fetchall() if one not in unlisted},
-    )
+    _note_changes(connection, run_id, {url_id: ((title, text), None) for url_id, title, text in removed.fetchall()})
 
 
-def expect_reparse(connection: sqlite3.Connection) -> None:
-    """Call this before every body is parsed again for a reason of ours, so that `changes` does not list the result."""
+def expect_reparse(connection: sqlite3.Connection, cause: Cause, url_ids: Iterable[int] | None = None) -> None:
+    """Call this before pages, by default all, are derived again from the bodies that they came from."""
     connection.execute(
-        """INSERT OR IGNORE INTO reparsing (url_id, body_id)
-           SELECT url_id, body_id FROM drafts WHERE url_id NOT IN (SELECT url_id FROM page_queue)"""
+        f"""INSERT OR IGNORE INTO reparsing (url_id, body_id, cause)
+            SELECT url_id, body_id, ? FROM drafts WHERE url_id NOT IN (SELECT url_id FROM page_queue)
+            {"" if url_ids is None else f"AND url_id IN {_IDS}"}""",
+        (cause,) if url_ids is None else (cause, _ids(url_ids)),
     )
 
 
-def _note_changes(connection: sqlite3.Connection, run_id: int, steps: dict[int, tuple[Version, Version]]) -> None:
+def _note_changes(
+    connection: sqlite3.Connection,
+    run_id: int,
+    steps: dict[int, tuple[Version, Version]],
+    unlisted: Set[int] = frozenset(),
+) -> None:
     """A page may be written twice in a run, as its template settles. Only the net effect is kept."""
+    causes = dict(
+        connection.execute(
+            f"SELECT url_id, cause FROM reparsing JOIN drafts USING (url_id, body_id) WHERE url_id IN {_IDS}",
+            (_ids(steps),),
+        )
+    ) | dict.fromkeys(unlisted, "internal")
     earlier = connection.execute(
-        f"DELETE FROM changes WHERE run_id = ? AND url_id IN {_IDS} RETURNING url_id, old_title, old_text",
+        f"DELETE FROM changes WHERE run_id = ? AND url_id IN {_IDS} RETURNING url_id, old_title, old_text, by_rules",
         (run_id, _ids(steps)),
     )
-    for url_id, title, text in earlier.fetchall():
+    for url_id, title, text, by_rules in earlier.fetchall():
         steps[url_id] = (None if text is None else (title, text), steps[url_id][1])
+        if causes.pop(url_id, None) and by_rules:
+            causes[url_id] = "rules"
     connection.executemany(
-        "INSERT INTO changes (run_id, url_id, change, old_title, old_text) VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO changes (run_id, url_id, change, old_title, old_text, by_rules) VALUES (?, ?, ?, ?, ?, ?)",
         [
             (
                 run_id,
                 url_id,
                 "changed" if old and new else "new" if new else "removed",
                 *(old or (None, None)),
+                url_id in causes,
             )
             for url_id, (old, new) in steps.items()
-            if old != new
+            if old != new and causes.get(url_id) != "internal"
         ],
     )
 

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import pickle
+from collections.abc import Callable, Container
 from pathlib import Path
 from time import perf_counter, time
 
 from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.times import zone_named
 from siteseek.searcher.counting import add_totals
 from siteseek.searcher.index.cache import Cache
 from siteseek.searcher.index.snapshot import State
-from siteseek.searcher.protocol import Ranking
+from siteseek.searcher.protocol import DescribeRequest, Ranking
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.rank.scoring import DAY_SECONDS
-from siteseek.searcher.results import Results
-from siteseek.searcher.search import Options, search
+from siteseek.searcher.query.planning import plan_query
+from siteseek.searcher.rank.matching import AllDocs, evaluate
+from siteseek.searcher.rank.scoring import day_number
+from siteseek.searcher.results import Hit, Results
+from siteseek.searcher.search import Options, count_terms, search, weighted_search
 from siteseek.searcher.settings import SearchSettings, Weights
 from siteseek.searcher.shard import OneFile, Session, Shard, Shards, language_of
 from siteseek.searcher.tuning.query_log import QueryLog, query_key, query_log_path
@@ -22,11 +26,17 @@ from siteseek.searcher.tuning.query_log import QueryLog, query_key, query_log_pa
 
 class Engine:
     def __init__(
-        self, shards: Shards, query_log: QueryLog, settings: SearchSettings, site_weights: dict[str, float]
+        self,
+        path: Path,
+        settings: SearchSettings,
+        site_weights: dict[str, float],
+        time_zone: str,
+        shards: Shards | None = None,
     ) -> None:
-        self.shards, self.query_log = shards, query_log
+        """`shards` stand in for the file at `path`, and the query log is still kept beside that path."""
+        self.shards, self.query_log = shards or OneFile(path, settings), QueryLog(query_log_path(path), settings)
         self.results: Cache[bytes] = Cache((settings.cache_megabytes << 20) // 8, settings.cache_seconds)
-        self._formula, self._site_weights = settings.formula, site_weights
+        self._settings, self._site_weights, self._zone = settings, site_weights, zone_named(time_zone)
         self._language: tuple[str, Language] | None = None
 
     def search(self, query: str, options: Options, use_cache: bool) -> Results:
@@ -38,7 +48,8 @@ class Engine:
         with self.shards.session() as session:
             states = self._states(session)
             ranking = self._ranking(states, weights)
-            key = use_cache and (query, options, weights, ranking.today, *click_boosts.items(), *states)
+            moment = time() // 60 if ":" in query or "：" in query else ranking.today  # after:1h moves
+            key = use_cache and (query, options, weights, moment, *click_boosts.items(), *states)
             # Results are kept pickled: that gives their size, and each caller a copy of its own.
             if key and (cached := self.results.get(key)):
                 results: Results = pickle.loads(cached)
@@ -47,7 +58,8 @@ class Engine:
                 if key and not results.partial:
                     self.results.put(key, cached := pickle.dumps(results), len(cached) + 1000)
         results.took_ms = round((perf_counter() - started) * 1000, 3)
-        self.query_log.record_search(results)
+        if options.is_logged:
+            self.query_log.record_search(results)
         return results
 
     def search_with(self, query: str, weights: Weights) -> Results:
@@ -56,6 +68,26 @@ class Engine:
             states = self._states(session)
             language, ranking = self._language_of(session, states), self._ranking(states, weights)
             return search(session, language, ranking, query, Options(snippets=False), {})
+
+    def new_matches(
+        self, query: str, known_ids: Container[int], is_news: Callable[[int], bool]
+    ) -> dict[int, Hit | None]:
+        """By id, the pages of one file that have every word and are not known. Those that are news have a hit."""
+        with self.shards.session() as shard:
+            assert isinstance(shard, Shard)
+            view, states = shard.view, self._states(shard)
+            ranking = self._ranking(states, self._settings.weights)
+            plan = plan_query(query, self._language_of(shard, states), ranking.weights, True, self._zone)
+            if plan.condition is None:
+                return {}
+            search = weighted_search(plan, ranking, count_terms(shard, plan))
+            pages = evaluate(view, plan, [], AllDocs(view.snapshot.size))[1].nonzero()[0]
+            matches: dict[int, Hit | None] = {}
+            for page, page_id in zip(pages.tolist(), view.snapshot.page_ids[pages].tolist(), strict=True):
+                if page_id not in known_ids:
+                    request = DescribeRequest(search, True, [0], [], [page], None)
+                    matches[page_id] = shard.describe(request).hits.get(0) if is_news(page_id) else None
+            return matches
 
     def complete(self, typed: str, limit: int) -> list[str]:
         from siteseek.searcher.suggestions import complete
@@ -77,7 +109,9 @@ class Engine:
         raise SiteseekError("No shard answered; check that the cluster is running.")
 
     def _ranking(self, states: list[State], weights: Weights) -> Ranking:
-        return Ranking(self._formula, weights, self._site_weights, add_totals(states), int(time()) // DAY_SECONDS)
+        settings, zone, totals = self._settings, self._zone, add_totals(states)
+        today = day_number(int(time()), zone)
+        return Ranking(settings.formula, weights, self._site_weights, totals, today, zone, settings.recency_days)
 
     def _language_of(self, session: Session, states: list[State]) -> Language:
         known = self._language
@@ -87,10 +121,3 @@ class Engine:
                 language_of(session.ask(Shard.lexicon, None)[0]),
             )
         return known[1]
-
-
-def open_engine(
-    path: Path, settings: SearchSettings, site_weights: dict[str, float], shards: Shards | None = None
-) -> Engine:
-    """`shards` stand in for the file at `path`, and the query log is still kept beside that path."""
-    return Engine(shards or OneFile(path, settings), QueryLog(query_log_path(path), settings), settings, site_weights)

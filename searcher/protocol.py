@@ -13,6 +13,7 @@ One file is the case of one shard, asked directly and within one read transactio
 
 from __future__ import annotations
 
+from datetime import tzinfo
 from math import log, pow
 from typing import NamedTuple
 
@@ -34,7 +35,9 @@ class Ranking(NamedTuple):
     weights: Weights
     site_weights: dict[str, float]
     totals: Totals
-    today: int  # days since 1970
+    today: int  # days since 1970, in the zone
+    zone: tzinfo
+    recency_days: float
 
     def weight_of(self, pages_with: int, occurrences: int) -> float:
         """What a term is worth, from how many pages have it and how often it occurs in all."""

@@ -24,6 +24,7 @@ class Hit:
     title_highlights: list[Span] = field(default_factory=list)
     duplicates: list[str] = field(default_factory=list)  # the URLs of pages folded into this hit
     explanation: dict[str, float] | None = None  # on request: parts that add up to `score`
+    found_on: str = ""  # of a document: the page that links to it
 
 
 @dataclass(slots=True)

@@ -20,7 +20,7 @@ from siteseek.searcher.protocol import (
 )
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import Group, Phrase, Plan, Term, Word
-from siteseek.searcher.query.planning import fit_plan, plan_query
+from siteseek.searcher.query.planning import fit_plan, narrowed_plans, plan_query
 from siteseek.searcher.rank.duplicates import count_texts, fold_near_duplicates, list_duplicates
 from siteseek.searcher.rank.merging import final_scores, merge, merge_descriptions
 from siteseek.searcher.rank.proximity import MAX_TERMS
@@ -36,6 +36,7 @@ class Options(NamedTuple):
     snippets: bool = True
     explain: bool = False
     count_sites: bool = False
+    is_logged: bool = True
 
 
 def search(
@@ -48,8 +49,8 @@ def search(
 ) -> Results:
     """`click_boosts` go from 0 to 1, for the URLs that people have chosen for this query."""
     results = Results(query, 0, 0.0, [])
-    plan = plan_query(query, language, ranking.weights, options.every_word)
-    counts = _count(session, plan)
+    plan = plan_query(query, language, ranking.weights, options.every_word, ranking.zone)
+    counts = count_terms(session, plan)
     pages_with = counts.anywhere if plan.any_of else counts.in_text
     if unmatched := [word for word in plan.words if not pages_with[word.term]]:
         from siteseek.searcher.suggestions import correct
@@ -60,17 +61,20 @@ def search(
             results.suggestion = corrected
         elif corrected:
             results.corrected = corrected
-            plan = plan_query(corrected, language, ranking.weights, every_word=False)
-            counts = _count(session, plan)
+            plan = plan_query(corrected, language, ranking.weights, False, ranking.zone)
+            counts = count_terms(session, plan)
     results.sites = {} if options.count_sites else None
     if plan.any_of or plan.condition is not None:
         plan = fit_plan(plan, counts.anywhere, ranking.totals.pages)
-        _find(session, _weighted_search(plan, ranking, counts), options, click_boosts, results)
+        for one in narrowed_plans(plan, counts.in_text) if options.sort == "date" else [plan]:
+            _find(session, weighted_search(one, ranking, counts), options, click_boosts, results)
+            if results.total:
+                break
     results.partial = session.is_partial
     return results
 
 
-def _count(session: Session, plan: Plan) -> PageCounts:
+def count_terms(session: Session, plan: Plan) -> PageCounts:
     return count_pages(session, plan.boosts, {word.term for word in _positional_words(plan)})
 
 
@@ -79,7 +83,7 @@ def _positional_words(plan: Plan) -> list[Word]:
     return plan.sequence if len(plan.words) == 1 else plan.words
 
 
-def _weighted_search(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
+def weighted_search(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
     pages_with, occurrences = counts.anywhere, counts.occurrences
     if ranking.formula == "classic":
         by_word = {word.term: ranking.weight_of(pages_with[word.term], 0) for word in plan.words}

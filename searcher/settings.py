@@ -42,6 +42,7 @@ class Weights:
 class SearchSettings:
     formula: Literal["bm25f", "classic"] = "bm25f"
     weights: Weights = field(default_factory=Weights)
+    recency_days: float = 7.0
     cache_megabytes: int = 512
     cache_seconds: float = 600.0
     query_log: bool = True
@@ -51,3 +52,5 @@ class SearchSettings:
         for name in ("cache_megabytes", "cache_seconds", "slow_query_ms"):
             if getattr(self, name) < 0:
                 raise ValueError(f"{name}: cannot be negative; 0 turns it off")
+        if self.recency_days <= 0:
+            raise ValueError("recency_days: must be above 0; to ignore dates, set weights.recency = 0")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from siteseek.alerts.settings import AlertSettings
 from siteseek.crawler.settings import CrawlSettings, SiteSettings
 from siteseek.indexer.settings import IndexSettings
 from siteseek.parser.settings import ParseSettings
@@ -35,6 +36,7 @@ class Config:
     search: SearchSettings = field(default_factory=SearchSettings)
     serve: ServeSettings = field(default_factory=ServeSettings)
     log: LogSettings = field(default_factory=LogSettings)
+    alerts: dict[str, AlertSettings] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.workers < 0:

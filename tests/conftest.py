@@ -12,6 +12,7 @@ import pytest
 import siteseek
 from fake_site import FakeSite
 from library import Library
+from portal import Portal, Webhook
 from siteseek.config import Project, load_config
 from siteseek.crawldb.workers import Workers
 from siteseek.crawler.sites import CrawlRequest
@@ -168,3 +169,14 @@ def new_library(tmp_path):
 @pytest.fixture
 def library(new_library):
     return new_library()
+
+
+@pytest.fixture
+def portal(site):
+    return Portal(site)
+
+
+@pytest.fixture
+def webhook():
+    with closing(Webhook()) as hook:
+        yield hook

@@ -106,8 +106,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site = self.server.site
         headers = {name.lower(): value for name, value in self.headers.items()}
-        site.log.append(request := Request(self.requestline.split(" ")[1], headers, time.monotonic()))
-        answer = site._answer(request.target)
+        request = Request(self.requestline.split(" ")[1], headers, time.monotonic())
+        if request.target.endswith("/sitemap.xml") and "/sitemap.xml" not in site.routes:  # every crawl tries it
+            answer = Answer(status=site.outage or 404)
+        else:
+            site.log.append(request)
+            answer = site._answer(request.target)
         if callable(answer):
             self.close_connection = True
             answer(self)

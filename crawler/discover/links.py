@@ -20,7 +20,7 @@ MAX_TEXTS = 20  # from one page to another
 REDIRECT_SECONDS = 10  # a slower refresh is only a link
 
 _LINK, _NOFOLLOW = LinkKind.LINK.value, LinkKind.NOFOLLOW.value
-_FEED_TYPES = {"application/rss+xml", "application/atom+xml"}
+_FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/feed+json"}
 _STARTS_A_PATH = re.compile(r"(?!https?:(?!/))[\w./%~-]", re.I)
 _REFRESH = re.compile(r"""\s*([\d.]+)[\s;,]+(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.I | re.S)
 _VALUED_DIRECTIVES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
@@ -120,7 +120,7 @@ class PageLinks:
             url = _resolve(self._base, href, self._encoding, self._dropped)
         return None if url == self._url else url
 
-    def links(self, *, nofollow: bool) -> Links:
+    def links(self, guesses: dict[str, str], *, nofollow: bool) -> Links:
         texts: dict[str, dict[str, None]] = {}
         followed = set()
         for href, its_texts in self._texts.items():
@@ -131,6 +131,9 @@ class PageLinks:
         links = {
             url: (_LINK if url in followed else _NOFOLLOW, "\n".join(its_texts)) for url, its_texts in texts.items()
         }
+        for href, text in () if nofollow else guesses.items():
+            if url := self.resolve(href.partition("#")[0]):
+                links.setdefault(url, (LinkKind.GUESSED.value, text[:MAX_TEXT_LENGTH]))
         for url in filter(None, map(self.resolve, [] if nofollow else self._feeds)):
             links[url] = (LinkKind.LISTING.value, "")
         if self.refresh and (url := self.resolve(self.refresh.href)):

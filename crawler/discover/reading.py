@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,14 +12,17 @@ from selectolax.lexbor import LexborHTMLParser
 from siteseek.crawldb.bodies import pack
 from siteseek.crawldb.errors import Unreadable
 from siteseek.crawldb.markup import decode, parse_tree
-from siteseek.crawldb.media import document_type, guess_content_type, media_type
+from siteseek.crawldb.media import document_type, guess_content_type, holds_documents, media_type
 from siteseek.crawler.discover import sitemaps
-from siteseek.crawler.discover.links import PageLinks, read_directives, read_refresh
+from siteseek.crawler.discover.data_lists import read_data_list
+from siteseek.crawler.discover.links import PageLinks, Refresh, read_directives, read_refresh
+from siteseek.crawler.discover.scripted import guess_links, script_redirect
 from siteseek.crawler.fetch.compression import GZIP_MAGIC, inflate
 from siteseek.crawler.states import Failure, Role, Skip, State
 from siteseek.crawler.urls import absolute, without_tracking
 from siteseek.crawler.visits import Findings
 
+_DATA_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml|<datastore|(?:[\w.$]+\(|var \w+ ?= ?)?(?:\[\s*)?\{)")
 MOVED_SECONDS = 1  # a page that refreshes away this fast is never read by anyone
 
 TopicTest = Callable[[bytes, str, str], bool]  # of a body, its content type and its URL; it must pickle
@@ -60,21 +64,25 @@ def read(reading: Reading) -> Findings:
 def _read_listing(reading: Reading, content_type: str) -> Findings | None:
     content, kind = reading.content, document_type(content_type)
     may_be_listing = reading.role == Role.LISTING or "sitemap" in reading.url.rpartition("/")[2]
-    if kind and not may_be_listing and not content.startswith(b"<?xml"):
+    is_data = bool(_DATA_START.match(content))  # many servers call any answer text/html
+    if kind and not (may_be_listing or is_data):
         return None
-    if content.startswith(GZIP_MAGIC):
+    if content.startswith(GZIP_MAGIC) and (may_be_listing or ".xml" in reading.url):
         content, kind = inflate(content, sitemaps.MAX_LISTING_BYTES), "text"
+    entries: Iterable[sitemaps.Entry]
     if sitemaps.is_listing(content):
         entries = sitemaps.read_xml_listing(content, content_type)
+    elif is_data and (guessed := read_data_list(decode(content, content_type)[1])) is not None:
+        entries = guessed
     elif may_be_listing and kind == "text":
         entries = sitemaps.read_text_listing(content, content_type)
     else:
         return None
     findings = Findings(State.LISTING)
     try:
-        for href, link_kind in entries:
+        for href, link_kind, text in entries:
             if url := absolute(reading.url, href):
-                findings.links[without_tracking(url, reading.rules.drop_parameters)] = (link_kind.value, "")
+                findings.links[without_tracking(url, reading.rules.drop_parameters)] = (link_kind.value, text[:200])
     except Unreadable as error:
         return Findings(error=Failure.UNREADABLE, detail=str(error), links=findings.links)
     return findings
@@ -93,12 +101,14 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
         tree = parse_tree(html)
         page_links = PageLinks(tree, reading.url, encoding, rules.drop_parameters)
         page_links.refresh = read_refresh(reading.refresh) or page_links.refresh
+        if not page_links.refresh and (href := script_redirect(tree, html)):
+            page_links.refresh = Refresh(0, href)
         directives = read_directives(reading.robots_tags + page_links.robots_values(rules.token), rules.token)
-        findings.links = page_links.links(nofollow=directives.nofollow)
+        findings.links = page_links.links(guess_links(tree, html), nofollow=directives.nofollow)
         if page_links.refresh and page_links.refresh.seconds <= MOVED_SECONDS and findings.redirect:
             findings.state = State.REDIRECT
             return findings
-    if kind not in rules.content_types:
+    if kind not in rules.content_types or (kind == "zip" and not holds_documents(reading.content)):
         findings.state, findings.reason = State.SKIPPED, Skip.FILE_TYPE
         findings.detail = media_type(content_type)
     elif directives.noindex:

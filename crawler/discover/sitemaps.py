@@ -4,29 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+from urllib.parse import urljoin
 from xml.parsers import expat
 
 from siteseek.crawldb.errors import Unreadable
 from siteseek.crawldb.markup import decode
+from siteseek.crawldb.times import stamp
 from siteseek.crawler.states import LinkKind
 
 MAX_LISTING_BYTES = 64 << 20  # the sitemap protocol allows 50 MB
 MAX_ENTRIES = 100_000  # and 50,000 URLs
 MAX_NESTING = 100
+USUAL_SITEMAP = "/sitemap.xml"
 
 _ROOT = re.compile(r"(?:\s|<[?!][^>]*>|<!--.*?-->)*+<(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)\b", re.S)
 _COMMENT = re.compile(r"<!--.*?-->", re.S)
 _BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S)
-# The element that holds an address, and its parent. This leaves out <image:loc> and a channel's own <link>.
-_PLACES = {
-    ("url", "loc"): LinkKind.LISTED,
-    ("sitemap", "loc"): LinkKind.LISTING,
-    ("item", "link"): LinkKind.LISTED,
-    ("entry", "link"): LinkKind.LISTED,
-}
+_ENTRIES = {"url": LinkKind.LISTED, "sitemap": LinkKind.LISTING, "item": LinkKind.LISTED, "entry": LinkKind.LISTED}
 _CHUNK = 1 << 16
 
-Entry = tuple[str, LinkKind]
+Entry = tuple[str, LinkKind, str]  # an address, and the time of its last change or its link's text
 
 
 def is_listing(content: bytes) -> bool:
@@ -53,7 +53,7 @@ def read_text_listing(content: bytes, content_type: str) -> Iterator[Entry]:
     lines = re.finditer(r"^[ \t]*(https?://.*\S)", decode(content, content_type)[1], re.M)
     for number, line in enumerate(lines):
         _refuse_past_limit(number)
-        yield line[1], LinkKind.LISTED
+        yield line[1], LinkKind.LISTED, ""
 
 
 def _refuse_past_limit(count: int) -> None:
@@ -61,11 +61,32 @@ def _refuse_past_limit(count: int) -> None:
         raise Unreadable(f"it lists more than {MAX_ENTRIES:,} URLs")
 
 
+def as_stamp(time: object) -> str:
+    """Empty if it is no ISO 8601 time."""
+    with suppress(ValueError, OverflowError):
+        return stamp(datetime.fromisoformat(str(time)))
+    return ""
+
+
+def _joined(base: str, href: str) -> str:
+    with suppress(ValueError):
+        return urljoin(base, href)
+    return href
+
+
+class _Element(NamedTuple):
+    name: str
+    base: str  # by xml:base
+    children: dict[str, str]  # the text of the first of each name
+
+
 class _Reader:
+    """Reads the direct children of each entry, which leaves out <image:loc> and a channel's own <link>."""
+
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.is_complete = False
-        self._path = [""]
+        self._open = [_Element("", "", {})]
         self._text: list[str] = []
         self.parser = expat.ParserCreate()
         self.parser.StartElementHandler = self._start
@@ -74,23 +95,30 @@ class _Reader:
         self.parser.EntityDeclHandler = self._refuse_entity
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
-        self._path.append(name.rpartition(":")[2])
+        parent, name = self._open[-1], name.rpartition(":")[2]
+        base = _joined(parent.base, attributes["xml:base"]) if "xml:base" in attributes else parent.base
+        if attributes.get("isPermaLink", "").lower() == "false" or attributes.get("rel", "alternate") != "alternate":
+            name = ""
+        self._open.append(_Element(name, base, {}))
         self._text.clear()
-        if len(self._path) > MAX_NESTING:
+        if len(self._open) > MAX_NESTING:
             raise Unreadable(f"its XML nests more than {MAX_NESTING} deep")
-        if attributes.get("rel", "alternate") == "alternate":
-            self._add(attributes.get("href", ""))
+        if name == "link" and (href := attributes.get("href", "").strip()):
+            parent.children.setdefault(name, _joined(base, href))
 
-    def _end(self, name: str) -> None:
-        self._add("".join(self._text))
+    def _end(self, _: str) -> None:
+        name, base, children = self._open.pop()
+        if text := "".join(self._text).strip():
+            self._open[-1].children.setdefault(name, _joined(base, text) if name in ("loc", "link") else text)
         self._text.clear()
-        self._path.pop()
-        self.is_complete = len(self._path) == 1
-
-    def _add(self, href: str) -> None:
-        if (kind := _PLACES.get((self._path[-2], self._path[-1]))) and href.strip():
-            _refuse_past_limit(len(self.entries))
-            self.entries.append((href.strip(), kind))
+        if name in _ENTRIES:
+            guid = children.get("guid", "")  # it is an address unless it says not, but many forget to say so
+            if href := children.get("loc") or children.get("link") or guid * guid.startswith(("http", "/")):
+                _refuse_past_limit(len(self.entries))
+                self.entries.append(
+                    (href, _ENTRIES[name], as_stamp(children.get("lastmod") or children.get("updated")))
+                )
+        self.is_complete = len(self._open) == 1
 
     def _refuse_entity(self, *_: object) -> None:
         raise Unreadable("its XML declares entities")

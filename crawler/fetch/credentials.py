@@ -3,24 +3,13 @@
 from __future__ import annotations
 
 import base64
-import os
 import re
 from collections.abc import Iterable
 
+from siteseek.crawldb.environment import from_environment
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.urls import host_of, origin_of
-
-
-def from_environment(text: str) -> str:
-    """Fill in each ${NAME}."""
-
-    def value(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise UsageError(f"The config uses {match[0]}, which is not set; export it and run again.")
-        return os.environ[match[1]].strip()
-
-    return re.sub(r"\$\{(\w+)\}", value, text)
 
 
 class Credentials:

@@ -12,8 +12,8 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
+from siteseek.crawldb.environment import from_environment
 from siteseek.crawldb.errors import UsageError
-from siteseek.crawler.fetch.credentials import from_environment
 
 COOLDOWN_SECONDS = 30
 MAX_COOLDOWN_SECONDS = 900

@@ -97,7 +97,9 @@ class LinkFollower:
         hops = node.off_topic_hops + 1 if node.state == State.OFF_TOPIC else node.off_topic_hops * is_neutral
         depth, known, steps = node.depth + 1, self._known, []
         for url, (kind, _) in links.items():
-            if kind == "link" or kind == "listed":  # as text, since this loop runs for every link
+            if (
+                kind == "link" or kind == "listed" or (kind == "guessed" and node.role != Role.ROBOTS)
+            ):  # text is quicker
                 best = known.get(url)
                 if best is None or best[0] > depth or best[1] > hops:
                     steps.append(Step(url, Role.PAGE, depth, hops, 0, node.id, site))
@@ -105,7 +107,7 @@ class LinkFollower:
                 self._note_seed_redirect(connection, site, node.url, url)
                 role = Role.LISTING if node.role == Role.LISTING else Role.PAGE
                 steps.append(Step(url, role, node.depth, node.off_topic_hops, redirects + 1, node.id, site))
-            elif kind == LinkKind.LISTING and site.settings.sitemaps and self._may_name_listings(node):
+            elif kind != LinkKind.NOFOLLOW and site.settings.sitemaps and self._may_name_listings(node):
                 # The parts of a sitemap index stand at the index's own depth.
                 its_depth, in_a_row = (node.depth, redirects + 1) if node.state == State.LISTING else (depth, 0)
                 steps.append(Step(url, Role.LISTING, its_depth, hops, in_a_row, node.id, site))

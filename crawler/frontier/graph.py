@@ -110,6 +110,12 @@ def out_of_scope(connection: sqlite3.Connection, site_id: int, since_run_id: int
     return _in_batches(connection, condition, (site_id, since_run_id))
 
 
+def called_for(connection: sqlite3.Connection, site_id: int, since_run_id: int) -> Iterator[list[Node]]:
+    """The URLs that became due after a pass had visited them."""
+    condition = "site_id = ? AND revisit_at = '' AND visited_run_id >= ? AND reason IS NULL"
+    return _in_batches(connection, condition, (site_id, since_run_id))
+
+
 def linking_between(
     connection: sqlite3.Connection, from_site_ids: Iterable[int], to_site_ids: Iterable[int]
 ) -> Iterator[list[Node]]:

@@ -35,6 +35,9 @@ class Pass:
     first_run_id: int
     is_resumed: bool
     pages_left: float
+    previous_run_id: int  # the run that began the pass before
+    known_url_id: int  # URLs with a higher id were first seen in this pass
+    has_new_scope: bool
     is_out_of_time: bool = False
 
     def covers(self, run_id: int | None) -> bool:
@@ -62,21 +65,26 @@ def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: 
     if is_format_1_digest(old_rules[1]):  # it cannot be compared, and an upgrade must not download the site again
         is_open, old_rules = False, [scope_rules, content_rules]
     is_resumed = bool(is_open) and old_rules == [scope_rules, content_rules]
+    previous_run_id = first_run_id or 0
     if not is_resumed:
         first_run_id = run_id
         connection.execute("DELETE FROM frontier WHERE site_id = ?", (site_id,))
-        connection.execute("UPDATE sites SET landings = '[]' WHERE id = ?", (site_id,))
+        connection.execute(
+            "UPDATE sites SET landings = '[]', known_url_id = (SELECT coalesce(max(id), 0) FROM urls) WHERE id = ?",
+            (site_id,),
+        )
     # A 304 would repeat a conclusion that was drawn under other rules.
     if old_rules != [scope_rules, content_rules]:
         url_table.forget_validators(
             connection, "site_id = ? AND (? OR state = 'listing')", (site_id, old_rules[1] != content_rules)
         )
-    connection.execute(
+    ((known_url_id,),) = connection.execute(
         """UPDATE sites SET pass_run_id = ?, pass_open = 1, last_run_id = ?, scope_rules = ?, content_rules = ?
-           WHERE id = ?""",
+           WHERE id = ? RETURNING known_url_id""",
         (first_run_id, run_id, scope_rules, content_rules, site_id),
     )
-    return Pass(site, site_id, first_run_id, is_resumed, s.max_pages or float("inf"))
+    pages_left, has_new_scope = s.max_pages or float("inf"), old_rules[0] != scope_rules
+    return Pass(site, site_id, first_run_id, is_resumed, pages_left, previous_run_id, known_url_id, has_new_scope)
 
 
 def open_passes(connection: sqlite3.Connection) -> set[tuple[str, str, str]]:
@@ -96,7 +104,7 @@ def has_answered(connection: sqlite3.Connection, site_pass: Pass) -> bool:
     """Whether any URL of the site gave a good response. A page that is not kept counts, if it led to others."""
     found = connection.execute(
         """SELECT 1 FROM urls WHERE site_id = ? AND visited_run_id >= ? AND role != 'robots'
-           AND error IS NULL AND status NOT IN (301, 302, 303, 307, 308)
+           AND error IS NULL AND (status < 300 OR status = 304)
            AND (reason IS NULL OR EXISTS (SELECT 1 FROM links WHERE from_id = id)) LIMIT 1""",
         (site_pass.site_id, site_pass.first_run_id),
     )
@@ -114,9 +122,18 @@ def apply_changes(connection: sqlite3.Connection, site_pass: Pass, *, force: boo
     While the pass is open no loss takes effect, since it may be the start of a mass loss.
     """
     pending = "site_id = :site AND latest_body_id IS NOT body_id"
-    values = {"site": site_pass.site_id}
+    values = {"site": site_pass.site_id, "pass": site_pass.first_run_id, "known": site_pass.known_url_id}
     pages, vanished = connection.execute(
-        "SELECT count(body_id), total(body_id IS NOT NULL AND latest_body_id IS NULL) FROM urls WHERE site_id = :site",
+        """SELECT total(state != 'kept' OR visited_run_id >= :pass), total(latest_body_id IS NULL)
+           FROM urls WHERE site_id = :site AND body_id IS NOT NULL""",
+        values,
+    ).fetchone()
+    # A list that drops as many old entries as it gains new ones is rolling, and not broken.
+    (rolled,) = connection.execute(
+        f"""SELECT min(count(*), (SELECT count(body_id) FROM urls WHERE id > :known AND +site_id = :site))
+            FROM urls WHERE {pending} AND state = 'unreached' AND EXISTS (
+                SELECT 1 FROM urls AS via LEFT JOIN drafts ON url_id = via.id
+                WHERE via.id = urls.via_id AND (kind = 'list' OR via.state = 'listing'))""",
         values,
     ).fetchone()
     same_body_id, replaced = connection.execute(
@@ -126,7 +143,9 @@ def apply_changes(connection: sqlite3.Connection, site_pass: Pass, *, force: boo
     ).fetchone() or (0, 0)
     lost = int(vanished) + replaced
     was_held, is_open = connection.execute("SELECT held, pass_open FROM sites WHERE id = :site", values).fetchone()
-    is_mass = lost > max(MASS_PAGES, MASS_SHARE * pages) or (was_held and not has_answered(connection, site_pass))
+    is_mass = lost - rolled > max(MASS_PAGES, MASS_SHARE * pages) or (
+        was_held and not has_answered(connection, site_pass)
+    )
     held = lost if is_mass and not force else 0
     url_table.publish_bodies(
         connection, site_pass.site_id, hold_losses=bool(held or is_open), error_body_id=same_body_id

@@ -6,9 +6,9 @@ import sqlite3
 from collections.abc import Mapping
 
 from siteseek.crawldb.bulk import from_json, to_json
-from siteseek.crawldb.times import now
 from siteseek.crawler.frontier.graph import Node
 from siteseek.crawler.frontier.passes import Pass
+from siteseek.crawler.frontier.revisits import due_ids
 from siteseek.crawler.states import Role
 from siteseek.crawler.visits import LaneKey, Target
 
@@ -96,19 +96,12 @@ def _next_targets(
     (rows,) = connection.execute(
         """SELECT json_group_array(json_array(
                rank, url_id, url, role, redirects, etag, last_modified,
-               :always OR depth = 0 OR state = 'listing' OR coalesce(revisit_at, '') <= :now
-                   OR fetched_at > :now,  -- it was fetched while the clock was ahead
                coalesce(error NOT IN ('host_unavailable', 'robots_unreachable'), 0), body_id IS NULL))
            FROM (SELECT * FROM frontier WHERE site_id = :site AND host = :host
                  AND url_id NOT IN (SELECT value FROM json_each(:taken)) ORDER BY rank, url_id LIMIT :limit)
            JOIN urls ON id = url_id""",
-        {
-            "site": site_pass.site_id,
-            "host": host,
-            "taken": to_json(taken_ids),
-            "limit": limit,
-            "always": site_pass.site.settings.revisit == "always",
-            "now": now(),
-        },
+        {"site": site_pass.site_id, "host": host, "taken": to_json(taken_ids), "limit": limit},
     ).fetchone()
-    return [(url_id, Target(url, Role(role), *rest)) for _, url_id, url, role, *rest in sorted(from_json(rows))]
+    waiting = sorted(from_json(rows))
+    due = due_ids(connection, [row[1] for row in waiting], site_pass.site.settings)
+    return [(id_, Target._make((url, Role(role), *rest, id_ in due))) for _, id_, url, role, *rest in waiting]

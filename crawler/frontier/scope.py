@@ -23,7 +23,7 @@ VARIANT_COUNTERS = 1 << 18
 
 _NOT_A_DOCUMENT = re.compile(
     r"""\.(?:png|jpe?g|gif|webp|avif|svgz?|ico|bmp|tiff?|mp[34]|m4[av]|wav|ogg|flac|avi|mov|mkv|webm|wmv|flv|swf
-        |zip|rar|7z|tar|tgz|tar\.gz|bz2|xz|zst|iso|dmg|exe|msi|apk|deb|rpm|jar|whl|woff2?|[ot]tf)$""",
+        |rar|7z|tar|tgz|tar\.gz|bz2|xz|zst|iso|dmg|exe|msi|apk|deb|rpm|jar|whl|woff2?|[ot]tf)$""",
     re.I | re.X,
 )
 

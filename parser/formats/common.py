@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from siteseek.crawldb.errors import Unreadable
-from siteseek.parser.html.layout import CELL_SEPARATOR, tidy
+from siteseek.parser.attachments import is_telling
+from siteseek.parser.html.layout import CELL_SEPARATOR, tidy, unwrap_han
 from siteseek.parser.page import Block, Page
 
 MAX_CHARACTERS = 20_000_000  # a small workbook can repeat one long string in a million cells
-TITLE_LENGTH = 120
+FULL_LINE_SHARE = 0.7  # of the longest line: a shorter one ends its paragraph
 
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")  # in saved terminal output, its "32m" would join the next word
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-# What programs write when the author gave no title.
-_PLACEHOLDER = re.compile(
-    r"^(?:untitled|无标题|(?:powerpoint )?(?:presentation|演示文稿)|(?:word )?document|slide"
-    r"|幻灯片|sheet) ?\d*$"
-    r"|^microsoft \w+ - |\.(?:docx?|pptx?|xlsx?|pdf|dvi|tex|indd)$",
-    re.IGNORECASE,
-)
 
 
 def without_colours(text: str) -> str:
@@ -37,7 +31,7 @@ def table_row(cells: Iterable[str]) -> Block:
 
 
 def build_page(about: Page, blocks: Iterable[Block]) -> Page:
-    """`about` has what the file's properties say. Without a title there, the text's start stands in."""
+    """`about` has what the file's properties say."""
     kept, size = [], 0
     for block in blocks:
         size += len(block.text)
@@ -45,6 +39,14 @@ def build_page(about: Page, blocks: Iterable[Block]) -> Page:
             raise Unreadable(f"The document has more than {MAX_CHARACTERS:,} characters of text; split it.")
         if text := clean(block.text):
             kept.append(block._replace(text=text))
-    names = (about.title, *(block.text[:TITLE_LENGTH] for block in kept[:3]))
-    title = next((name for name in names if name and not _PLACEHOLDER.search(name)), "")
-    return replace(about, title=title, blocks=tuple(kept))
+    return replace(about, title=about.title if is_telling(about.title) else "", blocks=tuple(kept), kind="document")
+
+
+def paragraphs(lines: list[str]) -> Iterator[Block]:
+    """A printed page has only lines. Joining them again lets a phrase or a Chinese word cross from one to the next."""
+    full = FULL_LINE_SHARE * max((len(line.encode()) for line in lines), default=0)
+    start = 0
+    for end, line in enumerate(lines, 1):
+        if len(line.encode()) < full or end == len(lines):
+            yield Block(unwrap_han("\n".join(lines[start:end])))
+            start = end

@@ -7,7 +7,8 @@ import re
 from markdown_it import MarkdownIt
 
 from siteseek.crawldb.markup import parse_tree
-from siteseek.parser.formats.common import TITLE_LENGTH, clean, without_colours
+from siteseek.parser.attachments import TITLE_LENGTH
+from siteseek.parser.formats.common import clean, without_colours
 from siteseek.parser.html.dates import parse_date
 from siteseek.parser.html.layout import lay_out
 from siteseek.parser.page import Block, Page
@@ -31,4 +32,5 @@ def read(text: str) -> Page:
         published=parse_date(stated.get("date", "")),
         description=stated.get("description", ""),
         author=stated.get("author", ""),
+        kind="document",
     )

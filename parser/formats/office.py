@@ -1,51 +1,61 @@
-"""What DOCX, XLSX and PPTX share: a ZIP file of XML parts, one of which has the document's properties."""
+"""Word, Excel and PowerPoint files of any age, through office-oxide."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from io import BytesIO
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+from zipfile import ZipFile
 
 from lxml import etree
+from office_oxide import Document
 
 from siteseek.crawldb.errors import Unreadable
-from siteseek.parser.formats.common import clean
+from siteseek.crawldb.markup import parse_tree
+from siteseek.crawldb.media import OLE_SIGNATURE
+from siteseek.parser.formats.common import build_page, clean, table_row
+from siteseek.parser.formats.zipped import parse_xml, xml_parts
 from siteseek.parser.html.dates import parse_date
-from siteseek.parser.page import Page
+from siteseek.parser.html.layout import lay_out
+from siteseek.parser.page import Block, Page
 
-MAX_XML_BYTES = 100 * 2**20
-MAX_PARTS = 20_000
-
-_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # Office wraps an encrypted file in its older container
 _PROPERTIES = "docProps/core.xml"
 
 
-def unpack(content: bytes) -> tuple[BytesIO, Page]:
-    """A copy of the file that is safe to hand to a library, and what its properties say.
+def read(content: bytes, kind: str) -> Page:
+    if kind.endswith("x"):
+        if content.startswith(OLE_SIGNATURE):
+            raise Unreadable("The Office file is encrypted; save a copy without the password.")
+        parts = xml_parts(content)
+        document = Document.from_bytes(_repacked(parts), kind)  # type: ignore[arg-type]
+        about = _properties(parts[_PROPERTIES]) if _PROPERTIES in parts else Page()
+    else:
+        document = Document.from_bytes(content, kind)  # type: ignore[arg-type]
+        # The library reads an old file's properties as Latin-1, whatever they are, so only the date is safe.
+        about = Page(published=parse_date(document.to_ir()["metadata"].get("created", "")))
+    root = parse_tree(document.to_html()).root
+    blocks = [Block(line.text, line.level) for line in lay_out(root).lines] if root else []
+    if kind in ("xls", "xlsx"):  # as HTML, a sheet ends at 10,000 rows
+        return build_page(about, _rows(document.plain_text(), [block.text for block in blocks if block.level]))
+    return build_page(about, blocks)
 
-    The libraries inflate each part whole, whatever size it declares. In the copy, the XML is inflated already
-    and no further than declared, and pictures are empty.
-    """
-    if content.startswith(_OLE_SIGNATURE):
-        raise Unreadable("The Office file is encrypted or from before 2007; save a plain copy in today's format.")
-    copy = BytesIO()
-    with ZipFile(BytesIO(content)) as source, ZipFile(copy, "w") as target:
-        parts = {part.filename: part for part in source.infolist()}
-        sizes = {name: part.file_size for name, part in parts.items() if name.lower().endswith((".xml", ".rels"))}
-        if sum(sizes.values()) > MAX_XML_BYTES or len(parts) > MAX_PARTS:
-            limits = f"{MAX_XML_BYTES >> 20} MiB of XML or {MAX_PARTS:,} parts"
-            raise Unreadable(f"The Office file unpacks to more than {limits}; split it.")
-        for name, part in parts.items():
-            if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile cannot bound the others
-                raise ValueError(f"{name} is not packed as Office packs it")
-            with source.open(part) as stream:
-                target.writestr(name, stream.read(sizes.get(name, 0)))
-        return copy, _properties(target.read(_PROPERTIES)) if _PROPERTIES in parts else Page()
+
+def _rows(text: str, sheet_names: list[str]) -> Iterator[Block]:
+    for line in re.findall(r"[^\n]+", text):
+        yield Block(sheet_names.pop(0), 1) if sheet_names[:1] == [clean(line)] else table_row(line.split("\t"))
+
+
+def _repacked(parts: dict[str, bytes]) -> bytes:
+    file = BytesIO()
+    with ZipFile(file, "w") as copy:
+        for name, content in parts.items():
+            copy.writestr(name, content)
+    return file.getvalue()
 
 
 def _properties(xml: bytes) -> Page:
-    """Read here because the libraries make up a title and a date where the file has none."""
-    root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
-    stated = {etree.QName(one).localname: clean(one.text or "") for one in root.iterchildren("{*}*")}
+    """Read here because the library makes up a title where the file has none."""
+    stated = {etree.QName(one).localname: clean(one.text or "") for one in parse_xml(xml).iterchildren("{*}*")}
     return Page(
         stated.get("title", ""),
         published=parse_date(stated.get("created", "")),

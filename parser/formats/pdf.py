@@ -7,23 +7,29 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
+from itertools import groupby
+from unicodedata import normalize
 
 import pypdfium2
 
 from siteseek.crawldb.errors import Unreadable
-from siteseek.parser.formats.common import build_page, clean
+from siteseek.parser.formats.common import build_page, clean, paragraphs
 from siteseek.parser.html.dates import parse_date
-from siteseek.parser.html.layout import TERM_LEVEL, unwrap_han
+from siteseek.parser.html.layout import TERM_LEVEL
 from siteseek.parser.page import Block, Page
 
 MAX_PAGES = 10_000
-FULL_LINE_SHARE = 0.7  # of the page's longest line: a shorter one ends its paragraph
 
+# TeX draws an accent and then its letter. The values are the same accents as combining marks.
+_ACCENTS = dict(zip("´ˆ˜¨¸˚ˇ˘˙˝¯", "\u0301\u0302\u0303\u0308\u0327\u030a\u030c\u0306\u0307\u030b\u0304", strict=True))
+_ACCENT_APART = re.compile(rf"([{''.join(_ACCENTS)}]|`(?=[aeiou])(?![^`]*[`']))([A-Za-zı])")
+_SPACE_IN_HAN = re.compile(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])")
+_SPREAD_HAN = re.compile(r"[\u4e00-\u9fff] [\u4e00-\u9fff] [\u4e00-\u9fff]|^[\u4e00-\u9fff] [\u4e00-\u9fff]$")
 _LOCKED = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 _DATE = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)(Z|[+-]\d\d'?\d\d)?)?")
 
 
-def read(content: bytes) -> Page:
+def read(content: bytes, kind: str) -> Page:
     try:
         document = pypdfium2.PdfDocument(content)
     except pypdfium2.PdfiumError as error:
@@ -46,6 +52,18 @@ def read(content: bytes) -> Page:
     return page
 
 
+def _mended(line: str) -> str:
+    """Undo what comes of drawing each glyph at its own place."""
+    line = _ACCENT_APART.sub(_accented, clean(line))
+    return _SPACE_IN_HAN.sub("", line) if _SPREAD_HAN.search(line) else line
+
+
+def _accented(found: re.Match[str]) -> str:
+    letter = normalize("NFC", found[2].replace("ı", "i") + _ACCENTS.get(found[1], "\u0300"))
+    is_apostrophe = found[0] in ("´s", "´t")
+    return letter if len(letter) == 1 and not is_apostrophe else found[0]
+
+
 def _date(text: str) -> datetime | None:
     if not (found := _DATE.search(text)):
         return None
@@ -61,29 +79,20 @@ def _blocks(document: pypdfium2.PdfDocument) -> Iterator[Block]:
     has_outline = bool(outline)
     for number in range(len(document)):
         with closing(document[number]) as page:
-            lines = list(filter(None, map(clean, page.get_textpage().get_text_range().splitlines())))
+            lines = list(filter(None, map(_mended, page.get_textpage().get_text_range().splitlines())))
         # With no bookmarks, each page's first line stands in for one, so that a hit still opens at its page.
         headings = outline[number] if has_outline or not number else dict.fromkeys(lines[:1], TERM_LEVEL)
-        yield from _paragraphs(lines, headings, f"page={number + 1}")
+        yield from _page_blocks(lines, headings, f"page={number + 1}")
 
 
-def _paragraphs(lines: list[str], headings: dict[str, int], anchor: str) -> Iterator[Block]:
-    """A PDF has only lines. Joining them again lets a phrase or a Chinese word cross from one to the next."""
+def _page_blocks(lines: list[str], headings: dict[str, int], anchor: str) -> Iterator[Block]:
     shown = {title: next((line for line in lines if _shows(line, title)), None) for title in headings}
     yield from (Block(title, headings[title], anchor) for title, line in shown.items() if not line)
     levels = {line: headings[title] for title, line in shown.items() if line}
-    full = FULL_LINE_SHARE * max((len(line.encode()) for line in lines), default=0)
-    paragraph: list[str] = []
-    for line in lines:
-        level = levels.pop(line, 0)
-        if not level:
-            paragraph.append(line)
-        if level or len(line.encode()) < full:
-            yield Block(unwrap_han("\n".join(paragraph)))
-            paragraph.clear()
-        if level:
-            yield Block(line, level, anchor)
-    yield Block(unwrap_han("\n".join(paragraph)))
+    marked = [(line, levels.pop(line, 0)) for line in lines]
+    for level, run in groupby(marked, lambda pair: pair[1]):
+        texts = [line for line, _ in run]
+        yield from [Block(text, level, anchor) for text in texts] if level else paragraphs(texts)
 
 
 def _shows(line: str, title: str) -> bool:

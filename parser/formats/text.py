@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from siteseek.parser.formats.common import TITLE_LENGTH, build_page, clean
+from siteseek.parser.attachments import TITLE_LENGTH
+from siteseek.parser.formats.common import build_page, clean
 from siteseek.parser.html.layout import unwrap_han
 from siteseek.parser.page import Block, Page
 

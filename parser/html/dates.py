@@ -32,7 +32,7 @@ _MONTH_NAMES = (  # English, German, French, Spanish, Italian and Portuguese
 )
 MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
-_MAYBE_DATE = re.compile(r"(?:19|20)\d\d|\d[./]\d\d?[./]\d\d")
+_MAYBE_DATE = re.compile(r"(?:19|20)\d\d|[一二][九〇○零OΟО0]..年|\d[./]\d\d?[./]\d\d")
 _Y, _M, _D, _NAME = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)", r"(?P<month>[^\W\d]{3,10})"
 _YY = r"(?P<year>[0-4]\d)(?=,? ?\d\d?:\d\d)"  # only a time of day tells it from a version number
 _FORMS = [
@@ -48,6 +48,10 @@ _FORMS = [
         r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?!\d)",
     )
 ]
+_NUMERALS = str.maketrans("〇○零OΟО一二三四五六七八九", "000000123456789") | {ord("廿"): "2十", ord("卅"): "3十"}
+_IN_NUMERALS = re.compile(
+    r"([一二][九〇○零OΟО0][一二三四五六七八九〇○零OΟО0]{2})年([一二三四五六七八九十]{1,2})月([一二三四五六七八九十廿卅]{1,3})日"
+)
 _CLOCK = re.compile(
     r"(?:T|,? ?(?:at |um |[-|] )?)(\d\d?)[:：时](\d\d)(?::(\d\d)(?:\.\d+)?)? ?(?:([ap])\.?m\b\.?)?"
     r" ?(Z\b|(?:GMT|UTC)?[+-]\d\d:?\d\d|GMT|UTC)?",
@@ -63,12 +67,41 @@ _DATE_CLASSES = ".date, .post-date, .entry-date, .postdate, .date-header, .time,
 _DATELINE = re.compile(r".{,40}?\d{4}(?= ?\)? [-–—] )")
 _JOINED = re.compile(r"joined|regist|注册", re.IGNORECASE)  # a forum says so of each author
 _REVISED = re.compile(r"updated?|revised|modified|edited|generated|aktualisiert|更新|修改|编辑于", re.IGNORECASE)
+# A date after one of these is what the notice is about.
+_EVENT = re.compile(
+    r"截[止至]|有效期|(?:开标|报名|会议|活动|考试|讲座|实施|施行|生效|废止|失效|开始|结束)(?:时间|日期)"
+    r"|deadline|closing date|due (?:date|by)|expir(?:es|y)|apply by|event date",
+    re.IGNORECASE,
+)
+_RELEASE_LABEL = re.compile(r"发[布表](?:时间|日期)[:：| ]+(.*)")
+_SIGNING_LINE = re.compile(r"(?:\S{2,30} )?\S{4} ?年 ?\S{1,2} ?月 ?\S{1,3} ?日")
+_IN_WECHAT = re.compile(r"""\b(?:var ct|create_time) ?[=:] ?["']?(1\d{9})\b""")
+_WECHAT_ZONE = timezone(timedelta(hours=8))
 _POSTED = re.compile(r"publi(?:shed|é|cado)|posted|veröffentlich|发[布表稿]|[时時][间間][:：]|日期[:：]", re.IGNORECASE)
+_BYLINE = re.compile(rf"{_POSTED.pattern}|[来來]源|作者|\bby ", re.IGNORECASE)
 
 
 def parse_date(text: str, language: str = "") -> datetime | None:
     """The first date in a text. It has a time zone only where the text gives one."""
-    return _date_in(" ".join(text.split()), language) if _MAYBE_DATE.search(text) else None
+    if not _MAYBE_DATE.search(text):
+        return None
+    return _date_in(_IN_NUMERALS.sub(_in_digits, " ".join(text.split())), language)
+
+
+def _in_digits(date: re.Match[str]) -> str:
+    """二〇二六年十一月一日 as 2026年11月1日."""
+    year, month, day = (part.translate(_NUMERALS) for part in date.groups())
+    return f"{year}年{_tens(month)}月{_tens(day)}日"
+
+
+def _tens(digits: str) -> str:
+    tens, ten, units = digits.partition("十")
+    return (tens or "1") + (units or "0") if ten else digits
+
+
+def has_byline(texts: list[str]) -> bool:
+    """Whether a line says, with a label or with its source, when an article was published."""
+    return any(len(one) <= BYLINE_LENGTH and _BYLINE.search(one) and parse_date(one, "en-GB") for one in texts)
 
 
 @lru_cache(maxsize=256)  # a site's copyright line comes on every page
@@ -131,13 +164,15 @@ def _candidates(
         yield from (value for name, value in metadata.tags.items() if key.search(name))
     if tree:
         yield from map(stated_date, tree.css("[itemprop~=datePublished], time[pubdate], .published"))
+    yield from (found[1] for text in bylines if (found := _RELEASE_LABEL.search(text)))
     yield from _unrevised(bylines)
     yield _in_url(f"{url} {metadata.first('og:url')} {metadata.links.get('canonical', {}).get('href')}")
     if not tree:
         return
     yield from map(stated_date, tree.tags("time")[:3])
     for script in tree.tags("script"):
-        yield from _IN_SCRIPT.findall(script.text())
+        yield from _IN_SCRIPT.findall(code := script.text())
+        yield from (datetime.fromtimestamp(int(one), _WECHAT_ZONE).isoformat() for one in _IN_WECHAT.findall(code))
     dated = [line for line in lines if len(line.text) <= BYLINE_LENGTH and _MAYBE_DATE.search(line.text)]
     yield from _unrevised([line.text for line in dated if _POSTED.search(line.text)])
     if dated:
@@ -145,14 +180,15 @@ def _candidates(
 
 
 def guess_published(metadata: Metadata, lines: list[Line]) -> datetime | None:
-    """With no sure date: a dateline, the last change, the picture's upload, or a date on a short line."""
+    """With no sure date: a dateline, the last change, a picture's upload, a signature, or a date on a short line."""
     texts = [line.text for line in lines if line.tag not in ("pre", "tr") and line.linked < 0.5]
     guesses = [
         *(found[0] for text in texts if (found := _DATELINE.match(text))),
         metadata.first("article:modified_time", "og:updated_time", "datemodified"),
         *(str(item.get("dateCreated") or item.get("dateModified")) for item in metadata.items),
         _in_url(metadata.first("og:image")),
-        *(text for text in texts if len(text) <= BYLINE_LENGTH and not text.endswith((".", "。"))),
+        *(text for text in reversed(texts) if _SIGNING_LINE.fullmatch(text)),
+        *(_EVENT.split(text)[0] for text in texts if len(text) <= BYLINE_LENGTH and not text.endswith((".", "。"))),
     ]
     return _first_date(guesses, metadata.language)
 
@@ -168,7 +204,8 @@ def stated_date(node: LexborNode) -> str:
 
 
 def _unrevised(texts: list[str]) -> Iterator[str]:
-    """Each text up to a word such as "updated", and none that follows such a word as its label."""
+    """Each text up to a word such as "updated" or "deadline", and none that follows such a word as its label."""
     for before, text in pairwise(["", *texts]):
-        if _MAYBE_DATE.search(text) and not (before.endswith((":", "：")) and _REVISED.search(before)):
-            yield _REVISED.split(text)[0]
+        is_other = before.endswith((":", "：")) and (_REVISED.search(before) or _EVENT.search(before))
+        if _MAYBE_DATE.search(text) and not is_other:
+            yield _EVENT.split(_REVISED.split(text)[0])[0]

@@ -8,12 +8,14 @@ from datetime import datetime
 from selectolax.lexbor import LexborHTMLParser
 
 from siteseek.crawldb.markup import parse_tree
+from siteseek.parser.html import lists
 from siteseek.parser.html.dates import find_published, guess_published
 from siteseek.parser.html.layout import Line, lay_out
-from siteseek.parser.html.main_text import is_manual, main_lines
+from siteseek.parser.html.main_text import is_manual, main_lines, without_chrome
 from siteseek.parser.html.metadata import absolute_url, bylines_near, find_author, find_source, read_metadata
 from siteseek.parser.html.titles import find_breadcrumb, find_headline, find_title
-from siteseek.parser.page import Page, as_block
+from siteseek.parser.html.volatile import strip_volatile
+from siteseek.parser.page import Kind, Page, as_block
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,20 +39,32 @@ def read_page(tree: LexborHTMLParser, url: str, known: Known) -> Page:
     layout = lay_out(tree.root, skip_menus=True)
     if not layout.lines:
         layout = lay_out(tree.root)
+    manual = is_manual(layout, metadata)
+    if not manual:
+        strip_volatile(layout.lines)
     title = known.title or find_title(metadata, layout.lines)
     headline = find_headline(metadata, layout, title)
     bylines = bylines_near(headline, layout.lines)
-    manual = is_manual(layout, metadata)
-    # A date in the body of a manual is an example, or the day that it was built.
-    published = known.published or find_published(metadata, bylines, url, None if manual else tree, layout.lines)
-    lines = known.lines
-    if lines is None:
-        lines = main_lines(layout, metadata, url, headline, dated=published is not None)
-    if not published and not manual:
-        published = guess_published(metadata, lines)
+    kind: Kind = "page"
+    published, lines = known.published, known.lines
+    if not (manual or lines or published) and lists.may_be_list(layout.lines, metadata):
+        shown = without_chrome(layout, headline)
+        if lists.is_list(shown, None if headline is None else layout.lines[headline]):
+            kind, lines, bylines = "list", lists.introduction(shown), []
+    if kind != "list":
+        # A date in the body of a manual is an example, or the day that it was built.
+        published = published or find_published(metadata, bylines, url, None if manual else tree, layout.lines)
+        if lines is None:
+            lines = main_lines(layout, metadata, url, headline, dated=published is not None)
+        if not manual:
+            published = published or guess_published(metadata, lines)
+            kind = "article" if published else "page"
     return Page(
         title=title,
-        blocks=tuple([as_block((line.text, line.level, line.anchor if line.level else "")) for line in lines]),
+        kind=kind,
+        blocks=tuple(
+            [as_block((one.text, one.level, one.anchor if one.level else "")) for one in lines or () if one.text]
+        ),
         published=published,
         breadcrumb=find_breadcrumb(metadata, layout, title, headline),
         description=metadata.first("description", "og:description"),

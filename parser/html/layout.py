@@ -44,6 +44,7 @@ class Line:
     hints: int = 0  # of inline elements that hold most of its text
     level: int = 0
     anchor: str = ""  # the nearest id at or before it
+    href: str = ""  # of its last link
 
 
 @dataclass(slots=True, eq=False)
@@ -93,6 +94,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
     parts: list[str] = []  # of the line being read
     linked = marked = marks = 0  # its characters in links and in hinted inline elements; their hints
     anchor = ""  # the last id met since the line before
+    link = ""  # the href of the last link entered
     permalinks = 0
 
     def end_line() -> None:
@@ -100,7 +102,9 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
         if text := tidy("".join(parts)):
             size = len(text)
             share = linked / size if linked < size else 1
-            lines.append(Line(text, box.tag, share, marks if 2 * marked > size else 0, 0, anchor))
+            lines.append(
+                Line(text, box.tag, share, marks if 2 * marked > size else 0, 0, anchor, link if linked else "")
+            )
             anchor = ""
         parts.clear()
         linked = marked = marks = 0
@@ -166,6 +170,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                             permalinks += href[1:] in (anchor, box.node.id) or node.text() in PERMALINK_SIGNS
                             is_link = False
                         is_shown = node.text().strip() not in PERMALINK_SIGNS
+                    link = href
                     if is_shown and linked and (before := node.prev) and before.tag == "a":
                         parts.append(" ")  # style sheets part links that touch
             if is_shown:
@@ -224,4 +229,5 @@ def _join_cells(row: Box, lines: list[Line], boxes: list[Box]) -> None:
 
 def _joined(lines: list[Line], separator: str, tag: str) -> Line:
     linked = sum([line.linked * len(line.text) for line in lines]) / sum([len(line.text) for line in lines])
-    return Line(separator.join([line.text for line in lines]), tag, linked)
+    href = max(lines, key=lambda line: line.linked * len(line.text)).href if linked else ""
+    return Line(separator.join([line.text for line in lines]), tag, linked, href=href)

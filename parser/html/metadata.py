@@ -18,9 +18,14 @@ TITLE_LENGTH = 500  # a <title> that is never closed holds the whole page
 BYLINE_LENGTH = 120
 LINES_BEFORE, LINES_AFTER = 6, 16  # how far from the headline a byline stands
 
-_AUTHOR = re.compile(r"(?:^By |作者 ?[:：] ?)([A-Z][\w.'’-]+(?: [A-Z][\w.'’-]+){1,3}|[^\s|,，:：)）]{2,20})")
+# A name ends where the next label begins, since spans that touch leave no space between them.
+_NEXT_LABEL = (
+    r"(?:文章|信息|稿件|责任|发布)?(?:作者|[来來]源|编辑|时间|日期|浏览|点击|阅读|审核|字[号体]|摄影|记者)\w{,2} ?[:：]"
+)
+_NAME = rf"(?:(?!{_NEXT_LABEL})[^\s|,，:：)）【]){{2,30}}"
+_AUTHOR = re.compile(rf"(?:^By |作者 ?[:：] ?)([A-Z][\w.'’-]+(?: [A-Z][\w.'’-]+){{1,3}}|{_NAME})")
 _LABEL = re.compile(r"^(?:[Bb]y |(?:作者|[来來]源) ?[:：] ?)")
-_SOURCE = re.compile(r"[来來]源 ?[:：] ?([^\s|,，:：)）]{2,30})")
+_SOURCE = re.compile(rf"[来來]源 ?[:：][ |]*({_NAME})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +88,9 @@ def bylines_near(headline: int | None, lines: list[Line]) -> list[str]:
     """The short lines after the headline, then those before it."""
     at = headline or 0
     near = lines[at + (headline is not None) : at + LINES_AFTER] + lines[max(0, at - LINES_BEFORE) : at][::-1]
-    return [line.text for line in near if len(line.text) <= BYLINE_LENGTH and line.tag != "pre"]
+    # The date beside a linked headline is another article's.
+    own = (line for line in near if not (line.tag in ("li", "tr") and line.linked > 0.4 and len(line.text) > 24))
+    return [line.text for line in own if len(line.text) <= BYLINE_LENGTH and line.tag != "pre"]
 
 
 def find_author(metadata: Metadata, bylines: list[str]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from siteseek.parser.html.dates import has_byline
 from siteseek.parser.html.hints import ASIDE, BESIDE, CHROME, HIDDEN, TRAIL
 from siteseek.parser.html.layout import TERM_LEVEL, Layout, Line, tidy
 from siteseek.parser.html.metadata import TITLE_LENGTH, Metadata, name_in
@@ -18,14 +19,34 @@ _TITLE_SEPARATOR = re.compile(
 _CRUMB_SEPARATOR = re.compile(r"[»›→＞|\n]|\s[/>]+\s")
 _BARE_ARROW = re.compile(r"(<[^<>]*>)|-?>+")  # but for the one that closes a C++ template
 _CRUMB_LABEL = re.compile(r"^(?:you are here|[您你]?(?:当前|现在|所在)?的?位置) ?[:：] ?", re.IGNORECASE)
+_COLUMN = re.compile(r"\w{2}(?:公告|公示|动态|新闻|要闻|文件|中心|公开|详情)(?![^\W_])")
 _NOT_WORD = re.compile(r"\W+")
 
 
 def find_title(metadata: Metadata, lines: list[Line]) -> str:
-    """The <title> without the site's name, or else the first heading."""
+    """The title that the page states, without the site's name; or else its headline."""
+    if stated := metadata.first("articletitle"):  # one of the standard tags of Chinese government sites
+        return stated[:TITLE_LENGTH]
     headings = [line for line in lines if line.level]
     title = _own_part(metadata.title or metadata.first("og:title")[:TITLE_LENGTH], metadata, headings)
-    return title or next((line.text for line in headings), metadata.title)
+    return _unnamed_headline(metadata, lines) or title or next((line.text for line in headings), metadata.title)
+
+
+def _unnamed_headline(metadata: Metadata, lines: list[Line]) -> str:
+    """A heading right above a byline, where the <title> names only the column or the site."""
+    for n, line in enumerate(lines):
+        if not 0 < line.level <= 3 or line.linked >= 0.5:
+            continue
+        if has_byline([one.text for one in lines[n + 1 : n + 3]]) or (
+            line.level == 1 and _COLUMN.match(metadata.title)
+        ):
+            named, shown = _letters(metadata.title), _letters(line.text)
+            trigrams = [shown[at : at + 3] for at in range(len(shown) - 2)]
+            is_unrelated = len(trigrams) > 3 and 4 * sum(one in named for one in trigrams) < len(trigrams)
+            return (
+                line.text[:TITLE_LENGTH] if is_unrelated and not any(one.level for one in lines[n + 1 : n + 2]) else ""
+            )
+    return ""
 
 
 def _own_part(title: str, metadata: Metadata, headings: list[Line]) -> str:

@@ -12,6 +12,7 @@ from siteseek.parser.html.dates import parse_date, stated_date
 from siteseek.parser.html.extract import Known, read_page
 from siteseek.parser.html.layout import Line, lay_out, text_of, tidy
 from siteseek.parser.html.metadata import absolute_url, read_metadata
+from siteseek.parser.html.pagination import Part
 from siteseek.parser.page import Page
 from siteseek.parser.rules.records import Record, read_records
 from siteseek.parser.rules.selectors import Match, Selector
@@ -23,6 +24,7 @@ class Parsed:
     page: Page
     records: tuple[tuple[str, Record], ...] = ()  # the record set's name, and one item
     misses: tuple[str, ...] = ()  # "key: selector" for each part of this URL's rules that found nothing
+    part: Part | None = None  # if the page is one of an article's numbered pages
 
 
 def apply_rules(rules: Sequence[Rule], tree: LexborHTMLParser, url: str) -> Parsed:

@@ -15,7 +15,7 @@ from siteseek.searcher.query.language import Language
 from siteseek.searcher.rank.duplicates import pages_to_show
 from siteseek.searcher.results import Hit
 
-_COLUMNS = "url, title, published, published_from, breadcrumb"
+_COLUMNS = "url, title, published, published_from, breadcrumb, found_on"
 _SELECT = "SELECT {} FROM json_each(?) LEFT JOIN pages ON pages.id = value"
 
 
@@ -41,8 +41,9 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
     for text_hash, row, missing in zip(text_hashes, rows.fetchall(), _missing(view, search, pages), strict=True):
         if url := row[0]:
             hit = hits[text_hash] = Hit(url, url, row[1], "", 0.0, row[2], row[3], missing, row[4], "", [], [], [])
+            hit.found_on = row[5]
             if highlighter:
-                add_snippet(hit, row[5], list(map(Section._make, json.loads(row[6]))), highlighter)
+                add_snippet(hit, row[6], list(map(Section._make, json.loads(row[7]))), highlighter)
     return Described(hits, copies)
 
 

@@ -33,9 +33,12 @@ Term = str | Phrase | Prefix | Synonyms | InTitle
 # Conditions: whatever is true of some pages. A term is true of those that hold it.
 
 
+FilterName = Literal["site", "path", "after", "before"]
+
+
 @dataclass(frozen=True, slots=True)
 class Filter:
-    name: Literal["site", "path", "after", "before"]
+    name: FilterName
     value: str | int  # a date is in seconds since 1970
 
 
@@ -43,6 +46,7 @@ class Filter:
 class Group:
     operator: Literal["and", "or", "not"]  # "not" means none of them
     members: tuple[Condition, ...]
+    least: int = 1  # how many members of an "or" must hold
 
 
 Condition = Term | Filter | Group

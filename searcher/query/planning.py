@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import tzinfo
 from itertools import groupby
+from math import ceil
 from typing import Literal
 
 from siteseek.indexer.text.analysis import SPELLING, is_unspaced
@@ -18,11 +20,12 @@ MAX_WORDS = 32  # a longer query keeps its rarest
 FEW_PAGES = 20  # a query whose words find fewer is widened by its rare characters
 RARE_SHARE = 0.05  # of all pages
 COMMON_PAGES = 20_000
+STRONG_SHARE = 0.75  # of the words: a page with fewer matches weakly
 SPELLING_SHARE = 0.3  # of the weight of a word in capitals, since SUMIFS is no plural of SUMIF
 
 
-def plan_query(query: str, language: Language, weights: Weights, every_word: bool) -> Plan:
-    nodes = parse(query[:MAX_QUERY_CHARACTERS])
+def plan_query(query: str, language: Language, weights: Weights, every_word: bool, zone: tzinfo) -> Plan:
+    nodes = parse(query[:MAX_QUERY_CHARACTERS], zone)
     planner = _Planner(language, weights)
     optional: list[Word] = []
     # Whoever writes AND or OR means each part of the query.
@@ -55,6 +58,14 @@ def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
         ]
         plan = plan._replace(any_of=[*plan.any_of, *fallbacks]) if fallbacks else plan
     return _without_common_pieces(plan, pages_with, pages) if pages > COMMON_PAGES else plan
+
+
+def narrowed_plans(plan: Plan, pages_with: Mapping[Term, int]) -> Iterator[Plan]:
+    """For an order that ignores scores: the plan with most of its words required, then with ever fewer."""
+    terms = tuple(word.term for word in plan.words if pages_with[word.term]) if plan.any_of else ()
+    for least in range(ceil(STRONG_SHARE * len(terms)), 0, -1):
+        yield plan._replace(condition=_group("and", [plan.condition, Group("or", terms, least)]))
+    yield plan
 
 
 def _without_common_pieces(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:

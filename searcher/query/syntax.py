@@ -9,10 +9,12 @@ unit       ("-" | "NOT") unit  |  "title:" unit  |  filter  |  "(" sequence ")" 
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
+from time import time
+from typing import Literal, NamedTuple, cast
 
-from siteseek.searcher.query.nodes import Filter
+from siteseek.searcher.query.nodes import Filter, FilterName
 
 MAX_NESTING = 16
 
@@ -43,12 +45,15 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _DATE = re.compile(r"(\d{4})(?:[-/.年](\d\d?)(?:[-/.月](\d\d?))?)?[年月日]?")
+_AGE = re.compile(r"(\d{1,5})(h|d|w|mo|y|小时|天|周|个月|年)", re.IGNORECASE)
+_HOURS = {"h": 1, "d": 24, "w": 168, "mo": 720, "y": 8760, "小时": 1, "天": 24, "周": 168, "个月": 720, "年": 8760}
+_DAYS_AGO = {"today": 0, "yesterday": 1, "今天": 0, "昨天": 1}
 
 
-def parse(query: str) -> list[Node]:
+def parse(query: str, zone: tzinfo = UTC) -> list[Node]:
     if not _HAS_SYNTAX(query):
         return [Text(text) for text in query.split()]
-    parser = _Parser(query)
+    parser = _Parser(query, zone)
     nodes = parser.sequence(0)
     while parser.take("close"):  # it closes nothing
         nodes += parser.sequence(0)
@@ -56,7 +61,8 @@ def parse(query: str) -> list[Node]:
 
 
 class _Parser:
-    def __init__(self, query: str) -> None:
+    def __init__(self, query: str, zone: tzinfo) -> None:
+        self._zone = zone
         self._tokens = list(_TOKEN.finditer(query))[::-1]
 
     def take(self, kind: str) -> bool:
@@ -87,7 +93,7 @@ class _Parser:
         token = self._tokens.pop()
         kind = token.lastgroup
         if token["filter"]:
-            return _filter(token["filter"].lower(), token["spaced"] or token["value"]) or Text(token[0])
+            return _filter(token["filter"].lower(), token["spaced"] or token["value"], self._zone) or Text(token[0])
         if kind == "phrase":
             return Text(token["phrase"], is_quoted=True)
         if kind == "text" or depth == MAX_NESTING:
@@ -99,13 +105,20 @@ class _Parser:
         return Branch("not" if kind == "not" else "title", [self._unit(depth + 1)])
 
 
-def _filter(name: str, value: str) -> Filter | None:
-    if name in ("site", "path"):
-        return Filter("site" if name == "site" else "path", value)
-    if not (date := _DATE.fullmatch(value)):
-        return None
-    try:
-        start = datetime(int(date[1]), int(date[2] or 1), int(date[3] or 1), tzinfo=UTC)
-    except ValueError:
-        return None
-    return Filter("after" if name == "after" else "before", int(start.timestamp()))
+def _filter(name: str, value: str, zone: tzinfo) -> Filter | None:
+    if name not in ("after", "before"):
+        return Filter(cast(FilterName, name), value)
+    start = _start_of(value.lower(), zone)
+    return None if start is None else Filter(cast(FilterName, name), int(start))
+
+
+def _start_of(value: str, zone: tzinfo) -> float | None:
+    """Of a day, month or year; or so long ago, to the minute."""
+    if value in _DAYS_AGO:
+        value = str(datetime.now(zone).date() - timedelta(_DAYS_AGO[value]))
+    if date := _DATE.fullmatch(value):
+        with suppress(ValueError, OverflowError):
+            return datetime(int(date[1]), int(date[2] or 1), int(date[3] or 1), tzinfo=zone).timestamp()
+    elif age := _AGE.fullmatch(value):
+        return time() // 60 * 60 - int(age[1]) * _HOURS[age[2]] * 3600
+    return None

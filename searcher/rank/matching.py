@@ -187,6 +187,8 @@ def _condition_mask(view: View, condition: Condition, docs: DocSet) -> Array:
     if not isinstance(condition, Group):
         return docs.mask_of(view.occurrences(condition).in_text.pages)
     masks = (_condition_mask(view, member, docs) for member in condition.members)
+    if condition.least > 1:
+        return np.asarray(sum(masks, np.zeros(docs.size, np.uint8)) >= condition.least)
     mask: Array = reduce(np.logical_and if condition.operator == "and" else np.logical_or, masks)
     return ~mask if condition.operator == "not" else mask
 

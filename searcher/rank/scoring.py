@@ -6,8 +6,9 @@ segment or shard it is in, and equal pages tie exactly.
 
 from __future__ import annotations
 
+from datetime import datetime, timedelta, tzinfo
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import proxy
 
 import numpy as np
@@ -23,7 +24,6 @@ from siteseek.searcher.query.nodes import Term
 
 DAY_SECONDS = 86_400
 HALF_AUTHORITY_LINKS = 5
-HALF_RECENCY_DAYS = 180
 # Chosen like the default weights; see "Ranking" in docs/performance.md.
 NAME_B = {"title": 0.9, "headings": 0.8, "url": 0.6, "links": 0.6}  # how far a field's length counts against it
 NAME_K1 = np.float32(8)
@@ -103,7 +103,8 @@ class Bm25f:
     def _static_boosts(self, pages: Array | slice) -> dict[str, Array]:
         snapshot, weights = self._snapshot, self.ranking.weights
         inbound = snapshot.inbound[pages]
-        freshness = HALF_RECENCY_DAYS / (HALF_RECENCY_DAYS + _ages(snapshot, self.ranking, pages))
+        half_days = self.ranking.recency_days
+        freshness = half_days / (half_days + _ages(snapshot, self.ranking, pages))
         return {
             "authority": weights.authority * inbound / (inbound + HALF_AUTHORITY_LINKS),
             "depth": weights.depth / (1.0 + snapshot.depths[pages]),
@@ -133,7 +134,7 @@ class Classic:
 
     def static_parts(self, scores: Array, pages: Array | slice) -> dict[str, Array]:
         snapshot = self._snapshot
-        recency = np.log10(1 + 7 / _ages(snapshot, self.ranking, pages))
+        recency = np.log10(1 + 7 / _ages(snapshot, self.ranking, pages).clip(1))
         return {
             "recency": recency * snapshot.is_stated[pages],
             "site": 0.1 * _site_weights(snapshot, self.ranking, pages),
@@ -174,9 +175,15 @@ def _sum_by_page(pages: Array, values: Array, other_pages: Array, other_values: 
 
 
 def _ages(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) -> Array:
-    """In whole days, and at least one."""
-    ages: Array = ranking.today - snapshot.published[pages] // DAY_SECONDS
-    return ages.clip(1)
+    """In whole days."""
+    ages: Array = ranking.today - day_number(snapshot.published[pages], ranking.zone)
+    return ages.clip(0)
+
+
+def day_number(seconds: Any, zone: tzinfo) -> Any:
+    """Days since 1970, by the zone's present offset."""
+    offset = datetime.now(zone).utcoffset() or timedelta()
+    return (seconds + offset // timedelta(seconds=1)) // DAY_SECONDS
 
 
 def _site_weights(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) -> Array:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 from siteseek.config import Config, ConfigSource, project_of
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.errors import UsageError
-from siteseek.searcher.engine import open_engine
+from siteseek.searcher.engine import Engine
 from siteseek.searcher.results import Results
 from siteseek.searcher.search import Options
 from siteseek.searcher.shard import OneFile, Shards
@@ -29,7 +29,7 @@ class Index:
 
     def __init__(self, path: Path, config: Config, shards: Shards | None = None) -> None:
         self._path = path
-        self._engine = open_engine(path, config.search, config.site_weights, shards)
+        self._engine = Engine(path, config.search, config.site_weights, config.time_zone, shards)
 
     def search(
         self,
@@ -43,13 +43,17 @@ class Index:
         sort: Literal["relevance", "date"] = "relevance",
         explain: bool = False,
         count_sites: bool = False,
+        log: bool = True,
     ) -> Results:
-        """Any text is a valid query. `all` keeps only pages with every word; `cache` is the result cache."""
+        """Any text is a valid query. `all` keeps only pages with every word.
+
+        `cache` is the result cache, and `log` the query log.
+        """
         if limit < 0 or offset < 0:
             raise UsageError("limit and offset cannot be negative.")
         if sort not in ("relevance", "date"):
             raise UsageError(f'sort should be "relevance" or "date", not {sort!r}.')
-        return self._engine.search(query, Options(limit, offset, all, sort, snippets, explain, count_sites), cache)
+        return self._engine.search(query, Options(limit, offset, all, sort, snippets, explain, count_sites, log), cache)
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
         """Queries that start with `text`, its last word finished as the pages spell it."""

@@ -27,7 +27,7 @@ SECTIONS = {
         "stop": "schedule",
         "demo": "demo",
     },
-    "Search": {"search": "search", "serve": "serve", "eval": "tuning", "train": "tuning"},
+    "Search": {"search": "search", "serve": "serve", "eval": "tuning", "train": "tuning", "alerts": "alerts"},
     "Inspect": {
         "status": "reports",
         "pages": "inspect",

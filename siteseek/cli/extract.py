@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 FACTS = (
     "url",
     "title",
+    "kind",
     "breadcrumb",
     "published",
     "author",
@@ -69,7 +70,7 @@ def _load(source: str, project: Project) -> tuple[str, bytes, str]:
     content, encoding = path.read_bytes(), project.config.crawl.encoding
     content_type = guess_content_type(path.name, content)
     if not content_type and b"\0" in content[:1024] and not content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        raise Unreadable(f"{source} is not HTML, PDF, DOCX, XLSX, PPTX, Markdown or text; save it as one of them.")
+        raise Unreadable(f"{source} is not HTML, PDF, OFD, an Office file, Markdown or text; save it as one of them.")
     return path.resolve().as_uri(), content, (content_type or "text/html") + f"; charset={encoding}" * bool(encoding)
 
 

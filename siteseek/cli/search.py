@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import sys
+from dataclasses import asdict
+from datetime import UTC, tzinfo
 from shutil import get_terminal_size
 from typing import TYPE_CHECKING, Literal
 from unicodedata import east_asian_width
@@ -13,13 +15,16 @@ import click
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
 from siteseek.cli.sharding import Cluster, cluster_options, readers_of
+from siteseek.cli.tables import Form, print_rows, row_options
 from siteseek.config import Project
+from siteseek.crawldb.times import day_of, zone_named
 from siteseek.crawldb.wording import counted, printable
 
 if TYPE_CHECKING:
     from siteseek.searcher.results import Hit, Results, Span
 
 MAX_NAMED_WORDS = 10
+CSV_COLUMNS = ("title", "url", "day", "published", "section", "section_url", "snippet", "score", "found_on")
 
 # A word or one Chinese character, with the brackets, colour codes, marks and spaces that belong to it.
 _UNBROKEN = r"[「（《“]*(?:[^ \u2e80-\uffff]+|.)(?:\x1b\[[\d;]*m|[ ，。、；：？！）」》”…])*"
@@ -34,11 +39,12 @@ _UNBROKEN = r"[「（《“]*(?:[^ \u2e80-\uffff]+|.)(?:\x1b\[[\d;]*m|[ ，。�
 @click.option("--sort", type=click.Choice(["relevance", "date"]), default="relevance", show_default=True)
 @click.option("--count-sites", is_flag=True, help="Count the matching pages of each site.")
 @click.option("--explain", is_flag=True, help="Show the parts of each score.")
+@row_options
 @cluster_options
 def search(
     project: Project,
     cluster: Cluster | None,
-    as_json: bool,
+    form: Form,
     query: tuple[str, ...],
     limit: int,
     offset: int,
@@ -72,15 +78,19 @@ def search(
             explain=explain,
             count_sites=count_sites,
         )
-        if as_json:
+        zone = zone_named(project.config.time_zone)
+        if form == "json":
             print_json(results.to_json())
+        elif form != "table":
+            rows = (asdict(hit) | {"day": hit.published and day_of(hit.published, zone)} for hit in results.hits)
+            print_rows("excel", CSV_COLUMNS, rows)
         elif results.total or index.page_count():
-            print_results(results, offset)
+            print_results(results, offset, zone)
         else:
             say(f"{project.db} has no searchable pages yet; `siteseek status` tells why.")
 
 
-def print_results(results: Results, offset: int = 0) -> None:
+def print_results(results: Results, offset: int = 0, zone: tzinfo = UTC) -> None:
     if results.partial:
         say("A shard did not answer, so pages may be missing.")
     if results.unmatched:
@@ -97,10 +107,10 @@ def print_results(results: Results, offset: int = 0) -> None:
     if offset >= results.total > 0:
         say(f"--offset {offset} is past the last of them.")
     for number, hit in enumerate(results.hits, offset + 1):
-        _print_hit(number, hit)
+        _print_hit(number, hit, zone)
 
 
-def _print_hit(number: int, hit: Hit) -> None:
+def _print_hit(number: int, hit: Hit, zone: tzinfo) -> None:
     title = _marked(hit.title or hit.url, hit.title_highlights, bold=True)
     click.echo(f"\n{number:2}. {title}{printable(f' › {hit.section[:80]}') if hit.section else ''}")
     click.secho(f"    {printable(hit.section_url)}", fg="green")
@@ -108,7 +118,9 @@ def _print_hit(number: int, hit: Hit) -> None:
         snippet = _marked(hit.snippet, hit.highlights)
         for line in _wrapped(snippet, get_terminal_size().columns - 4) if sys.stdout.isatty() else [snippet]:
             click.echo(f"    {line}")
-    notes = [hit.published[:10]] if hit.published and hit.published_from == "page" else []
+    notes = [day_of(hit.published, zone)] if hit.published and hit.published_from == "page" else []
+    if hit.found_on:
+        notes.append(f"attached to {hit.found_on}")
     if hit.missing:
         notes.append(f"missing: {', '.join(hit.missing)}")
     if hit.duplicates:

@@ -15,7 +15,7 @@ import click
 from siteseek.cli.output import json_text, say
 from siteseek.crawldb.wording import printable
 
-Form = Literal["table", "json", "csv"]
+Form = Literal["table", "json", "csv", "excel"]
 Row = Mapping[str, Any]
 
 MEASURED_ROWS = 200  # the columns are sized to these
@@ -29,14 +29,15 @@ _WORD = re.compile(
 
 
 def row_options(function: Callable[..., None]) -> Callable[..., None]:
-    """Adds --csv. The function gets `form` in place of `as_json`."""
+    """Adds --csv and --excel. The function gets `form` in place of `as_json`."""
 
     @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+    @click.option("--excel", is_flag=True, help="Print CSV for Excel: marked as UTF-8, and with long cells cut.")
     @functools.wraps(function)
-    def invoke(as_json: bool, as_csv: bool, **options: Any) -> None:
-        if as_json and as_csv:
+    def invoke(as_json: bool, as_csv: bool, excel: bool, **options: Any) -> None:
+        if as_json and (as_csv or excel):
             raise click.UsageError("Choose one of --json and --csv.")
-        function(form="json" if as_json else "csv" if as_csv else "table", **options)
+        function(form="json" if as_json else "excel" if excel else "csv" if as_csv else "table", **options)
 
     return invoke
 
@@ -45,10 +46,10 @@ def print_rows(form: Form, names: Sequence[str], rows: Iterable[Row], *, if_none
     """JSON has each row whole; the other forms have the columns named."""
     if form == "json":
         _print_json_list(rows)
-    elif form == "csv":
+    elif form != "table":
         from siteseek.transfer.csv_output import write_csv
 
-        write_csv(DataOutput(), names, rows)
+        write_csv(DataOutput(), names, rows, for_excel=form == "excel")
     elif not print_table(names, rows):
         say(if_none)
 

@@ -65,7 +65,7 @@ def import_(
 @click.argument("target", type=click.Path(path_type=Path, allow_dash=True), default="-")
 @click.option(
     "--format",
-    type=click.Choice(["jsonl", "csv", "raw", "warc", "text", "mirror"]),
+    type=click.Choice(["jsonl", "csv", "excel", "raw", "warc", "text", "mirror"]),
     help="[default: by TARGET's extension; jsonl on standard output]",
 )
 @click.option("--records", is_flag=True, help="The records that rules found, in place of the pages.")
@@ -82,6 +82,7 @@ def export(
 ) -> None:
     """Write the pages to a file, a folder or standard output.
 
+    excel is CSV with each cell cut to what Excel can hold.
     text is a folder with each page's cleaned text, and mirror one with its stored body. raw has one line
     for each page: title, text and URL, with \\x03 between them. A TARGET that ends in .gz is compressed.
 
@@ -96,8 +97,8 @@ def export(
 
     chosen, to_file = Filter(site=site, url=url), str(target) != "-"
     format = format or (_format_of(target) if to_file else "jsonl")
-    if records and format not in ("jsonl", "csv"):
-        raise click.UsageError("Records are exported as jsonl or csv.")
+    if records and format not in ("jsonl", "csv", "excel"):
+        raise click.UsageError("Records are exported as jsonl, csv or excel.")
     if not to_file and (format in exporting.FOLDER_FORMATS or (format != "jsonl" and as_json)):
         raise click.UsageError(f"Name a TARGET to write the {format} export to.")
     with reading(project.db) as connection:

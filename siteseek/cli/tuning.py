@@ -47,11 +47,13 @@ def evaluate(project: Project, as_json: bool, file: Path) -> None:
     \b
       siteseek eval queries.tsv
     """
-    from siteseek.searcher.engine import open_engine
+    from siteseek.searcher.engine import Engine
     from siteseek.searcher.tuning.evaluation import judge
 
     judgements = _read_judgements(project, file)
-    with closing(open_engine(project.db, project.config.search, project.config.site_weights)) as engine:
+    with closing(
+        Engine(project.db, project.config.search, project.config.site_weights, project.config.time_zone)
+    ) as engine:
         weights = engine.query_log.learned().weights
         outcomes = [judge(one, engine.search_with(one.query, weights).hits) for one in judgements]
     ndcg, mrr = fmean(one.ndcg for one in outcomes), fmean(one.reciprocal_rank for one in outcomes)
@@ -79,12 +81,12 @@ def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> N
       siteseek train queries.tsv
       siteseek train
     """
-    from siteseek.searcher.engine import open_engine
+    from siteseek.searcher.engine import Engine
     from siteseek.searcher.tuning import training
     from siteseek.searcher.tuning.evaluation import Judgement
 
     settings = project.config.search
-    with closing(open_engine(project.db, settings, project.config.site_weights)) as engine:
+    with closing(Engine(project.db, settings, project.config.site_weights, project.config.time_zone)) as engine:
         if forget:
             engine.query_log.save_weights(None)
             print_json({"weights": asdict(settings.weights)}) if as_json else say("The configured weights apply.")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
+from io import BytesIO
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 
@@ -14,12 +16,23 @@ _DOCUMENTS = {
     _OFFICE + "wordprocessingml.document": ("docx", ".docx"),
     _OFFICE + "spreadsheetml.sheet": ("xlsx", ".xlsx"),
     _OFFICE + "presentationml.presentation": ("pptx", ".pptx"),
+    "application/msword": ("doc", ".doc .wps"),  # WPS Office saves Word's format under its own name
+    "application/vnd.ms-excel": ("xls", ".xls .et"),
+    "application/vnd.ms-powerpoint": ("ppt", ".ppt .dps"),
+    "application/ofd": ("ofd", ".ofd"),
+    "application/zip": ("zip", ".zip"),
     "text/plain": ("text", ".txt"),
     "text/markdown": ("markdown", ".md .markdown"),
     "text/x-markdown": ("markdown", ""),
 }
 _BY_EXTENSION = {extension: media for media, (_, names) in _DOCUMENTS.items() for extension in names.split()}
-_VAGUE = re.compile(r"|[^/]*|.*/(?:octet-stream|unknown|(?:x-|force-)?download|zip|\*)")
+_BY_KIND = {kind: media for media, (kind, _) in reversed(_DOCUMENTS.items())}
+TEXT_KINDS = ("html", "text", "markdown")
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # the container of Office files before 2007, and of encrypted ones since
+# What a container must hold to be of a kind.
+_ZIP_PARTS = {"docx": "word/", "xlsx": "xl/", "pptx": "ppt/", "ofd": "OFD.xml"}
+_OLE_STREAMS = {"ppt": "PowerPoint Document", "doc": "WordDocument", "xls": "Workbook"}
+_VAGUE = re.compile(r"|[^/]*|.*/(?:octet-stream|unknown|(?:x-|force-)?download|(?:x-)?zip(?:-compressed)?|\*)")
 # The tags by which the WHATWG MIME Sniffing standard knows HTML, and what may stand before them.
 _HTML_START = re.compile(
     rb"""(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?
@@ -33,7 +46,7 @@ def media_type(content_type: str) -> str:
 
 
 def document_type(content_type: str) -> str | None:
-    """html, pdf, docx, xlsx, pptx, text or markdown; None for anything else."""
+    """Our name for it, such as html or pdf; None for a type that we do not read."""
     return _DOCUMENTS.get(media_type(content_type), (None,))[0]
 
 
@@ -49,16 +62,69 @@ def is_vague(content_type: str) -> bool:
 
 
 def guess_content_type(name: str, content: bytes, declared: str = "") -> str:
-    """The declared type, unless it is vague and the content or the file's name says more."""
+    """What a binary document's bytes say. Otherwise the declared type, unless it is vague and the name says more."""
     by_name = _BY_EXTENSION.get("." + name.rpartition(".")[2].lower())
-    if is_vague(declared):
-        by_content = "application/pdf" if content.startswith(b"%PDF-") else None
-        guess = by_content or by_name or ("text/html" if _is_html(content) else None)
+    claimed = document_type(declared) or document_type(by_name or "")
+    if kind := _binary_kind(content, claimed):
+        return declared if document_type(declared) == kind else _BY_KIND[kind]
+    if claimed in ("doc", "xls") and _is_html(content):  # many a site's "export to Word" is a web page
+        guess: str | None = "text/html"
+    elif is_vague(declared):
+        guess = by_name or ("text/html" if _is_html(content) else None)
     elif media_type(declared) in ("application/xml", "text/xml"):
         guess = "application/xhtml+xml" if _is_html(content) else None
     else:
         guess = by_name if (media_type(declared), by_name) == ("text/plain", "text/markdown") else None
     return guess + "".join(declared.partition(";")[1:]) if guess else declared
+
+
+def _binary_kind(content: bytes, claimed: str | None) -> str | None:
+    if content.startswith(b"%PDF-"):
+        return "pdf"
+    if content.startswith(OLE_SIGNATURE):  # one may be embedded in another, so the claim breaks a tie
+        kinds = [kind for kind, stream in _OLE_STREAMS.items() if stream.encode("utf-16-le") in content]
+        return claimed if claimed in kinds else next(iter(kinds), None)
+    if content.startswith(b"PK\x03\x04"):
+        from zipfile import BadZipFile, ZipFile
+
+        with suppress(BadZipFile, ValueError, NotImplementedError):
+            names = ZipFile(BytesIO(content)).namelist()
+            if "[Content_Types].xml" in names or "OFD.xml" in names:
+                return next((kind for kind, part in _ZIP_PARTS.items() if any(n.startswith(part) for n in names)), None)
+            return "zip" if any(map(is_zipped_document, names)) else None
+    return None
+
+
+def holds_documents(archive: bytes) -> bool:
+    return _binary_kind(archive, None) == "zip"
+
+
+def is_zipped_document(name: str) -> bool:
+    """Web pages and plain text in an archive are most often a program's source or a copy of the site."""
+    kind = document_type(_BY_EXTENSION.get("." + name.rpartition(".")[2].lower(), ""))
+    return kind not in (None, "zip", *TEXT_KINDS) and not name.rpartition("/")[2].startswith(("._", "~$"))
+
+
+def file_name_in(content_disposition: str) -> str:
+    """The header is Latin-1 here. Servers put UTF-8 or GBK in it, raw or with percent escapes."""
+    from email.message import Message
+    from urllib.parse import unquote_to_bytes
+
+    header = Message()
+    header["Content-Disposition"] = content_disposition
+    name = header.get_filename("")
+    with suppress(UnicodeEncodeError):
+        if "*=" not in content_disposition:
+            name = decode_name(unquote_to_bytes(name.encode("latin-1")))
+    return name
+
+
+def decode_name(raw: bytes) -> str:
+    """A file's name from a header or a ZIP file, neither of which says its encoding."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("gb18030", "replace")
 
 
 def _is_html(content: bytes) -> bool:

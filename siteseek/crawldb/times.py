@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 
 
 def stamp(moment: datetime) -> str:
@@ -15,3 +16,18 @@ def stamp(moment: datetime) -> str:
 
 def now() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time()))
+
+
+def zone_named(name: str) -> tzinfo:
+    """Empty means UTC."""
+    if not name:
+        return UTC
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo(name)
+
+
+def day_of(published: str, zone: tzinfo) -> str:
+    with suppress(OverflowError):
+        return datetime.fromisoformat(published).astimezone(zone).date().isoformat()
+    return published[:10]

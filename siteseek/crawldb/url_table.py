@@ -45,13 +45,58 @@ def forget_validators(connection: sqlite3.Connection, condition: str, values: Se
     connection.execute(f"UPDATE urls SET {_NO_VALIDATORS} WHERE {condition}", values)
 
 
+def call_for(connection: sqlite3.Connection, url_ids: Iterable[int]) -> None:
+    """These URLs are due at once."""
+    connection.execute(
+        f"UPDATE urls SET revisit_at = '' WHERE id IN {_LISTED} AND revisit_at IS NOT NULL", (to_json(list(url_ids)),)
+    )
+
+
+def shorten_waits(
+    connection: sqlite3.Connection, site_id: int, since_run_id: int, factor: float, least: float, margin: float
+) -> None:
+    """Of the pages whose text the site has changed."""
+    connection.execute(
+        """UPDATE urls SET revisit_seconds = max(revisit_seconds * ?3, ?4), revisit_at = strftime(
+               '%Y-%m-%dT%H:%M:%SZ', fetched_at, (max(revisit_seconds * ?3, ?4) * ?5) || ' seconds')
+           WHERE id IN (SELECT url_id FROM changes WHERE run_id >= ?2 AND change = 'changed' AND NOT by_rules)
+             AND +site_id = ?1 AND revisit_at > ''""",
+        (site_id, since_run_id, factor, least, margin),
+    )
+
+
+def mark_kept(connection: sqlite3.Connection, url_ids: Iterable[int]) -> None:
+    """A page that has just lost its links is due at once, since it may have been withdrawn."""
+    connection.execute(
+        f"""UPDATE urls SET state = 'kept', reason = NULL, detail = NULL, reached_run_id = visited_run_id,
+                revisit_at = iif(state = 'kept', revisit_at, NULL),
+                revisit_seconds = iif(state = 'kept', revisit_seconds, NULL) WHERE id IN {_LISTED}""",
+        (to_json(list(url_ids)),),
+    )
+
+
+def unmark_kept(connection: sqlite3.Connection, url_ids: Iterable[int]) -> None:
+    connection.execute(f"UPDATE urls SET state = 'fetched' WHERE id IN {_LISTED}", (to_json(list(url_ids)),))
+
+
+def excuse_errors(connection: sqlite3.Connection, site_id: int, first_run_id: int) -> None:
+    """A URL that was only guessed, or that nothing links to, is no broken link. Its state and detail stay."""
+    connection.execute(
+        f"""UPDATE urls SET {_NO_ERROR} WHERE site_id = ?1 AND error IS NOT NULL AND role != 'robots' AND depth > 0
+              AND (reached_run_id < ?2 AND visited_run_id >= ?2
+                   OR (SELECT min(kind = 'guessed') FROM links WHERE to_id = urls.id))""",
+        (site_id, first_run_id),
+    )
+
+
 def mark_absent(connection: sqlite3.Connection, site_id: int, first_run_id: int) -> None:
     """After a complete pass: mark for removal the pages that it never reached, or reached and skipped."""
     no_page = f"latest_body_id = NULL, {_NO_ERROR}, {_NO_VALIDATORS}"
     ours = "site_id = ?1 AND state NOT IN ('imported', 'forgotten') AND reason IS NOT 'other_shard'"
     connection.execute(
         f"""UPDATE urls SET state = 'unreached', reason = NULL, detail = NULL, {no_page}
-            WHERE {ours} AND reached_run_id < ?2 AND state != 'unreached'""",
+            WHERE {ours} AND reached_run_id < ?2 AND coalesce(visited_run_id, 0) < ?2
+              AND state NOT IN ('unreached', 'kept')""",
         (site_id, first_run_id),
     )
     connection.execute(
@@ -130,7 +175,8 @@ def drop_lost(connection: sqlite3.Connection, last_old_run_id: int) -> None:
              AND NOT EXISTS (SELECT 1 FROM fetches WHERE url_id = urls.id)
              AND NOT EXISTS (SELECT 1 FROM changes WHERE url_id = urls.id)
              AND id NOT IN (SELECT url_id FROM drafts) AND id NOT IN (SELECT id FROM pages)
-             AND id NOT IN (SELECT url_id FROM index_queue) AND id NOT IN (SELECT from_id FROM outbox)""",
+             AND id NOT IN (SELECT url_id FROM index_queue) AND id NOT IN (SELECT from_id FROM outbox)
+             AND id NOT IN (SELECT url_id FROM alert_matches) AND id NOT IN (SELECT url_id FROM attachments)""",
         (last_old_run_id,),
     )
     if lost.rowcount:

@@ -20,6 +20,10 @@ STATES = {
         "Run `siteseek run`; if a budget ends it early, raise max_pages or max_minutes.",
     ),
     State.FETCHED: Meaning("It was fetched, and is searchable."),
+    State.KEPT: Meaning(
+        "Nothing links to it any more. It stays searchable until it answers 404 or 410.",
+        'To drop such pages, set unlinked = "remove"; to drop this one, use `siteseek forget`.',
+    ),
     State.LISTING: Meaning("It is a sitemap or feed, which is read for its links and is no page itself."),
     State.REDIRECT: Meaning("It redirects, so the page is kept under the URL that it leads to."),
     State.NOINDEX: Meaning(
@@ -116,6 +120,7 @@ STAGES = {
         "It vanished along with much of its site, which may be a fault there, so its last text stays searchable.",
         "If the loss is meant, run again with --force.",
     ),
+    "joined": Meaning("It is a later page of an article, so its text is found under the first page's URL."),
     "not_parsed": Meaning(
         "Its latest body is stored, but not yet parsed.", "Run `siteseek parse` and `siteseek index`."
     ),

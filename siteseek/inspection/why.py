@@ -68,7 +68,9 @@ def _facts(connection: sqlite3.Connection, url: str) -> Row | None:
                   urls.id IN (SELECT url_id FROM index_queue) AS to_index,
                   (SELECT content IS NULL FROM bodies WHERE id = urls.body_id) AS is_body_dropped,
                   (SELECT url FROM links JOIN urls AS target ON target.id = to_id
-                   WHERE from_id = urls.id AND kind = 'redirect') AS redirects_to
+                   WHERE from_id = urls.id AND links.kind = 'redirect') AS redirects_to,
+                  (SELECT url FROM drafts AS other JOIN pages ON pages.id = other.url_id
+                   WHERE other.series = drafts.series AND pages.id != urls.id) AS joined_to
            FROM urls LEFT JOIN sites ON sites.id = site_id LEFT JOIN drafts ON url_id = urls.id WHERE url = ?""",
         (url,),
     )
@@ -103,12 +105,16 @@ def _finding(connection: sqlite3.Connection, row: Row, agent: str) -> Finding:
         return Finding(Meaning("It is a robots.txt, which is read for its rules and is no page itself."))
     if state == State.UNREACHED and not row["reached_run_id"]:
         return Finding(reasons.FORGET_UNDONE)
-    if state not in (State.FETCHED, State.IMPORTED):
+    if state not in (State.FETCHED, State.KEPT, State.IMPORTED):
         return Finding(reasons.STATES[state])
     if row["redirects_to"] and not (row["body_id"] or row["is_page"]):
         return Finding(reasons.STATES[State.REDIRECT])
+    if row["joined_to"] and not row["is_page"]:
+        return Finding(reasons.STAGES["joined"], "joined", row["joined_to"])
     if stage := _stage(row):
         return Finding(reasons.STAGES[stage], stage, row["parse_error"])
+    if state == State.KEPT:
+        return Finding(reasons.STATES[state], None, f"it is next asked for at {row['revisit_at'] or 'the next run'}")
     return Finding(reasons.STATES[state], None, row["misses"] and f"these rules matched nothing: {row['misses']}")
 
 

@@ -59,6 +59,7 @@ class Job:
     control: Control
     tally: Tally
     summary: Summary  # complete once the job has ended
+    problems: list[str] = field(default_factory=list)  # for alerts with on_problems
 
     @property
     def run_id(self) -> int:
@@ -93,7 +94,8 @@ def open_job(
         job = Job(project, db, workers, control or Control(), tally or Tally(), summary)
         monitor = _Monitor(job)
         try:
-            with monitor.running(whole_process=is_shard):  # Ray calls a shard from any of its threads
+            # Ray calls a shard from any of its threads.
+            with monitor.running(whole_process=is_shard), _alerting(job, command):
                 yield job
         except BaseException as error:
             summary.state = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
@@ -104,6 +106,29 @@ def open_job(
             summary.state = "interrupted" if job.control.interrupted else "stopped"
         _end_run(job, monitor, None)
     summary.seconds = round(time.monotonic() - started, 2)
+
+
+@contextmanager
+def _alerting(job: Job, command: str) -> Iterator[None]:
+    if not job.project.config.alerts or command not in ("run", "crawl", "index", "import"):
+        yield
+        return
+
+    def send() -> None:
+        from siteseek.jobs.alerting import send_alerts  # it loads the searcher
+
+        problem = "\n".join(job.problems) if command in ("run", "crawl") else None
+        send_alerts(job.db, job.project.config, job.run_id, problem)
+
+    try:
+        yield
+    except Exception as error:
+        job.problems[:] = [f"The run failed: {error}"]
+        with suppress(SiteseekError):  # the cause of the failure matters more
+            send()
+        raise
+    if not job.control.stopping:
+        send()
 
 
 def holds_demo(connection: sqlite3.Connection) -> bool:

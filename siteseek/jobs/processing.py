@@ -24,7 +24,7 @@ class Processing:
         with job.db.read() as connection:
             names = [name for (name,) in connection.execute("SELECT name FROM sites")]
         records_only = {name for name in names if config.sites.get(name, config.crawl).records_only}
-        self.parser = ParseStage(job.db, job.run_id, config.parse, job.workers, records_only)
+        self.parser = ParseStage(job.db, job.run_id, config.parse, job.workers, records_only, config.time_zone)
         self._give_up_at = math.inf
 
     def parse(self) -> None:
@@ -32,8 +32,8 @@ class Processing:
         self.parser.update(self._keep_going)
         self.parser.conclude()
 
-    def _finish_upgrade(self) -> None:
-        """Parse the old bodies with a new parser before new ones come, so that its changes are not taken for theirs."""
+    def _finish_reparse(self) -> None:
+        """Apply a new parser or new rules to the old bodies first, so that the site's own changes stand apart."""
         if self.parser.notice_new_rules():
             stage = self._job.tally.stage
             self.parse()
@@ -49,7 +49,7 @@ class Processing:
 
         `index_at_once` is for pages that come with no template, and so can be indexed as they arrive.
         """
-        self._finish_upgrade()
+        self._finish_reparse()
         ended = threading.Event()
         errors: list[BaseException] = []
 

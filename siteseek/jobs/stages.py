@@ -87,6 +87,8 @@ class Stages:
                 elif cause := advice.why_unreachable(connection, site_pass):
                     hold = f" Its {counted(held[name], 'page')} will stay searchable, unless you run with --force."
                     outcome.failures[name] = cause + hold * bool(held[name])
+        job.problems += outcome.failures.values()
+        job.problems += [f"Many pages of {name} vanished, and are held." for name, count in held.items() if count]
         return outcome
 
     def _topic_test(self, site: Site) -> TopicTest | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import json
 import re
@@ -9,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Protocol
 
+EXCEL_CELL_UNITS = 32_767  # of UTF-16
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
@@ -16,14 +18,23 @@ class Sink(Protocol):
     def write(self, data: bytes, /) -> object: ...
 
 
-def write_csv(out: Sink, names: Sequence[str], rows: Iterable[Mapping[str, object]]) -> int:
-    """In UTF-8. Returns the number of rows."""
+def write_csv(out: Sink, names: Sequence[str], rows: Iterable[Mapping[str, object]], *, for_excel: bool = False) -> int:
+    """In UTF-8. Returns the number of rows. Excel needs a mark to read it as that, and splits a row at a long cell."""
     writer, count = csv.writer(SimpleNamespace(write=lambda line: out.write(line.encode()))), 0
+    if for_excel:
+        out.write(codecs.BOM_UTF8)
     writer.writerow(map(_cell, names))
     for row in rows:
-        writer.writerow([_cell(row.get(name)) for name in names])
+        cells = [_cell(row.get(name)) for name in names]
+        writer.writerow(map(_cut, cells) if for_excel else cells)
         count += 1
     return count
+
+
+def _cut(cell: object) -> object:
+    if not isinstance(cell, str) or len(units := cell.encode("utf-16-le")) <= 2 * EXCEL_CELL_UNITS:
+        return cell
+    return units[: 2 * (EXCEL_CELL_UNITS - 1)].decode("utf-16-le", "ignore") + "…"
 
 
 def _cell(value: object) -> object:

@@ -25,7 +25,7 @@ from siteseek.transfer.folder_output import write_tree
 from siteseek.transfer.items import Stored
 from siteseek.transfer.warc import write_warc
 
-Format = Literal["jsonl", "csv", "raw", "warc", "text", "mirror"]
+Format = Literal["jsonl", "csv", "excel", "raw", "warc", "text", "mirror"]
 
 FOLDER_FORMATS = ("text", "mirror")
 CSV_COLUMNS = (
@@ -60,8 +60,8 @@ def export_stream(
         return _export_records(out, connection, chosen, format)
     if format == "warc":
         return write_warc(out, _bodies(connection, chosen), compress=False)
-    if format == "csv":
-        return write_csv(out, CSV_COLUMNS, pages(connection, chosen))
+    if format in ("csv", "excel"):
+        return write_csv(out, CSV_COLUMNS, pages(connection, chosen), for_excel=format == "excel")
     return _write_lines(out, map(_raw_line if format == "raw" else _json_line, pages(connection, chosen)))
 
 
@@ -75,7 +75,7 @@ def _export_folder(folder: Path, connection: sqlite3.Connection, chosen: Filter,
 
 def _export_records(out: Sink, connection: sqlite3.Connection, chosen: Filter, format: Format) -> int:
     """In CSV each field has a column, and a nested one is JSON."""
-    if format != "csv":
+    if format == "jsonl":
         return _write_lines(out, map(_json_line, records(connection, chosen)))
 
     def flat() -> Iterator[Row]:
@@ -83,7 +83,7 @@ def _export_records(out: Sink, connection: sqlite3.Connection, chosen: Filter, f
             yield {"page_url": one["url"], "record": one["name"]} | one["data"]
 
     names = dict.fromkeys(name for row in flat() for name in row)
-    return write_csv(out, list(names or ("page_url", "record")), flat())
+    return write_csv(out, list(names or ("page_url", "record")), flat(), for_excel=format == "excel")
 
 
 def pages(connection: sqlite3.Connection, chosen: Filter) -> Iterator[Row]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from siteseek.crawldb.errors import UsageError
-from siteseek.crawldb.media import document_type, guess_content_type
+from siteseek.crawldb.media import OLE_SIGNATURE, document_type, guess_content_type
 from siteseek.crawldb.times import now
 from siteseek.crawler.urls import absolute, typed_url
 from siteseek.transfer.items import Document, Item, Limits, Rejected
@@ -77,6 +77,8 @@ def _read_file(path: Path, limits: Limits, url_of: Callable[[Path], str]) -> Ite
         return None
     with path.open("rb") as file:
         start, facts = file.read(SNIFFED_BYTES), os.fstat(file.fileno())
+        if start.startswith((b"PK", OLE_SIGNATURE)) and facts.st_size <= limits.max_bytes:  # its contents tell its type
+            start += file.read()
         content_type = guess_content_type(path.name.partition("?")[0], start) or guess_content_type(path.name, start)
         if document_type(content_type) not in limits.content_types:
             return None

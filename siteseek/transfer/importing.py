@@ -56,7 +56,7 @@ def import_paths(
 ) -> ImportSummary:
     """`scheme` is for mirrors, whose paths do not include it."""
     settings = project.config.crawl
-    limits = Limits(int(settings.max_body_megabytes * (1 << 20)), settings.content_types)
+    limits = Limits(int(settings.max_body_megabytes * (1 << 20)), settings.content_types, project.config.time_zone)
     base_url = base_url and typed_url(base_url)
     name = paths[0].absolute().name if len(paths) == 1 else f"{len(paths)} files"
 

@@ -45,10 +45,11 @@ class Stored(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """The sizes and types of document that an import accepts."""
+    """What an import accepts, and how it reads it."""
 
     max_bytes: int
     content_types: tuple[str, ...]
+    time_zone: str = ""  # of times that are stated with none
 
     def too_large(self, origin: str | Path) -> Rejected:
         return Rejected(str(origin), f"it is over {self.max_bytes / (1 << 20):g} MB; raise max_body_megabytes")

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any
+from typing import Any, get_args
 
 from siteseek.crawldb.errors import Unreadable, UsageError
 from siteseek.crawldb.times import now
 from siteseek.crawler.urls import MAX_URL_LENGTH, absolute, host_of
-from siteseek.parser.page import Block, Page
+from siteseek.parser.page import Block, Kind, Page
 from siteseek.parser.page_json import FACTS, SECTION_KEYS
 from siteseek.parser.store import PageRow, page_row
 from siteseek.transfer.items import Item, Limits, Rejected, Text
@@ -56,17 +56,19 @@ def _read_lines(stream: io.BufferedReader, name: str, base_url: str, limits: Lim
             yield limits.too_large(origin)
         elif line := line.lstrip("\ufeff").strip().removesuffix(","):  # files joined by `cat` have a BOM each
             try:
-                yield Text(origin, _read_line(line, base_url, imported_at))
+                yield Text(origin, _read_line(line, base_url, imported_at, limits.time_zone))
             except Unreadable as error:
                 yield Rejected(origin, str(error))
 
 
-def _read_line(line: str, base_url: str, imported_at: str) -> PageRow:
+def _read_line(line: str, base_url: str, imported_at: str, time_zone: str) -> PageRow:
     if not line.startswith("{"):
         raise Unreadable(_NO_OBJECT)
     try:
         values = json.loads(line, strict=False)
-        return _read_object({key.strip().lower(): value for key, value in values.items()}, base_url, imported_at)
+        return _read_object(
+            {key.strip().lower(): value for key, value in values.items()}, base_url, imported_at, time_zone
+        )
     except json.JSONDecodeError as error:
         raise Unreadable(f"it is not one JSON object ({error.msg}: column {error.colno})") from None
     except UnicodeEncodeError:
@@ -75,25 +77,22 @@ def _read_line(line: str, base_url: str, imported_at: str) -> PageRow:
         raise Unreadable("it nests too deep, or has a number of thousands of digits") from None
 
 
-def _read_object(values: dict[str, Any], base_url: str, imported_at: str) -> PageRow:
+def _read_object(values: dict[str, Any], base_url: str, imported_at: str, time_zone: str) -> PageRow:
     url = _url(_string(values, "url"), base_url)
     title, text = " ".join(_string(values, "title").split()), _string(values, "text")
     if "text" not in values and not title:
         raise Unreadable(f'it has no "title" or "text"; its keys are {", ".join(values):.100}')
     published, source = _time(_string(values, "published")), values.get("published_from")
-    page = Page(
-        title,
-        (Block(text),),
-        published,
-        (_string(values, "breadcrumb"),),
-        **{key: _string(values, key) for key in FACTS if key in values},
-    )
-    row = page_row(0, url, host_of(url), page, last_modified=None, first_fetched_at=imported_at)
+    facts: dict[str, Any] = {key: _string(values, key) for key in FACTS if key in values}
+    page = Page(title, (Block(text),), published, (_string(values, "breadcrumb"),), **facts)
+    row = page_row(0, url, host_of(url), page, last_modified=None, first_fetched_at=imported_at, time_zone=time_zone)
+    kind = values.get("kind") if values.get("kind") in get_args(Kind) else "article" if published else "page"
+    row = row._replace(kind=str(kind), found_on=_string(values, "found_on"))
     if published and source in ("last_modified", "first_fetch"):
         row = row._replace(published_offset_minutes=None, published_from=source)
     if sections := values.get("sections"):
         row = row._replace(sections=_sections(sections, len(text)))
-    "".join([row.title, row.breadcrumb, row.sections, *[getattr(row, key) for key in FACTS]]).encode()
+    "".join([row.title, row.breadcrumb, row.sections, row.found_on, *[getattr(row, key) for key in FACTS]]).encode()
     return row
 
 

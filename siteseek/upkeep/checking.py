@@ -19,7 +19,7 @@ _SETTLED = "urls.id NOT IN (SELECT url_id FROM parse_queue) AND urls.id NOT IN (
 _IS_TEXT = "state = 'imported' AND urls.body_id IS NULL"
 _DISAGREEMENTS = {
     "URLs whose body was never parsed": "urls.body_id IS NOT drafts.body_id",
-    "Parsed bodies with no page": "block_hashes IS NOT NULL AND pages.id IS NULL",
+    "Parsed bodies with no page": "block_hashes IS NOT NULL AND series IS NULL AND pages.id IS NULL",
     "Pages with no parsed body": f"pages.id IS NOT NULL AND block_hashes IS NULL AND NOT ({_IS_TEXT})",
 }
 

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from siteseek.config import Project
-from siteseek.crawldb import url_table
+from siteseek.crawldb import queues, url_table
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.retention import drop_unused_bodies
+from siteseek.crawldb.rows import column
 from siteseek.crawler.urls import typed_url
 from siteseek.indexer.stage import purge_index
 from siteseek.jobs.job import open_job
 from siteseek.jobs.processing import Processing
+from siteseek.parser.store import expect_reparse
 from siteseek.selection import known_site, stored_spelling
 
 _CHOSEN = "(SELECT id FROM chosen)"
@@ -109,10 +111,18 @@ def _choose(connection: sqlite3.Connection, choice: Choice, state: str) -> Forgo
 
 
 def _erase(connection: sqlite3.Connection, run_id: int) -> None:
+    # An article's first page holds the text of its later ones, and so do its earlier versions.
+    in_series = f"SELECT url_id FROM drafts WHERE series IN (SELECT series FROM drafts WHERE url_id IN {_CHOSEN})"
+    parts = column(connection, in_series)
+    expect_reparse(connection, "internal", parts)
+    queues.enqueue(connection, "page_queue", parts)
+    connection.execute(f"DELETE FROM changes WHERE url_id IN ({in_series})")
     for table, key in [
         ("changes", "url_id"),
         ("drafts", "url_id"),
         ("records", "url_id"),
+        ("attachments", "url_id"),
+        ("alert_outbox", "url_id"),
         ("frontier", "url_id"),
         ("links", "from_id"),
     ]:

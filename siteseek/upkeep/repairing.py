@@ -47,7 +47,7 @@ def repair(project: Project, *, control: Control | None = None, tally: Tally | N
                                           OR id IN (SELECT url_id FROM drafts)"""
             )
             connection.execute("DELETE FROM template_blocks")
-            expect_reparse(connection)
+            expect_reparse(connection, "internal")
         rebuild_index(job.db)
         processing = Processing(job)
         processing.parse()
@@ -74,7 +74,7 @@ def _drop_damaged_bodies(connection: sqlite3.Connection) -> int:
     connection.execute(f"UPDATE bodies SET content = NULL WHERE id {among_lost}", (json.dumps(lost),))
     url_table.forget_validators(
         connection,
-        f"state = 'fetched' AND (latest_body_id IS NULL OR latest_body_id {among_lost})",
+        f"state IN ('fetched', 'kept') AND (latest_body_id IS NULL OR latest_body_id {among_lost})",
         (json.dumps(lost),),
     )
     return len(lost)

@@ -12,6 +12,7 @@ Three things can pass for that person:
 
 from __future__ import annotations
 
+import base64
 import hmac
 import ipaddress
 import socket
@@ -51,13 +52,17 @@ class AccessControl:
             return
         if self._token:
             message = "This needs the token; send it as `Authorization: Bearer TOKEN`."
-            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+            challenge = 'Basic realm="siteseek"' if _is_feed(request) else "Bearer"
+            raise HTTPException(401, message, {"WWW-Authenticate": challenge})
         raise HTTPException(403, "Only search is public; to open the rest, set SITESEEK_TOKEN or serve.token.")
 
     def is_owner(self, request: Request) -> bool:
         if not self._token:
             return not self.is_exposed and not _is_proxied(request)
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "basic" and _is_feed(request):  # all that a feed reader can send
+            with suppress(ValueError):
+                return self.is_token(base64.b64decode(offered).decode().partition(":")[2])
         return self.is_token(offered) if scheme.lower() == "bearer" else self._has_session(request)
 
     def is_token(self, offered: str) -> bool:
@@ -95,6 +100,10 @@ class AccessControl:
         if origin := request.headers.get("origin"):
             return origin.partition("://")[2] not in (request.headers.get("host"), self._public.netloc or None)
         return False  # not a browser
+
+
+def _is_feed(request: Request) -> bool:
+    return bool(request.scope["path"].endswith(".atom"))
 
 
 def _is_proxied(request: Request) -> bool:

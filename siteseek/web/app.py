@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from siteseek.config import Project
 from siteseek.crawldb.errors import NotStored, SiteseekError, UsageError
-from siteseek.web import api, console, rendering, search_page
+from siteseek.web import api, console, feeds, rendering, search_page
 from siteseek.web.access import AccessControl
 from siteseek.web.routes import Endpoint, Handler, Kind
 from siteseek.web.service import Backend, Service
@@ -67,7 +67,7 @@ def create_app(project: Project, backend: Backend, access: AccessControl) -> Sta
         return response
 
     app = Starlette(
-        routes=[route(one) for module in (api, search_page, console, rendering) for one in module.routes],
+        routes=[route(one) for module in (api, search_page, console, feeds, rendering) for one in module.routes],
         middleware=[Middleware(PathAndHeaderMiddleware, access.root)],
         exception_handlers={HTTPException: error_response, 500: error_response},
         max_body_size=MAX_BODY_BYTES,

@@ -11,10 +11,12 @@ from itertools import islice
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.lock import job_is_running
-from siteseek.crawldb.rows import Row
+from siteseek.crawldb.rows import Row, column
 from siteseek.inspection import broken, changes, pages, show, status, why
 from siteseek.selection import Filter
 from siteseek.web import progress
+
+MAX_DIFF_CHARACTERS = 2000
 
 
 class Inspector:
@@ -47,6 +49,16 @@ class Inspector:
             found = list(islice((one for one in every if change in ("", one["change"])), window.start, window.stop))
             return [
                 one | {"diff": changes.diff_of(connection, one["url"], one["run"])} if diff else one for one in found
+            ]
+
+    def latest_changes(self, limit: int, *, site: str, change: str) -> list[Row]:
+        """Newest first, each with the start of its diff."""
+        with reading(self._db) as connection:
+            run_ids = column(connection, "SELECT DISTINCT run_id FROM changes ORDER BY run_id DESC")
+            every = (one for run in run_ids for one in changes.list_changes(connection, run=run, site=site))
+            return [
+                one | {"diff": changes.diff_of(connection, one["url"], one["run"])[:MAX_DIFF_CHARACTERS]}
+                for one in islice((one for one in every if change in ("", one["change"])), limit)
             ]
 
     def broken(self, window: slice, *, site: str, only_new: bool) -> list[Row]:

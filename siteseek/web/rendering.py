@@ -17,6 +17,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from siteseek.crawldb.times import day_of, zone_named
 from siteseek.crawldb.wording import printable, size
 from siteseek.searcher.results import Span
 from siteseek.web.routes import Kind, Routes
@@ -48,6 +49,7 @@ def page(service: Service, request: Request, template: str, code: int = 200, /, 
         .render(
             values,
             root=service.access.root,
+            day_zone=zone_named(service.project.config.time_zone),
             path=request.scope["path"],
             settings=service.project.config.serve,
             is_owner=service.access.is_owner(request),
@@ -93,6 +95,7 @@ def _environment(language: str) -> jinja2.Environment:
         "size": size,
         "duration": duration,
         "local": _local_time,
+        "day": day_of,
     }
     environment.tests["web_url"] = lambda url: url.startswith(("http://", "https://"))
     return environment

@@ -195,7 +195,7 @@ def test_proxies_take_turns_and_a_dead_one_rests(site, new_site, project):
         socks.destination, socks.uses, socks.daemon_threads = ("127.0.0.1", int(site.host.split(":")[1])), 0, True
         threading.Thread(target=socks.serve_forever, args=(0.01,), daemon=True).start()
         pool = (f"http://me:hunter2@{dead.host}", http_proxy.origin, f"socks5://127.0.0.1:{socks.server_address[1]}")
-        summary = project.run(site.url(), proxies=pool, retries=0, delay_seconds=(0.05, 0.05))
+        summary = project.run(site.url(), proxies=pool, retries=0, delay_seconds=(0.05, 0.05), sitemaps=False)
         socks.shutdown()
     assert (summary.new, summary.failed, len(http_proxy.log), socks.uses) == (9, 0, 5, 5)
     assert project.sql("SELECT detail FROM fetches WHERE error = 'proxy'") == [

@@ -162,7 +162,7 @@ def test_a_stuck_host_stalls_no_other(site, new_site, project):
 
 def test_every_attempt_has_a_row_and_every_request_our_name(site, project):
     site.routes["/"] = [Answer(status=502), Answer(status=500), site.about("/", "heron")]
-    project.run(site.url(), user_agent="teabot/2 (+https://example.com/bot)")
+    project.run(site.url(), user_agent="teabot/2 (+https://example.com/bot)", sitemaps=False)
     assert project.sql("SELECT status FROM fetches ORDER BY id") == [(404,), (502,), (500,), (200,)]
     assert {request.headers["user-agent"] for request in site.log} == {"teabot/2 (+https://example.com/bot)"}
 

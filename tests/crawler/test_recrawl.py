@@ -135,17 +135,18 @@ def test_twenty_pages_may_go_at_once(site, project):
 
 def test_adaptive_revisits_come_sooner_for_pages_that_change(site, project):
     site.about("/", "harbour", "/busy", "/still")
-    site.about("/still", "otter", "/behind")
     site.about("/behind", "marten")
     for edition in range(4):
         site.about("/busy", f"edition{edition}")
+        site.page("/still", f"<title>Otter</title><p>A sleek swimmer.<p>Views: {edition}", "/behind")
         project.run(site.url(), revisit="adaptive")
         project.sql("UPDATE urls SET revisit_at = ?", "2000" if edition < 3 else "2999")
-    hours = {target: project.row(site.url(target))["revisit_seconds"] / 3600 for target in ("/busy", "/still")}
-    assert hours == {"/busy": 1, "/still": 8}
+        project.sql("UPDATE urls SET fetched_at = '2000-01-01T00:00:00Z' WHERE ?", edition < 3)
     site.log.clear()
     assert counts(project.run(revisit="adaptive")) == (0, 0, 4, 0, 0)
     assert site.requested == ["/"]
+    hours = {target: project.row(site.url(target))["revisit_seconds"] / 3600 for target in ("/busy", "/still")}
+    assert hours == {"/busy": 1, "/still": 8}
 
 
 def test_the_file_stops_growing_when_the_site_does(site, project):

@@ -50,7 +50,7 @@ def test_a_url_is_fetched(extract, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("gone.html", "no file"), ("bad.pdf", "corrupt"), ("old.doc", "not HTML"), (".", "folder")]
+    ("name", "cause"), [("gone.html", "no file"), ("bad.pdf", "corrupt"), ("old.doc", "corrupt"), (".", "folder")]
 )
 def test_a_failure_is_one_line_that_names_the_file(extract, tmp_path, name, cause):
     (tmp_path / "bad.pdf").write_text("no")

@@ -1,6 +1,8 @@
+import gzip
 import random
 from datetime import datetime
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
@@ -103,7 +105,7 @@ def test_a_workbook_has_a_line_for_each_row():
 
 def test_a_deck_keeps_groups_tables_and_notes():
     page = read("pptx", deck())
-    assert (page.title, page.text) == ("绿茶", "绿茶\n龙井\nSencha\nGrouped\nCell\nSpeak slowly")
+    assert (page.title, page.text) == ("绿茶", "绿茶\nGrouped\nCell\n龙井\nSencha\nSpeak slowly")
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")])
@@ -174,3 +176,51 @@ def test_damage_gives_text_or_a_reason_and_never_another_error(extension, make):
 def test_terminal_colours_do_not_join_the_words_beside_them(content_type):
     parsed = parse_document(b"\x1b[1;32mGreen\x1b[0m tea", content_type, "https://tea.example/", ParseSettings())
     assert parsed.page.text == "Green tea"
+
+
+def archive_of(files):
+    file = BytesIO()
+    with ZipFile(file, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def old_office(kind):
+    return gzip.decompress((Path(__file__).parents[1] / f"fixtures/office/tea.{kind}.gz").read_bytes())
+
+
+@pytest.mark.parametrize("kind", ["doc", "xls", "ppt"])
+def test_an_old_office_file_is_known_by_its_bytes(kind):
+    content_type = guess_content_type("download.jsp", old_office(kind), "application/x-msdownload")
+    assert content_type == guess_content_type(f"a.{kind}", b"")
+    assert "龙井" in read(kind, old_office(kind)).text
+
+
+def test_a_sheet_is_read_past_ten_thousand_rows():
+    book = openpyxl.Workbook()
+    for number in range(10_500):
+        book.active.append([f"row{number}", 0.085])
+    book.active["B1"].number_format = "0.0%"
+    text = read("xlsx", saved(book)).text
+    assert "row10499" in text
+    assert "row0 | 8.5%" in text
+
+
+def test_an_ofd_file_has_its_lines_joined():
+    runs = '<TextObject Boundary="0 9"><TextCode>关于供暖</TextCode><TextCode>的通知</TextCode></TextObject>'
+    parts = {
+        "OFD.xml": "<OFD><DocInfo><Title>供暖通知</Title></DocInfo><DocRoot>Doc_0/Document.xml</DocRoot></OFD>",
+        "Doc_0/Document.xml": '<Document><Pages><Page BaseLoc="Pages/0.xml"/></Pages></Document>',
+        "Doc_0/Pages/0.xml": f"<Page>{runs}</Page>",
+    }
+    page = read("ofd", archive_of(parts))
+    assert (page.title, page.text) == ("供暖通知", "关于供暖的通知")
+
+
+def test_an_archive_is_read_one_level_deep_and_past_a_bad_document():
+    inner = archive_of({"deep.pdf": pdf([["Hidden"]])})
+    page = read("zip", archive_of({"bad.pdf": b"%PDF-", "表.wps": old_office("doc"), "in.zip": inner, "a.c": "int"}))
+    assert [section.heading for section in page.sections if "." in section.heading] == ["bad.pdf", "表.wps"]
+    assert "龙井" in page.text
+    assert "Hidden" not in page.text

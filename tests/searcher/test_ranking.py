@@ -96,7 +96,7 @@ def test_copies_fold_into_the_shallowest_that_matches(library):
 
 def test_near_duplicates_fold_into_the_best_only_when_long(library):
     library.put_all({f"/{n}": f"tea {LONG} v{n}" for n in range(25)} | {"/x": "tea one two", "/y": "tea one two three"})
-    results = library.put("/best", f"tea {LONG} again", "Tea").update().search("tea")
+    results = library.put("/best", f"tea tea {LONG} again").update().search("tea")
     assert results.total == 3
     assert [len(hit.duplicates) for hit in results.hits if hit.url.endswith("/best")] == [25]
 

@@ -29,7 +29,9 @@ def load(tmp_path, text):
 
 def test_the_shipped_config_shows_every_setting_with_its_default():
     assert load_config(SHIPPED) == Config()
-    assert keys_in(tomllib.loads(SHIPPED.read_text(encoding="utf-8"))) | {"sites": None} == keys_of(Config())
+    assert keys_in(tomllib.loads(SHIPPED.read_text(encoding="utf-8"))) | {"sites": None, "alerts": None} == keys_of(
+        Config()
+    )
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def test_pages_are_filtered(shop, site):
     assert paths() == paths(site=site.host) == ["/", "/copy", "/tea"]
     assert paths(title="绿") == ["/copy", "/tea"]
     assert [paths(url="TEA"), paths(depth=0), paths(reason="robots")] == [["/tea"], ["/"], ["/staff"]]
-    assert paths(state="gone") == paths(status=404) == ["/gone"]
+    assert paths(state="gone") == paths(status=404) == ["/gone", "/sitemap.xml"]
     with pytest.raises(UsageError, match=f"the sites are {site.host}"):
         paths(site="typo")
     (row,) = csv.DictReader(shop.cli("pages", "--url", "tea", "--csv").stdout.splitlines())

@@ -14,7 +14,7 @@ def test_every_stored_word_has_a_meaning():
 def test_each_url_is_explained_by_what_decided_it(site, project):
     project.configure("[crawl]\nexclude = ['/print/']")
     site.robots("User-agent: *\nDisallow: /docs/staff\n")
-    links = ["staff", "print/a", "gone", "locked", "moved", "hidden", "bad.pdf", "blank", "a.zip", "/blog/"]
+    links = ["staff", "print/a", "gone", "locked", "moved", "hidden", "bad.pdf", "blank", "a.rar", "/blog/"]
     site.about("/docs/", "home", "hub")
     site.page("/docs/hub", '<title>Hub</title><a rel="nofollow" href="login">Log in</a>', *links)
     site.status("/docs/locked", 401)
@@ -34,7 +34,7 @@ def test_each_url_is_explained_by_what_decided_it(site, project):
         "/docs/hidden": ("noindex", None, "robots meta tag"),
         "/docs/bad.pdf": ("fetched", "unreadable", "corrupt"),
         "/docs/blank": ("fetched", "no_text", "scripts"),
-        "/docs/a.zip": ("skipped", "file_type", ".zip"),
+        "/docs/a.rar": ("skipped", "file_type", ".rar"),
         "/docs/login": ("skipped", "nofollow", "Link to it"),
         "/blog/": ("skipped", "out_of_scope", f"the scope is {site.url('/docs/')}"),
         "/docs/staff/never": ("unknown", "robots", "line 2"),

@@ -140,7 +140,7 @@ def test_a_forgotten_site_loses_its_seeds_and_spares_those_it_links_to(site, new
     other.about("/", "sencha")
     site.about("/", "oolong", other.url("/"))
     project.run(site.url("/"))
-    assert forget(project.load(), Choice(sites=[site.host])) == Forgotten(1, 1)
+    assert forget(project.load(), Choice(sites=[site.host])) == Forgotten(2, 1)  # and /sitemap.xml
     site.log.clear()
     assert (project.run(other.url("/")).indexed, site.log) == (1, [])
     assert status(project.load())["healthy"]

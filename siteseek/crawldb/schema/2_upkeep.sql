@@ -6,5 +6,9 @@ CREATE TABLE forgotten_seeds (
     PRIMARY KEY (url_id, site_id)
 ) WITHOUT ROWID;
 
--- Bodies that are parsed again for a reason of ours, an upgrade or a repair. What that changes is no change of the site.
-CREATE TABLE reparsing (url_id INTEGER PRIMARY KEY, body_id INTEGER NOT NULL);
+-- Pages that are derived again from the same body. What that changes is no change of the site.
+CREATE TABLE reparsing (
+    url_id INTEGER PRIMARY KEY,
+    body_id INTEGER NOT NULL,
+    cause TEXT NOT NULL         -- rules (the user's, which `changes` lists), or internal (an upgrade, a repair, a template)
+);

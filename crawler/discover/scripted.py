@@ -1,0 +1,100 @@
+"""Links that a page leaves to its scripts, found without running them.
+
+A string counts only where its use shows it to be an address, or where it looks like an article's. So a manual's
+MIME types, paths and version menus lead nowhere.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from html import unescape
+from itertools import islice
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+MAX_GUESSES = 2000  # on one page
+MAX_SCRIPT_CHARACTERS = 500_000  # a longer one is a program, and not a list
+REDIRECT_TEXT_CHARACTERS = 100
+
+_PAGE_TYPE = r"\.(?:s?html?|jhtml|[aj]spx?|php|do|action|pdf|docx?|xlsx?|pptx?|wps|ofd)"
+_ADDRESS = re.compile(
+    rf"""(?:https?://|\.{{0,2}}/|\?|[^?]*{_PAGE_TYPE}(?:\?|$)|[\w/-]*\.json)[^\s<>"'{{}}+\\]*(?<!=)"""
+)
+_STRING = r"""\\?["']([^"'\s]{1,500}?)\\?["'](?!\s*\+)"""  # one that is added to is half an address
+_MOVE = re.compile(rf"\blocation(?:\.href)?\s*=\s*{_STRING}|\blocation\.(?:replace|assign)\(\s*{_STRING}")
+_OPEN = re.compile(rf"\b(?:window\.open|(?<!\.)open|navigate)\(\s*{_STRING}")
+_DATA_LIST = re.compile(
+    r"""(?:getJSON\(|\bget\(|fetch\(|\burl\s*:)\s*["']((?![^"']*(?:search|version))[^"'\s]+\.json)"""
+)
+_ARTICLE = re.compile(rf"""["']([^"'\s<>]{{,300}}\d{{3}}[^"'\s<>/]{{,50}}{_PAGE_TYPE})\\?["']""")
+_ARGUMENT = re.compile(rf"""["']([^"'\s]{{1,300}}{_PAGE_TYPE}(?:\?[^"'\s]*)?)["'](?!\s*\+)""")
+_ANCHOR = re.compile(
+    r"""<a\s[^<>]*?href\s*=\s*\\?["']?([^"'\s<>\\]+)(?:\\?["'](?!\s*\+)|(?=[\s>]))[^<>]*>([^<]*)""", re.I
+)
+# The pager of TRS, which runs many government sites: (pages, this page, "index", "html").
+_TRS_PAGER = re.compile(
+    r"""createPageHTML\(\s*["']?(\d+)["']?\s*,\s*["']?(\d+)["']?\s*,\s*["'](\w+)["']\s*,\s*["'](\w+)"""
+)
+_SWITCH = re.compile(r"version|lang|locale|release", re.I)
+_VERSION = re.compile(r"\W*(?:v?\d+\.[\dx]|v\d|latest|stable|dev\b)", re.I)
+
+
+def is_address(text: str) -> bool:
+    return bool(_ADDRESS.fullmatch(text))
+
+
+def anchors_in(markup: str) -> dict[str, str]:
+    """The links in HTML that stands inside a script or data, each with its text."""
+    found = _ANCHOR.findall(markup.replace("\\/", "/"))
+    return {unescape(href): " ".join(unescape(text).split()) for href, text in found if is_address(href)}
+
+
+def guess_links(tree: LexborHTMLParser, html: str) -> dict[str, str]:
+    """Each one's href and text."""
+    guesses: dict[str, str] = {}
+    for href, text in islice(_guesses(tree, html), MAX_GUESSES):
+        if is_address(href := href.replace("\\/", "/")):
+            guesses[href] = guesses.get(href) or " ".join(text.split())
+    return guesses
+
+
+def script_redirect(tree: LexborHTMLParser, html: str) -> str | None:
+    """Where a page goes that does nothing else."""
+    if len(html) > 5000 or "location" not in html or not tree.body:
+        return None
+    scripts = [script.text() for script in tree.tags("script")]
+    code = " ".join([*scripts, tree.body.attributes.get("onload") or ""])
+    shown = len(tree.body.text().strip()) - sum(len(script.text().strip()) for script in tree.body.css("script"))
+    moves = ["".join(found) for found in _MOVE.findall(code)]
+    is_plain = all(scripts) and shown < REDIRECT_TEXT_CHARACTERS and not re.search(r"\bif\b|\?\s|function\s+\w", code)
+    return moves[0] if is_plain and len(moves) == 1 else None
+
+
+def _guesses(tree: LexborHTMLParser, html: str) -> Iterator[tuple[str, str]]:
+    for script in tree.tags("script"):
+        if 0 < len(code := script.text()) < MAX_SCRIPT_CHARACTERS and "ld+json" not in str(script.attrs.get("type")):
+            yield from _in_script(code)
+    if "onclick" in html or "onClick" in html or "javascript:" in html:  # cheaper than the selector
+        for node in tree.css('[onclick], a[href^="javascript:" i]'):
+            code = f"{node.attrs.get('onclick')};{node.attrs.get('href')}"
+            for pattern in (_MOVE, _OPEN, _ARGUMENT):
+                yield from (("".join(found), node.text()) for found in pattern.findall(code))
+    for menu in tree.tags("select"):
+        yield from _options(menu)
+
+
+def _in_script(code: str) -> Iterator[tuple[str, str]]:
+    if "href" in code:
+        yield from anchors_in(code).items()
+    for pattern in (_MOVE, _OPEN, _DATA_LIST, _ARTICLE):
+        yield from (("".join(found), "") for found in pattern.findall(code))
+    for count, current, name, extension in _TRS_PAGER.findall(code):
+        for number in range(int(current) + 1, min(int(count), int(current) + 11)):
+            yield f"{name}_{number}.{extension}", str(number + 1)
+
+
+def _options(menu: LexborNode) -> Iterator[tuple[str, str]]:
+    options = [(option.attrs.get("value") or "", option.text()) for option in menu.css("option")]
+    if not (_SWITCH.search(str(menu.attributes.values())) or any(_VERSION.match(text) for _, text in options)):
+        yield from options

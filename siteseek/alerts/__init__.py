@@ -1,0 +1,1 @@
+"""Telling the user of pages that newly match a query, and of runs that go wrong."""

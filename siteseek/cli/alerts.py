@@ -1,0 +1,48 @@
+"""`alerts`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from siteseek.alerts.channels import send
+from siteseek.alerts.outbox import list_alerts
+from siteseek.cli.options import command
+from siteseek.cli.tables import Form, print_rows, row_options
+from siteseek.config import Project
+from siteseek.crawldb.connections import reading
+from siteseek.crawldb.errors import SiteseekError, UsageError
+
+
+@command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--test", is_flag=True, help="Send a message with no hits to each channel.")
+@row_options
+def alerts(project: Project, names: tuple[str, ...], test: bool, form: Form) -> None:
+    """List the alerts and their last delivery, or send a test.
+
+    \b
+      siteseek alerts
+      siteseek alerts otters --test
+    """
+    known = project.config.alerts
+    for name in set(names) - known.keys():
+        raise UsageError(f'There is no alert "{name}"; the config has {", ".join(known) or "none"}.')
+    chosen = {name: known[name] for name in names or known}
+    if_none = "There are no alerts; add an [alerts.NAME] table to the config."
+    if test:
+        rows = [_test(name, *channel) for name, alert in chosen.items() for channel in alert.channels.items()]
+        print_rows(form, ("name", "channel", "result"), rows, if_none=if_none)
+        sys.exit(any(row["result"] != "sent" for row in rows))
+    with reading(project.db) as connection:
+        columns = ("name", "query", "matched", "waiting", "delivered_at", "error")
+        print_rows(form, columns, list_alerts(connection, chosen), if_none=if_none)
+
+
+def _test(name: str, channel: str, url: str) -> dict[str, str]:
+    try:
+        send(channel, url, {"alert": name, "hits": [], "test": True})
+    except SiteseekError as error:
+        return {"name": name, "channel": channel, "result": str(error)}
+    return {"name": name, "channel": channel, "result": "sent"}

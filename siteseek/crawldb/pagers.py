@@ -1,0 +1,33 @@
+"""The words on the links that turn the pages of a list or an article. The crawler and the parser both read them."""
+
+from __future__ import annotations
+
+import re
+
+_NEXT = r"下一?[页頁]|后一?页|next(?: page)?|older(?: \w+)?|(?:load|show) more|加载更多|[›»>→]"
+_LAST = r"[尾末最后]+一?[页頁]|last(?: page)?|>>|»»"
+_BACK = r"上一?[页頁]|前一?页|[首][页頁]|prev(?:ious)?(?: page)?|newer(?: \w+)?|first(?: page)?|[‹«<←]+"
+_NUMBER = r"(?:page |第 ?)?(?!(?:19|20)\d\d)(\d{1,5})(?: ?[页頁])?"
+
+_IS_NEXT = re.compile(rf"\W*?(?:{_NEXT})\W*", re.IGNORECASE).fullmatch
+_IS_LAST = re.compile(rf"\W*?(?:{_LAST})\W*", re.IGNORECASE).fullmatch
+_IS_BACK = re.compile(rf"\W*?(?:{_BACK})\W*", re.IGNORECASE).fullmatch
+_IS_NUMBER = re.compile(rf"\W*{_NUMBER}\W*", re.IGNORECASE).fullmatch
+
+
+def is_next_text(text: str) -> bool:
+    return bool(_IS_NEXT(text)) and not _IS_LAST(text)
+
+
+def number_in(text: str) -> int:
+    """0 if the text is not a page's number."""
+    return int(found[1]) if (found := _IS_NUMBER(text)) else 0
+
+
+def is_onward_text(text: str) -> bool:
+    """Whether such a link leads to a page after the first."""
+    return number_in(text) > 1 or bool(_IS_NEXT(text) or _IS_LAST(text))
+
+
+def is_pager_text(text: str) -> bool:
+    return len(text := text.strip()) < 30 and bool(number_in(text) or is_onward_text(text) or _IS_BACK(text))

@@ -1,0 +1,78 @@
+"""The last step of a job: find what each alert has to tell, and deliver it."""
+
+from __future__ import annotations
+
+import sqlite3
+from contextlib import closing
+from dataclasses import asdict
+
+from siteseek.alerts import outbox
+from siteseek.config import Config
+from siteseek.crawldb.connections import Database
+from siteseek.crawldb.marks import read_mark, write_mark
+from siteseek.crawldb.rows import column
+from siteseek.searcher.engine import Engine
+from siteseek.searcher.results import Hit
+
+PROBLEM_MARK = "last_problem"
+_HIT_KEYS = ("url", "section_url", "title", "snippet", "published", "found_on")
+
+# A page is news if the site changed it, and not a reparse. At an alert's first run, a site's first crawl is not.
+_NEWS = """
+    SELECT url_id FROM changes CROSS JOIN pages ON pages.id = url_id JOIN urls ON urls.id = url_id
+    WHERE run_id > ?1 AND NOT by_rules AND kind != 'list' AND (NOT ?2 OR site_id IN (
+        SELECT id FROM sites WHERE EXISTS (
+            SELECT 1 FROM urls WHERE site_id = sites.id AND id <= known_url_id AND body_id IS NOT NULL)))"""
+
+
+def send_alerts(db: Database, config: Config, run_id: int, problem: str | None) -> None:
+    """`problem` is empty after a crawl that had none, and None after other jobs."""
+    _queue_matches(db, config, run_id)
+    if problem is not None:
+        _queue_problem(db, config, problem)
+    for name, alert in config.alerts.items():
+        outbox.deliver(db, name, alert)
+
+
+def _queue_matches(db: Database, config: Config, run_id: int) -> None:
+    with closing(Engine(db.path, config.search, {}, config.time_zone)) as engine:
+        for name, alert in config.alerts.items():
+            with db.write() as connection:
+                _add_alert(connection, name)
+                # Until every change is searchable, a page might be passed over for good.
+                if not column(connection, "SELECT 1 FROM index_queue LIMIT 1"):
+                    for url_id, hit in _new_hits(connection, engine, name, alert.query, run_id).items():
+                        outbox.enqueue(connection, name, alert, url_id, {key: asdict(hit)[key] for key in _HIT_KEYS})
+
+
+def _new_hits(connection: sqlite3.Connection, engine: Engine, name: str, query: str, run_id: int) -> dict[int, Hit]:
+    old_query, checked = connection.execute(
+        "SELECT query, checked_run_id FROM alerts WHERE name = ?", (name,)
+    ).fetchone()
+    news = set(column(connection, _NEWS, (run_id - 1 if old_query is None else checked, old_query is None)))
+    known = set(column(connection, "SELECT url_id FROM alert_matches WHERE alert = ?", (name,)))
+    hits = {}
+    for url_id, hit in sorted(
+        engine.new_matches(query, known, news.__contains__).items(), key=lambda one: bool(one[1])
+    ):
+        is_copy = """SELECT 1 FROM pages JOIN pages AS other USING (text_hash) JOIN alert_matches ON url_id = other.id
+                     WHERE pages.id = ? AND alert = ? AND other.title = pages.title"""
+        if hit and not column(connection, is_copy, (url_id, name)):
+            hits[url_id] = hit
+        connection.execute("INSERT INTO alert_matches (alert, url_id) VALUES (?, ?)", (name, url_id))
+    connection.execute("UPDATE alerts SET query = ?, checked_run_id = ? WHERE name = ?", (query, run_id, name))
+    return hits
+
+
+def _queue_problem(db: Database, config: Config, problem: str) -> None:
+    """A problem that lasts is told once."""
+    alerts = {name: alert for name, alert in config.alerts.items() if alert.on_problems}
+    with db.write() as connection:
+        for name, alert in alerts.items() if problem and problem != read_mark(connection, PROBLEM_MARK) else ():
+            _add_alert(connection, name)
+            outbox.enqueue(connection, name, alert, None, problem)
+        write_mark(connection, PROBLEM_MARK, problem)
+
+
+def _add_alert(connection: sqlite3.Connection, name: str) -> None:
+    connection.execute("INSERT OR IGNORE INTO alerts (name) VALUES (?)", (name,))
