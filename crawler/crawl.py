@@ -34,6 +34,8 @@ from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
 from siteseek.crawler.lane import Lane
 from siteseek.crawler.recorder import Recorder
+from siteseek.crawler.render.renderer import Renderer, Tabs
+from siteseek.crawler.render.resources import Resources
 from siteseek.crawler.sites import CrawlPlan, Site
 from siteseek.crawler.states import Failure, Role
 from siteseek.crawler.visits import Findings, LaneKey, Target, Visit
@@ -77,6 +79,8 @@ class Crawl:
         self._hosts: dict[str, Host] = {}
         self._sessions: dict[LaneKey, HostSession] = {}
         self._lanes: dict[LaneKey, Lane] = {}
+        self._tabs = Tabs()
+        self._renderers = {site.name: self._renderer(site) for site in crawled}
         with db.write() as connection:
             self._begin(connection, run_id, plan, parse_rules)
 
@@ -112,6 +116,8 @@ class Crawl:
             trio.run(self._drain, may_end)
         except BaseExceptionGroup as group:
             raise _first_in(group) from None
+        finally:
+            self._tabs.close()
 
     def unfinished(self) -> set[str]:
         """The sites with URLs still waiting. After `drain`, and unless it was stopped, these are capped."""
@@ -180,7 +186,23 @@ class Crawl:
                 if not self._lanes and backlog.is_empty and (self._control.stopping or self._is_reviewed):
                     break
                 batch = await trio.to_thread.run_sync(await being_read.receive(), limiter=thread)
+                batch = self._without_shells(batch, backlog)
             nursery.cancel_scope.cancel()
+        for renderer in self._renderers.values():
+            await renderer.resources.aclose()
+
+    def _without_shells(self, batch: list[Visit], backlog: Backlog) -> list[Visit]:
+        """A shell goes back to its lane to be drawn. If the lane has closed, its target stays in the frontier."""
+        shells = [visit for visit in batch if visit.is_undrawn_shell]
+        backlog.stored(shells)
+        for visit in shells:
+            if lane := self._lanes.get(visit.lane):
+                lane.draw(visit)
+        return [visit for visit in batch if not visit.is_undrawn_shell]
+
+    def _renderer(self, site: Site) -> Renderer:
+        resources = Resources(site, lambda host: self._session(LaneKey(site.name, host)), self._control, self._tally)
+        return Renderer(site.name, self._access[site.name], resources, self._tabs)
 
     def _update_lanes(self, taken: dict[LaneKey, list[Target]], backlog: Backlog, nursery: trio.Nursery) -> None:
         working = {} if self._control.stopping else self._frontier.in_flight
@@ -188,7 +210,7 @@ class Crawl:
             self._lanes.pop(key).close()
         for key in taken.keys() & working.keys():
             if key not in self._lanes:
-                self._lanes[key] = Lane(key, self._session(key), backlog)
+                self._lanes[key] = Lane(key, self._session(key), self._renderers[key.site], backlog)
                 nursery.start_soon(self._lanes[key].run)
             self._lanes[key].add(taken[key])
         backlog.expected = sum(map(len, working.values()))
@@ -227,10 +249,11 @@ class Crawl:
     def _reading(self, visit: Visit) -> Reading:
         reply, target = visit.replies[-1], visit.target
         tags, refresh = reply.all_headers("x-robots-tag"), reply.header("refresh")
-        content, content_type = reply.content or b"", reply.header("content-type")
+        content, content_type = (visit.drawn or (reply.content or b"", reply.header("content-type")))[:2]
+        trouble = visit.drawn.trouble if visit.drawn else None
         also = self._tree_consumer.tree_reader(visit.lane.site) if self._tree_consumer and target.is_new else None
         return Reading(
-            target.url, target.role, content, content_type, tags, refresh, self._rules[visit.lane.site], also
+            target.url, target.role, content, content_type, tags, refresh, self._rules[visit.lane.site], also, trouble
         )
 
     def _store(self, batch: list[Visit], may_end: Callable[[], bool]) -> dict[LaneKey, list[Target]]:
@@ -278,8 +301,9 @@ class Crawl:
         tally = self._tally
         tally.queued = self._frontier.size
         for visit in batch:
-            tally.fetches += len(visit.replies)
-            tally.bytes += sum(reply.size for reply in visit.replies)
+            if not visit.target.is_of_app:  # its requests were counted as they were made
+                tally.fetches += len(visit.replies)
+                tally.bytes += sum(reply.size for reply in visit.replies)
             if visit.target.role == Role.PAGE:
                 tally.visited += 1
                 tally.failed += bool(visit.findings and visit.findings.error)
@@ -287,7 +311,9 @@ class Crawl:
 
 def _reading_rules(site: Site, topic_test: TopicTest | None) -> ReadingRules:
     s = site.settings
-    return ReadingRules(product_token(s.user_agent), s.content_types, s.encoding, s.drop_parameters, topic_test)
+    return ReadingRules(
+        product_token(s.user_agent), s.content_types, s.encoding, s.drop_parameters, s.render, topic_test
+    )
 
 
 def _first_in(error: BaseException) -> BaseException:

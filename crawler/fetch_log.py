@@ -39,6 +39,7 @@ class History:
     latest_body_id: int | None
     body_id: int | None
     headers: str | None
+    resources: str | None
 
 
 _NAMES = [field.name for field in fields(History)]
@@ -133,13 +134,15 @@ def apply_visit(
 
 
 def _note_reply(visit: Visit, history: History, *, keep_validators: bool) -> None:
-    history.etag = history.last_modified = None
+    history.etag = history.last_modified = history.resources = None
     if visit.replies:
         reply = visit.replies[-1]
         history.headers = to_json([pair for pair in reply.headers if pair[0] not in PRIVATE_HEADERS])
         if history.latest_body_id:
             history.first_fetched_at = history.first_fetched_at or reply.at
-        if keep_validators:
+        if keep_validators and visit.drawn:
+            history.resources = to_json(list(map(list, visit.drawn.resources)))
+        elif keep_validators:
             history.etag, history.last_modified = (
                 reply.header("etag") or None,
                 reply.header("last-modified") or None,
@@ -155,4 +158,4 @@ def _keep_last_good(findings: Findings, node: Node, history: History) -> None:
     elif node.state in _NEVER_ANSWERED:
         node.state = State.FAILED
     if findings.links:  # only a full response can show which of the stored links are gone
-        history.etag = history.last_modified = None
+        history.etag = history.last_modified = history.resources = None

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterable
 
 import trio
 
 from siteseek.crawldb.media import document_type, is_vague, media_type
 from siteseek.crawler.backlog import Backlog
+from siteseek.crawler.discover.interstitials import CHALLENGE_HEADERS, redirect_findings
 from siteseek.crawler.discover.links import read_directives
 from siteseek.crawler.discover.sitemaps import MAX_LISTING_BYTES, USUAL_SITEMAP
 from siteseek.crawler.fetch.client import BodyLimits, Reply
-from siteseek.crawler.fetch.host import REDIRECT_STATUSES, HostSession, Robots, location_of, trouble_of
+from siteseek.crawler.fetch.host import REDIRECT_STATUSES, HostSession, Robots, conditions, location_of, trouble_of
 from siteseek.crawler.fetch.robots import product_token, sitemaps_in, text_of
+from siteseek.crawler.render.renderer import Renderer
 from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 from siteseek.crawler.urls import absolute, origin_of, without_tracking
 from siteseek.crawler.visits import Findings, LaneKey, Links, Target, Visit
 
 
 class Lane:
-    def __init__(self, key: LaneKey, session: HostSession, backlog: Backlog) -> None:
-        self._key, self._session, self._backlog = key, session, backlog
+    def __init__(self, key: LaneKey, session: HostSession, renderer: Renderer, backlog: Backlog) -> None:
+        self._key, self._session, self._renderer, self._backlog = key, session, renderer, backlog
         self._settings = session.settings
         self._sender, self._targets = trio.open_memory_channel[Target](math.inf)
         self._robots_seen: dict[str, Robots] = {}
@@ -37,6 +38,10 @@ class Lane:
         for target in targets:
             self._sender.send_nowait(target)
 
+    def draw(self, visit: Visit) -> None:
+        """Take back a visit that found an empty shell."""
+        self._nursery.start_soon(self._draw, visit)
+
     def close(self) -> None:
         """Targets that were not visited are still in the frontier."""
         self._lifetime.cancel()
@@ -44,15 +49,18 @@ class Lane:
     async def run(self) -> None:
         try:
             with self._lifetime:
-                async with trio.open_nursery() as nursery:
+                async with trio.open_nursery() as self._nursery:
                     async for target in self._targets:
-                        await self._dispatch(target, nursery)
+                        await self._dispatch(target)
         finally:
             await self._session.client.aclose()
 
-    async def _dispatch(self, target: Target, nursery: trio.Nursery) -> None:
+    async def _dispatch(self, target: Target) -> None:
         await self._backlog.wait_for_room()
         findings = await self._findings_without_request(target)
+        if findings is None and target.is_of_app:
+            self._nursery.start_soon(self._visit_app, target)
+            return
         if findings is None:
             await self._session.host.slots.acquire_on_behalf_of(slot := object())
             has_turn = False
@@ -62,7 +70,7 @@ class Lane:
                 if not has_turn:
                     self._session.host.slots.release_on_behalf_of(slot)
             if has_turn:
-                nursery.start_soon(self._visit, target, slot)
+                self._nursery.start_soon(self._visit, target, slot)
                 return
             findings = Findings(error=Failure.HOST_UNAVAILABLE, detail=self._session.host.given_up)
         self._backlog.add(Visit(self._key, target, [], findings))
@@ -100,12 +108,21 @@ class Lane:
             replies = await self._fetch(target)
         finally:
             self._session.host.slots.release_on_behalf_of(slot)
+        self._hand_over(target, replies)
+
+    async def _visit_app(self, target: Target) -> None:
+        self._hand_over(target, [await self._renderer.shell_of(target)])
+
+    async def _draw(self, visit: Visit) -> None:
+        await self._renderer.draw(visit)
+        self._backlog.add(visit)
+
+    def _hand_over(self, target: Target, replies: list[Reply]) -> None:
         findings = self._findings_from_reply(target, replies[-1])
         self._backlog.add(Visit(self._key, target, replies, findings, bool(self._session.cookies)))
 
     async def _fetch(self, target: Target) -> list[Reply]:
-        validators = {"If-None-Match": _etags(target.etag), "If-Modified-Since": target.last_modified}
-        headers = {name: value.encode("latin-1") for name, value in validators.items() if value}
+        headers = conditions(target.etag, target.last_modified)
         url: str | None = target.url
         replies: list[Reply] = []
         while url:
@@ -138,10 +155,12 @@ class Lane:
             return Findings(State.SKIPPED, reason=Skip.FILE_TYPE, detail=f"an archive, and {reply.detail}")
         if reply.error:
             return Findings(error=reply.error, detail=reply.detail)
+        if reply.status != 200 and any(map(reply.header, CHALLENGE_HEADERS)):
+            return Findings(error=Failure.CHALLENGE, detail="a bot challenge stands in its place")
         if reply.status in (200, 203):
             unwanted = Findings(State.SKIPPED, reason=Skip.FILE_TYPE, detail=media_type(reply.header("content-type")))
             return unwanted if reply.content is None else None
-        if reply.status == 304 and (target.etag or target.last_modified):
+        if reply.status == 304 and (target.etag or target.last_modified or target.resources):
             return Findings()
         if reply.status in REDIRECT_STATUSES:
             return self._redirect_findings(target, reply)
@@ -152,11 +171,7 @@ class Lane:
         if not location:
             return Findings(error=Failure.BAD_REDIRECT, detail="it redirects to no web address")
         location = without_tracking(location, self._settings.drop_parameters)
-        if location == target.url:
-            return Findings(error=Failure.BAD_REDIRECT, detail="it redirects to itself")
-        # After a temporary redirect, perhaps to a maintenance page, the last good text stays.
-        state = State.REDIRECT if reply.status in (301, 308) else None
-        return Findings(state, links={location: (LinkKind.REDIRECT, "")})
+        return redirect_findings(target.url, location, State.REDIRECT if reply.status in (301, 308) else None)
 
     def _may_be_useful(self, content_type: str) -> bool:
         if kind := document_type(content_type):
@@ -166,12 +181,6 @@ class Lane:
             return False
         # Servers have many names for an Office file, which its bytes then tell.
         return is_vague(content_type) or media.startswith("application/") or media.endswith(("xml", "json", "yaml"))
-
-
-def _etags(etag: str | None) -> str | None:
-    """Apache adds the compression's name to an ETag, and then matches only the bare one. Others match it whole."""
-    bare = etag and re.sub(r'-(?:gzip|br)"$', '"', etag)
-    return etag if bare == etag else f"{bare}, {etag}"
 
 
 def _robots_failure(robots: Robots, given_up: str | None) -> Findings:

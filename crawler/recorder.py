@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from siteseek.crawldb.bodies import store_bodies
+from siteseek.crawler.discover.interstitials import is_login_url
 from siteseek.crawler.discover.sitemaps import USUAL_SITEMAP
 from siteseek.crawler.fetch_log import apply_visit, load_histories, save_fetches, save_histories
 from siteseek.crawler.frontier import graph, revisits
@@ -88,6 +89,8 @@ class Recorder:
         if visit.target.role == Role.ROBOTS:
             node.role, node.site_id, node.depth, node.reached_run_id = Role.ROBOTS, site_pass.site_id, 0, self._run_id
             return findings
+        if findings.error == Failure.LOGIN and node.depth and is_login_url(node.url):
+            return Findings(State.SKIPPED, reason=Skip.TOOL_VIEW, detail="a login form")
         if findings.state in (None, State.REDIRECT) and findings.redirect:
             return self._check_redirect(connection, visit, findings, node, site_pass)
         if node.role == Role.LISTING or State.LISTING in (findings.state, node.state):

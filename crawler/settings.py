@@ -9,7 +9,10 @@ from typing import Literal
 
 from siteseek.crawldb.patterns import check_pattern
 
-DOCUMENT_TYPES = ("html", "pdf", "docx", "xlsx", "pptx", "text", "markdown", "doc", "xls", "ppt", "ofd", "zip")
+DOCUMENT_TYPES = (
+    *("html", "pdf", "docx", "xlsx", "pptx", "text", "markdown"),
+    *("doc", "xls", "ppt", "ofd", "zip", "openapi"),
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class CrawlSettings:
     scope: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    allow_views: tuple[str, ...] = ()
     subdomains: bool = False
     sitemaps: bool = True
     drop_parameters: tuple[str, ...] = ()
@@ -34,6 +38,8 @@ class CrawlSettings:
     topic_hops: int = 2
     records_only: bool = False
     unlinked: Literal["auto", "keep", "remove"] = "auto"
+    render: Literal["auto", "always", "never"] = "auto"
+
     # When
     schedule: str = ""
     revisit: Literal["always", "adaptive", "new"] = "always"
@@ -48,6 +54,7 @@ class CrawlSettings:
     # Access
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     cookies: dict[str, str] = field(default_factory=dict, repr=False)
+    cookies_file: Path | None = None
     basic_auth: str = field(default="", repr=False)
     proxies: tuple[str, ...] = field(default=(), repr=False)
     ca_file: Path | None = None
@@ -68,7 +75,7 @@ class CrawlSettings:
         for key in ("delay_seconds", "revisit_hours"):
             if getattr(self, key)[0] > getattr(self, key)[1]:
                 raise ValueError(f"{key}: write the lower number first")
-        for key in ("include", "exclude"):
+        for key in ("include", "exclude", "allow_views"):
             for pattern in getattr(self, key):
                 check_pattern(key, pattern)
         if unknown := set(self.content_types) - set(DOCUMENT_TYPES):

@@ -134,7 +134,7 @@ class _SiteList:
             return self._named[name]
         if self._own_hosts and host not in self._own_hosts:
             # [crawl] names other hosts, so its scope and credentials must not apply to this one.
-            return replace(self._defaults, scope=(), headers={}, cookies={}, basic_auth="")
+            return replace(self._defaults, scope=(), headers={}, cookies={}, cookies_file=None, basic_auth="")
         return self._defaults
 
 

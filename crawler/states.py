@@ -43,6 +43,7 @@ class Skip(StrEnum):
     NOFOLLOW = "nofollow"
     ROBOTS = "robots"
     PRIVATE_ADDRESS = "private_address"
+    TOOL_VIEW = "tool_view"  # such as a wiki's edit form
     OTHER_SHARD = "other_shard"
 
 
@@ -60,6 +61,14 @@ class Failure(StrEnum):
     BAD_REDIRECT = "bad_redirect"
     ROBOTS_UNREACHABLE = "robots_unreachable"
     HOST_UNAVAILABLE = "host_unavailable"
+    NEEDS_SCRIPTS = "needs_scripts"  # and there is no browser to run them
+    NOT_DRAWN = "not_drawn"
+    CHALLENGE = "challenge"
+    LOGIN = "login"
+
+
+# The URL answers, but something else stands in the page's place. That is no broken link.
+INTERSTITIALS = (Failure.NEEDS_SCRIPTS, Failure.CHALLENGE, Failure.LOGIN)
 
 
 class LinkKind(StrEnum):

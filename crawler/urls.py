@@ -47,6 +47,20 @@ def absolute(base: str, href: str, encoding: str = "utf-8") -> str | None:
     return url[: MAX_URL_LENGTH + 1]  # still too long to fetch, but short enough to store
 
 
+def with_route(base: str, href: str, encoding: str = "utf-8") -> str | None:
+    """Like `absolute`, but a fragment such as #/guide stays, since an app shows another page for it."""
+    url, fragment = absolute(base, href, encoding), href.partition("#")[2].partition("#")[0]
+    route, _, query = fragment.partition("?")
+    query = "&".join([pair for pair in query.split("&") if not pair.startswith("id=")])  # docsify's anchor
+    if not (url and route.startswith(("/", "!/")) and (route.strip("!/") or query)):
+        return url
+    return join_url(url, f"#{route}{'?' * bool(query)}{query}")[: MAX_URL_LENGTH + 1]
+
+
+def without_route(url: str) -> str:
+    return url.partition("#")[0]
+
+
 def _in_query(character: str, encoding: str) -> str:
     """The URL standard's "percent-encode after encoding"."""
     if (character, encoding) == ("€", "gbk"):
@@ -59,6 +73,8 @@ def _in_query(character: str, encoding: str) -> str:
 
 def without_tracking(url: str, also: Collection[str] = ()) -> str:
     """`also` holds more parameter names to drop, which may have a * in them."""
+    if "#" in url:
+        return without_tracking(without_route(url), also) + url[url.index("#") :]
     path, _, query = url.partition("?")
     if ";" in path or "(" in path:
         origin = origin_of(path)
@@ -86,7 +102,7 @@ def origin_of(url: str) -> str:
 
 
 def folder_of(url: str) -> str:
-    return url.partition("?")[0].rpartition("/")[0] + "/"
+    return without_route(url).partition("?")[0].rpartition("/")[0] + "/"
 
 
 def typed_url(text: str) -> str:

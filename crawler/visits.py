@@ -19,15 +19,46 @@ class LaneKey(NamedTuple):
     host: str
 
 
+class Resource(NamedTuple):
+    """Something that a drawn page loaded, as it was then."""
+
+    url: str
+    accept: str
+    etag: str
+    last_modified: str
+    fingerprint: str  # see `Reply.fingerprint`
+
+    @property
+    def has_content(self) -> bool:
+        return self.fingerprint.startswith("content")
+
+
+class Drawn(NamedTuple):
+    content: bytes = b""
+    content_type: str = ""
+    resources: tuple[Resource, ...] = ()  # the shell is the first
+    trouble: str = ""  # the first request or script that failed
+
+    @property
+    def is_html(self) -> bool:
+        return self.content_type.startswith("text/html")
+
+
 class Target(NamedTuple):
     url: str
     role: Role = Role.PAGE
     redirects: int = 0  # how many in a row led here
     etag: str | None = None
     last_modified: str | None = None
+    resources: tuple[Resource, ...] = ()
     failed_before: bool = False
     is_new: bool = False  # it has no body stored
     is_due: bool = True
+
+    @property
+    def is_of_app(self) -> bool:
+        """Whether it is known to be drawn by scripts, and so may share its shell with other pages."""
+        return bool(self.resources) or "#" in self.url
 
 
 @dataclass(slots=True)
@@ -55,3 +86,8 @@ class Visit:
     findings: Findings | None  # None until a worker has read the last reply's body
     had_cookies: bool = False
     robots_text: str | None = None
+    drawn: Drawn | None = None  # None until the browser has been asked
+
+    @property
+    def is_undrawn_shell(self) -> bool:
+        return bool(self.findings and self.findings.error == Failure.NEEDS_SCRIPTS) and self.drawn is None

@@ -22,7 +22,7 @@ from siteseek.crawldb.text_files import read_text
 T = TypeVar("T")
 
 # Seeds make a site, and credentials belong to one: neither passes from [crawl] to a named site.
-NOT_INHERITED = ("seeds", "seeds_file", "scope", "basic_auth", "cookies", "headers")
+NOT_INHERITED = ("seeds", "seeds_file", "scope", "basic_auth", "cookies", "cookies_file", "headers")
 
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 

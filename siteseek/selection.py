@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.rows import Row, column
-from siteseek.crawler.urls import host_of, origin_of, typed_url, without_tracking
+from siteseek.crawler.urls import host_of, origin_of, typed_url, with_route, without_route, without_tracking
 
 ANY_STATE = "any"
 _ASCII = bytes(range(33, 127))
@@ -69,7 +69,8 @@ def known_site(connection: sqlite3.Connection, typed: str) -> str:
 def stored_spelling(connection: sqlite3.Connection, typed: str) -> str:
     """The URL as the database has it, or as a crawl would store it. With no scheme typed, either will do."""
     url = typed_url(typed)
-    spellings = [url, without_tracking(url)]
+    url = with_route(url, "#" + typed.strip().partition("#")[2]) or url
+    spellings = [url, without_tracking(url), without_tracking(without_route(url))]
     if "://" not in typed:
         spellings += [other_scheme(one) for one in spellings]
     known = (one for one in spellings if connection.execute("SELECT 1 FROM urls WHERE url = ?", (one,)).fetchone())

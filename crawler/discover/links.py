@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from siteseek.crawldb.errors import Unreadable
 from siteseek.crawler.states import LinkKind
-from siteseek.crawler.urls import absolute, folder_of, without_tracking
+from siteseek.crawler.urls import absolute, folder_of, with_route, without_tracking
 from siteseek.crawler.visits import Links
 
 MAX_LINKS = 50_000
@@ -22,6 +22,7 @@ REDIRECT_SECONDS = 10  # a slower refresh is only a link
 _LINK, _NOFOLLOW = LinkKind.LINK.value, LinkKind.NOFOLLOW.value
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/feed+json"}
 _STARTS_A_PATH = re.compile(r"(?!https?:(?!/))[\w./%~-]", re.I)
+_ROUTE = re.compile(r"#!?/")
 _REFRESH = re.compile(r"""\s*([\d.]+)[\s;,]+(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.I | re.S)
 _VALUED_DIRECTIVES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
@@ -61,8 +62,11 @@ def read_refresh(value: str) -> Refresh | None:
 class PageLinks:
     """The links and instructions in one page."""
 
-    def __init__(self, tree: LexborHTMLParser, url: str, encoding: str, dropped: tuple[str, ...]) -> None:
-        self._url, self._encoding, self._dropped = url, encoding, dropped
+    def __init__(
+        self, tree: LexborHTMLParser, url: str, encoding: str, dropped: tuple[str, ...], *, routes: bool = False
+    ) -> None:
+        """With `routes`, a link such as #/guide leads to another page."""
+        self._url, self._encoding, self._dropped, self._routes = url, encoding, dropped, routes
         self._texts: dict[str, dict[str, None]] = {}  # by href, in order and without repeats
         self._followed: set[str] = set()
         self._feeds: list[str] = []
@@ -87,7 +91,8 @@ class PageLinks:
         self._folder = folder_of(self._base)
 
     def _read_anchor(self, node: LexborNode | None, href: str | None, relations: str | None) -> None:
-        if href := (href or "").partition("#")[0]:
+        href = href or ""
+        if href := href if self._routes and _ROUTE.search(href) else href.partition("#")[0]:
             texts = self._texts.setdefault(href, {})
             if node is not None and len(texts) < MAX_TEXTS and (words := node.text().split()):
                 texts[" ".join(words)[:MAX_TEXT_LENGTH]] = None
@@ -151,7 +156,7 @@ def _resolve_path(folder: str, href: str, encoding: str, dropped: tuple[str, ...
 
 
 def _resolve(base: str, href: str, encoding: str, dropped: tuple[str, ...]) -> str | None:
-    url = absolute(base, href, encoding)
+    url = (with_route if "#" in href else absolute)(base, href, encoding)
     return url and without_tracking(url, dropped)
 
 

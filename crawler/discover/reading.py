@@ -12,9 +12,10 @@ from selectolax.lexbor import LexborHTMLParser
 from siteseek.crawldb.bodies import pack
 from siteseek.crawldb.errors import Unreadable
 from siteseek.crawldb.markup import decode, parse_tree
-from siteseek.crawldb.media import document_type, guess_content_type, holds_documents, media_type
+from siteseek.crawldb.media import TEXT_KINDS, document_type, guess_content_type, holds_documents, media_type
 from siteseek.crawler.discover import sitemaps
 from siteseek.crawler.discover.data_lists import read_data_list
+from siteseek.crawler.discover.interstitials import is_challenge, is_login_form, is_shell
 from siteseek.crawler.discover.links import PageLinks, Refresh, read_directives, read_refresh
 from siteseek.crawler.discover.scripted import guess_links, script_redirect
 from siteseek.crawler.fetch.compression import GZIP_MAGIC, inflate
@@ -37,6 +38,7 @@ class ReadingRules:
     content_types: tuple[str, ...]
     encoding: str
     drop_parameters: tuple[str, ...]
+    render: str
     is_on_topic: TopicTest | None
 
 
@@ -49,6 +51,11 @@ class Reading(NamedTuple):
     refresh: str
     rules: ReadingRules
     also: TreeReader | None = None
+    trouble: str | None = None  # None unless a browser drew it; then the first thing that failed, if any
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.trouble is not None
 
 
 def read(reading: Reading) -> Findings:
@@ -65,7 +72,7 @@ def _read_listing(reading: Reading, content_type: str) -> Findings | None:
     content, kind = reading.content, document_type(content_type)
     may_be_listing = reading.role == Role.LISTING or "sitemap" in reading.url.rpartition("/")[2]
     is_data = bool(_DATA_START.match(content))  # many servers call any answer text/html
-    if kind and not (may_be_listing or is_data):
+    if kind == "openapi" or (kind and not (may_be_listing or is_data)):
         return None
     if content.startswith(GZIP_MAGIC) and (may_be_listing or ".xml" in reading.url):
         content, kind = inflate(content, sitemaps.MAX_LISTING_BYTES), "text"
@@ -90,7 +97,7 @@ def _read_listing(reading: Reading, content_type: str) -> Findings | None:
 
 def _read_document(reading: Reading, content_type: str) -> Findings:
     rules, kind = reading.rules, document_type(content_type)
-    if rules.encoding and kind in ("html", "text", "markdown"):
+    if rules.encoding and kind in TEXT_KINDS and not reading.is_drawn:
         content_type = f"{media_type(content_type)}; charset={rules.encoding}"
     findings = Findings(State.FETCHED)
     directives = read_directives(reading.robots_tags, rules.token)
@@ -99,15 +106,24 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
         if encoding == "gb18030" and "18030" not in content_type + html[:4096]:
             encoding = "gbk"  # it is read as its superset, but a browser writes a query in what was declared
         tree = parse_tree(html)
-        page_links = PageLinks(tree, reading.url, encoding, rules.drop_parameters)
+        if is_challenge(tree, html):
+            return Findings(error=Failure.CHALLENGE, detail="a bot challenge stands in its place")
+        if is_login_form(tree, html):
+            return Findings(error=Failure.LOGIN, detail="it shows a login form")
+        anchors = ("id",) if reading.is_drawn and "$docsify" in html else ()  # also where its routes are paths
+        page_links = PageLinks(tree, reading.url, encoding, rules.drop_parameters + anchors, routes=reading.is_drawn)
         page_links.refresh = read_refresh(reading.refresh) or page_links.refresh
-        if not page_links.refresh and (href := script_redirect(tree, html)):
+        if not (page_links.refresh or reading.is_drawn) and (href := script_redirect(tree, html)):
             page_links.refresh = Refresh(0, href)
         directives = read_directives(reading.robots_tags + page_links.robots_values(rules.token), rules.token)
         findings.links = page_links.links(guess_links(tree, html), nofollow=directives.nofollow)
         if page_links.refresh and page_links.refresh.seconds <= MOVED_SECONDS and findings.redirect:
             findings.state = State.REDIRECT
             return findings
+        if _needs_drawing(reading, tree):
+            return Findings(error=Failure.NEEDS_SCRIPTS, links=findings.links)
+        if reading.trouble and is_shell(tree):
+            return Findings(error=Failure.NOT_DRAWN, detail=reading.trouble, links=findings.links)
     if kind not in rules.content_types or (kind == "zip" and not holds_documents(reading.content)):
         findings.state, findings.reason = State.SKIPPED, Skip.FILE_TYPE
         findings.detail = media_type(content_type)
@@ -120,3 +136,9 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
         if reading.also and kind == "html":
             findings.extra = reading.also(tree, reading.url)
     return findings
+
+
+def _needs_drawing(reading: Reading, tree: LexborHTMLParser) -> bool:
+    if reading.is_drawn or reading.rules.render == "never":
+        return False
+    return reading.rules.render == "always" or "#" in reading.url or is_shell(tree)

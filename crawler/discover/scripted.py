@@ -19,13 +19,13 @@ REDIRECT_TEXT_CHARACTERS = 100
 
 _PAGE_TYPE = r"\.(?:s?html?|jhtml|[aj]spx?|php|do|action|pdf|docx?|xlsx?|pptx?|wps|ofd)"
 _ADDRESS = re.compile(
-    rf"""(?:https?://|\.{{0,2}}/|\?|[^?]*{_PAGE_TYPE}(?:\?|$)|[\w/-]*\.json)[^\s<>"'{{}}+\\]*(?<!=)"""
+    rf"""(?:https?://|\.{{0,2}}/|\?|[^?]*{_PAGE_TYPE}(?:\?|$)|[\w/-]*\.(?:json|ya?ml))[^\s<>"'{{}}+\\]*(?<!=)"""
 )
 _STRING = r"""\\?["']([^"'\s]{1,500}?)\\?["'](?!\s*\+)"""  # one that is added to is half an address
 _MOVE = re.compile(rf"\blocation(?:\.href)?\s*=\s*{_STRING}|\blocation\.(?:replace|assign)\(\s*{_STRING}")
 _OPEN = re.compile(rf"\b(?:window\.open|(?<!\.)open|navigate)\(\s*{_STRING}")
 _DATA_LIST = re.compile(
-    r"""(?:getJSON\(|\bget\(|fetch\(|\burl\s*:)\s*["']((?![^"']*(?:search|version))[^"'\s]+\.json)"""
+    r"""(?:getJSON\(|\bget\(|fetch\(|\burl\s*:)\s*["']((?![^"']*(?:search|version))[^"'\s]+\.(?:json|ya?ml))"""
 )
 _ARTICLE = re.compile(rf"""["']([^"'\s<>]{{,300}}\d{{3}}[^"'\s<>/]{{,50}}{_PAGE_TYPE})\\?["']""")
 _ARGUMENT = re.compile(rf"""["']([^"'\s]{{1,300}}{_PAGE_TYPE}(?:\?[^"'\s]*)?)["'](?!\s*\+)""")
@@ -80,6 +80,8 @@ def _guesses(tree: LexborHTMLParser, html: str) -> Iterator[tuple[str, str]]:
             code = f"{node.attrs.get('onclick')};{node.attrs.get('href')}"
             for pattern in (_MOVE, _OPEN, _ARGUMENT):
                 yield from (("".join(found), node.text()) for found in pattern.findall(code))
+    if "spec-url" in html:  # Redoc and RapiDoc
+        yield from ((node.attrs.get("spec-url") or "", "") for node in tree.css("[spec-url]"))
     for menu in tree.tags("select"):
         yield from _options(menu)
 

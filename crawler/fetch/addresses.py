@@ -72,7 +72,7 @@ class AddressGuard:
         raise PrivateAddress(f"{host} is at {addresses[0]}")
 
     async def _is_intranet(self) -> bool:
-        if self._public:
+        if self._public or not self._named:
             return False
         try:
             for host in self._named:

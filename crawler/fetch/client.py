@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
+from zlib import crc32
 
 import httpcore
 import httpx
@@ -53,6 +54,11 @@ class Reply:
     size: int = 0  # bytes received
     error: Failure | Skip | None = None
     detail: str | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two replies with the same content, or the same failure."""
+        return str(self.error or self.status) if self.content is None else f"content {crc32(self.content):x}"
 
     def header(self, name: str) -> str:
         return next((value for key, value in self.headers if key == name), "")

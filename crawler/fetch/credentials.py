@@ -5,9 +5,11 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Iterable
+from urllib.parse import urlsplit
 
 from siteseek.crawldb.environment import from_environment
 from siteseek.crawldb.errors import UsageError
+from siteseek.crawler.fetch.saved_login import SavedLogin, read_saved_login
 from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.urls import host_of, origin_of
 
@@ -26,6 +28,14 @@ class Credentials:
             if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
                 raise UsageError(f"The {name} header would hold a line break or control character; remove it.")
         self._headers = {name: value.strip().encode() for name, value in headers.items()}
+        self._login = read_saved_login(settings.cookies_file) if settings.cookies_file else SavedLogin([], [])
+        self.storage = [one for one in self._login.storage if one["origin"] in self._origins]
+
+    def saved_cookies(self, host: str) -> list[str]:
+        """As Set-Cookie values. A file may hold a whole browser's cookies, so only the site's own hosts get any."""
+        name = urlsplit(f"//{host}").hostname or ""
+        is_own = f"https://{host}" in self._origins
+        return [cookie.as_header() for cookie in self._login.cookies if is_own and cookie.is_for(name)]
 
     def headers_for(self, url: str) -> dict[str, bytes]:
         return self._headers if self._headers and origin_of(url) in self._origins else {}

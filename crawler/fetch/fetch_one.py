@@ -16,8 +16,8 @@ from siteseek.crawler.fetch.client import Access, BodyLimits, Reply
 from siteseek.crawler.fetch.host import Host, HostSession, location_of, trouble_of
 from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.sites import CrawlRequest, Site, plan_sites
-from siteseek.crawler.states import Failure, Skip
-from siteseek.crawler.urls import host_of, origin_of, typed_url
+from siteseek.crawler.states import Failure
+from siteseek.crawler.urls import host_of, typed_url
 
 T = TypeVar("T")
 
@@ -75,7 +75,7 @@ class _Fetcher:
         for _ in range(site.settings.max_redirects + 1):
             session = self._session(site, host_of(url))
             try:
-                reply = await _fetch_politely(session, url, limits)
+                reply = await session.get(url, {}, limits)
             finally:
                 await session.client.aclose()
             if not (location := location_of(reply)):
@@ -91,19 +91,3 @@ class _Fetcher:
             host = self._hosts.setdefault(name, Host(name, trio.CapacityLimiter(1)))
             self._sessions[site.name, name] = HostSession(host, self._access[site.name], Control())
         return self._sessions[site.name, name]
-
-
-async def _fetch_politely(session: HostSession, url: str, limits: BodyLimits) -> Reply:
-    robots = await session.robots_for(origin_of(url))
-    if robots.rules is None and robots.replies:
-        last = robots.replies[-1]
-        detail = last.detail or f"robots.txt is unreachable: {trouble_of(last)}"
-        return Reply(url, last.at, error=last.error or Failure.ROBOTS_UNREACHABLE, detail=detail)
-    if robots.rules:
-        if not robots.rules.allows(url, session.settings.user_agent):
-            return Reply(url, "", error=Skip.ROBOTS, detail="robots.txt forbids it")
-        session.obey_crawl_delay(robots.rules)
-    async with session.host.slots:
-        if not await session.take_turn():
-            return Reply(url, "", error=Failure.HOST_UNAVAILABLE, detail=session.host.given_up)
-        return (await session.fetch(url, {}, limits))[-1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -14,8 +15,8 @@ from siteseek.crawler.fetch import pace
 from siteseek.crawler.fetch.client import Access, BodyLimits, Client, Reply
 from siteseek.crawler.fetch.cookies import Cookies
 from siteseek.crawler.fetch.robots import RobotsRules, crawl_delay_seconds
-from siteseek.crawler.states import Failure
-from siteseek.crawler.urls import absolute, from_header, host_of
+from siteseek.crawler.states import Failure, Skip
+from siteseek.crawler.urls import absolute, from_header, host_of, origin_of
 
 log = logging.getLogger("siteseek.crawler")
 
@@ -56,8 +57,28 @@ class HostSession:
     def __init__(self, host: Host, access: Access, control: Control) -> None:
         self.host, self.settings = host, access.settings
         self.cookies = Cookies()
+        if saved := access.credentials.saved_cookies(host.name):
+            self.cookies.remember(f"https://{host.name}/", saved)
         self.client = Client(access)
         self._proxies, self._control = access.proxies, control
+
+    async def get(
+        self, url: str, headers: dict[str, bytes], limits: BodyLimits, *, failed_before: bool = False
+    ) -> Reply:
+        """For a request that is no visit of a lane: it checks robots.txt and waits for its turn."""
+        robots = await self.robots_for(origin_of(url))
+        if robots.rules is None and robots.replies:
+            last = robots.replies[-1]
+            detail = last.detail or f"robots.txt is unreachable: {trouble_of(last)}"
+            return Reply(url, last.at, error=last.error or Failure.ROBOTS_UNREACHABLE, detail=detail)
+        if robots.rules:
+            if not robots.rules.allows(url, self.settings.user_agent):
+                return Reply(url, "", error=Skip.ROBOTS, detail="robots.txt forbids it")
+            self.obey_crawl_delay(robots.rules)
+        async with self.host.slots:
+            if not await self.take_turn():
+                return Reply(url, "", error=Failure.HOST_UNAVAILABLE, detail=self.host.given_up)
+            return (await self.fetch(url, headers, limits, failed_before=failed_before))[-1]
 
     async def take_turn(self) -> bool:
         """Wait until a request may start, and count it as started. False if the host is given up."""
@@ -157,6 +178,14 @@ def _rules_in(reply: Reply) -> RobotsRules | None:
     if reply.error or is_transient_failure(reply):  # 429 is treated like 5xx, as it asks us to slow down
         return None
     return RobotsRules.parse(reply.content or b"")
+
+
+def conditions(etag: str | None, last_modified: str | None) -> dict[str, bytes]:
+    """The headers that ask for a 304."""
+    # Apache adds the compression's name to an ETag, and then matches only the bare one. Others match it whole.
+    bare = etag and re.sub(r'-(?:gzip|br)"$', '"', etag)
+    values = {"If-None-Match": etag if bare == etag else f"{bare}, {etag}", "If-Modified-Since": last_modified}
+    return {name: value.encode("latin-1") for name, value in values.items() if value}
 
 
 def is_transient_failure(reply: Reply) -> bool:

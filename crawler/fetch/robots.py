@@ -39,7 +39,7 @@ class RobotsRules:
 
     def allows(self, url: str, agent: str) -> bool:
         """`agent` is a crawler's name or its whole User-Agent."""
-        return self._rules.can_fetch(url, product_token(agent) + "/")
+        return self._rules.can_fetch(url.partition("#")[0], product_token(agent) + "/")
 
 
 # These are functions, not methods, to keep them out of the public API of `RobotsRules`.

@@ -6,6 +6,7 @@ they are a third of what a request costs. HTTP itself is still httpcore's, as it
 
 from __future__ import annotations
 
+import re
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -16,6 +17,10 @@ import httpx
 import trio
 
 KEEP_ALIVE_SECONDS = 5  # Apache's default; a server is likely to hang up on an older connection as we ask
+MAX_HEAD_BYTES = 100 << 10  # httpcore's own limit
+
+_END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
+_ILLEGAL_LINE = re.compile(rb"\n(?![ \t]|[\w!#$%&'*+.^`|~-]+:)[^\n]*")
 
 
 class DirectTransport(httpx.AsyncBaseTransport):
@@ -49,6 +54,13 @@ def _may_reuse(connection: httpcore.AsyncHTTP11Connection, origin: httpcore.Orig
     return connection.is_idle() and connection.can_handle_request(origin) and not connection.has_expired()
 
 
+def _mended(head: bytes) -> bytes:
+    """Browsers forgive a space before a header's colon, and skip a line that is no header. h11 refuses the reply."""
+    if not _ILLEGAL_LINE.search(head):
+        return head
+    return _ILLEGAL_LINE.sub(b"", re.sub(rb"(?m)^([^\s:]+)[ \t]+:", rb"\1:", head)).removesuffix(b"\r")
+
+
 class _Body(httpx.AsyncByteStream):
     def __init__(self, answer: httpcore.Response) -> None:
         self._answer = answer
@@ -63,6 +75,7 @@ class _Body(httpx.AsyncByteStream):
 class _Socket(httpcore.AsyncNetworkStream):
     def __init__(self, plain: trio.SocketStream, stream: trio.abc.Stream) -> None:
         self._plain, self._stream = plain, stream
+        self._awaits_head = False
 
     @classmethod
     async def open(cls, origin: httpcore.Origin, context: ssl.SSLContext) -> _Socket:
@@ -73,10 +86,20 @@ class _Socket(httpcore.AsyncNetworkStream):
         return cls(plain, trio.SSLStream(plain, context, server_hostname=name, https_compatible=True))
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return bytes(await self._stream.receive_some(max_bytes))
+        data = bytes(await self._stream.receive_some(max_bytes))
+        if self._awaits_head:
+            self._awaits_head = False
+            while data and not (end := _END_OF_HEAD.search(data)) and len(data) < MAX_HEAD_BYTES:
+                if not (more := await self._stream.receive_some(max_bytes)):
+                    return data
+                data += more
+            if data and end:
+                return _mended(data[: end.start()]) + data[end.start() :]
+        return data
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
         if buffer:
+            self._awaits_head = True
             await self._stream.send_all(buffer)
 
     async def aclose(self) -> None:

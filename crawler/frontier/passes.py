@@ -18,14 +18,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from siteseek.crawldb import url_table
+from siteseek.crawldb.bodies import unpack
 from siteseek.crawldb.marks import digest_of, is_format_1_digest, non_defaults
 from siteseek.crawler.sites import Site
 
 MASS_PAGES = 20
 MASS_SHARE = 0.3
 
-_SCOPE_SETTINGS = ("include", "exclude", "subdomains", "sitemaps", "depth", "topic_hops")
-_CONTENT_SETTINGS = ("user_agent", "content_types", "encoding", "drop_parameters", "topic", "topic_threshold")
+_SCOPE_SETTINGS = ("include", "exclude", "subdomains", "sitemaps", "depth", "topic_hops", "allow_views")
+_CONTENT_SETTINGS = ("user_agent", "content_types", "encoding", "drop_parameters", "topic", "topic_threshold", "render")
 
 
 @dataclass
@@ -64,6 +65,7 @@ def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: 
     ).fetchone()
     if is_format_1_digest(old_rules[1]):  # it cannot be compared, and an upgrade must not download the site again
         is_open, old_rules = False, [scope_rules, content_rules]
+        _fetch_shells_again(connection, site_id)
     is_resumed = bool(is_open) and old_rules == [scope_rules, content_rules]
     previous_run_id = first_run_id or 0
     if not is_resumed:
@@ -87,6 +89,18 @@ def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: 
     return Pass(site, site_id, first_run_id, is_resumed, pages_left, previous_run_id, known_url_id, has_new_scope)
 
 
+def _fetch_shells_again(connection: sqlite3.Connection, site_id: int) -> None:
+    """Format 1 stored a page that scripts draw as its empty shell, which a 304 would keep for ever."""
+    bodies = connection.execute(
+        """SELECT urls.id, content FROM urls JOIN bodies ON bodies.id = urls.body_id
+           LEFT JOIN pages ON pages.id = urls.id
+           WHERE site_id = ? AND coalesce(length(text), 0) < 500 AND content IS NOT NULL""",
+        (site_id,),
+    )
+    shells = [url_id for url_id, content in bodies if b"<script" in unpack(content).lower()]
+    url_table.forget_validators(connection, "id IN (SELECT value FROM json_each(?))", (json.dumps(shells),))
+
+
 def open_passes(connection: sqlite3.Connection) -> set[tuple[str, str, str]]:
     """Each one's site, and the rules that it runs under."""
     return set(connection.execute("SELECT name, scope_rules, content_rules FROM sites WHERE pass_open"))
@@ -104,7 +118,7 @@ def has_answered(connection: sqlite3.Connection, site_pass: Pass) -> bool:
     """Whether any URL of the site gave a good response. A page that is not kept counts, if it led to others."""
     found = connection.execute(
         """SELECT 1 FROM urls WHERE site_id = ? AND visited_run_id >= ? AND role != 'robots'
-           AND error IS NULL AND (status < 300 OR status = 304)
+           AND coalesce(error IN ('needs_scripts', 'challenge', 'login'), 1) AND (status < 300 OR status = 304)
            AND (reason IS NULL OR EXISTS (SELECT 1 FROM links WHERE from_id = id)) LIMIT 1""",
         (site_pass.site_id, site_pass.first_run_id),
     )

@@ -10,7 +10,7 @@ from siteseek.crawler.frontier.graph import Node
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.revisits import due_ids
 from siteseek.crawler.states import Role
-from siteseek.crawler.visits import LaneKey, Target
+from siteseek.crawler.visits import LaneKey, Resource, Target
 
 MAX_LANES = 256
 MAX_IN_FLIGHT = 512  # targets, divided among the lanes
@@ -95,7 +95,7 @@ def _next_targets(
 ) -> list[tuple[int, Target]]:
     (rows,) = connection.execute(
         """SELECT json_group_array(json_array(
-               rank, url_id, url, role, redirects, etag, last_modified,
+               rank, url_id, url, role, redirects, etag, last_modified, json(coalesce(resources, '[]')),
                coalesce(error NOT IN ('host_unavailable', 'robots_unreachable'), 0), body_id IS NULL))
            FROM (SELECT * FROM frontier WHERE site_id = :site AND host = :host
                  AND url_id NOT IN (SELECT value FROM json_each(:taken)) ORDER BY rank, url_id LIMIT :limit)
@@ -104,4 +104,20 @@ def _next_targets(
     ).fetchone()
     waiting = sorted(from_json(rows))
     due = due_ids(connection, [row[1] for row in waiting], site_pass.site.settings)
-    return [(id_, Target._make((url, Role(role), *rest, id_ in due))) for _, id_, url, role, *rest in waiting]
+    return [
+        (
+            id_,
+            Target(
+                url,
+                Role(role),
+                redirects,
+                etag,
+                modified,
+                tuple(map(Resource._make, loaded)),
+                failed,
+                is_new,
+                id_ in due,
+            ),
+        )
+        for _, id_, url, role, redirects, etag, modified, loaded, failed, is_new in waiting
+    ]

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from siteseek.crawler.frontier.tool_views import tool_view
 from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.sites import Site
 from siteseek.crawler.states import Role, Skip
@@ -112,6 +113,9 @@ def reason_to_skip(url: str, role: Role, depth: int, hops: int, settings: CrawlS
         return Verdict(Skip.EXCLUDED, pattern)
     if role == Role.PAGE and settings.include and not _first_match(settings.include, url):
         return Verdict(Skip.NOT_INCLUDED, " | ".join(settings.include))
+    view = tool_view(url, is_logged_in=bool(settings.cookies or settings.cookies_file))
+    if view and not _first_match(settings.allow_views, url):
+        return Verdict(Skip.TOOL_VIEW, view)
     path, _, query = url.partition("?")
     if extension := _NOT_A_DOCUMENT.search(path, max(path.rfind("."), 4) - 4):
         return Verdict(Skip.FILE_TYPE, extension[0])

@@ -19,7 +19,10 @@ def read_file(content: bytes, content_type: str) -> Page:
     # A reader's library takes longer to load than most pages to parse.
     reader = import_module(f"{__name__}.{_READERS.get(kind, kind)}")
     try:
-        page: Page = reader.read(decode(content, content_type)[1]) if kind in TEXT_KINDS else reader.read(content, kind)
+        if kind == "openapi":
+            page: Page = reader.read(decode(content, content_type)[1], content_type.partition("viewer=")[2])
+        else:
+            page = reader.read(decode(content, content_type)[1]) if kind in TEXT_KINDS else reader.read(content, kind)
     except (Unreadable, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file, and lets others through

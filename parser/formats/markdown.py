@@ -10,10 +10,11 @@ from siteseek.crawldb.markup import parse_tree
 from siteseek.parser.attachments import TITLE_LENGTH
 from siteseek.parser.formats.common import clean, without_colours
 from siteseek.parser.html.dates import parse_date
-from siteseek.parser.html.layout import lay_out
+from siteseek.parser.html.layout import Line, lay_out
 from siteseek.parser.page import Block, Page
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n(\s*[\w-]+ *[:=].*?)\n\1 *(?:\n|$)", re.DOTALL)  # YAML or TOML
+_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _PROPERTY = re.compile(r"^(\w+) *[:=] *(.+)", re.MULTILINE)
 
 
@@ -23,8 +24,7 @@ def read(text: str) -> Page:
     if front := _FRONT_MATTER.match(text):
         stated = {key.lower(): clean(value).strip("\"'") for key, value in _PROPERTY.findall(front[2])}
         text = text[front.end() :]
-    root = parse_tree(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)).root
-    lines = lay_out(root).lines if root else []
+    lines = lines_of(text)
     openings = [line for line in lines if line.level] or lines
     return Page(
         title=stated.get("title") or (clean(openings[0].text)[:TITLE_LENGTH] if openings else ""),
@@ -34,3 +34,8 @@ def read(text: str) -> Page:
         author=stated.get("author", ""),
         kind="document",
     )
+
+
+def lines_of(text: str) -> list[Line]:
+    root = parse_tree(_MARKDOWN.render(text)).root
+    return lay_out(root).lines if root else []

@@ -14,6 +14,8 @@ CONTENT = 16  # claims to be the main text
 LANDMARK = 32  # said by a tag, a role or a name that seldom misleads
 TRAIL = 64  # a breadcrumb
 BESIDE = 128  # chrome beside the text, but a manual's note or "see also" within it
+DRAWN = 256  # not read as text: an icon font's ligature, or a second copy of a formula
+NUMBERING = 512  # the line numbers of a listing, if it holds only digits
 MAIN = CONTENT | LANDMARK
 NOISE = CHROME | BESIDE | COMMENTS | ASIDE | HIDDEN
 
@@ -41,7 +43,7 @@ _WORDS = {
     CHROME | LANDMARK: "footer",
     CHROME: r"""ads? adv advert.* banner sponsor.* promo.* popup modal overlay consent paywall .*nav
         nav(bar|igation|header|footer|links?) .*menu pager pagination toolbar skip .*footer.* foot masthead
-        shar(e|es|ebar|ebox|edaddy|ing) newsletter.* signup recirc.* nocontent noprint linenos""",
+        shar(e|es|ebar|ebox|edaddy|ing) newsletter.* signup recirc.* nocontent noprint""",
     CHROME | TRAIL: ".*crumbs?",
     BESIDE: r""".*sidebar.* relate(d|dposts?)? recommend.* popular trending social.* follow subscri.+ login
         cookies? copyright""",
@@ -54,9 +56,14 @@ _WORD_PATTERNS = {hints: re.compile("|".join(words.split())) for hints, words in
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CONTENT_NAME = re.compile(r"(?:article|entry|post|story|main|news)[-_]*(?:body|content|text)(?![a-z])")
 _HIDDEN_NAME = re.compile(r"sr-only|visually-?hidden|screen-reader-text|hidden|hide|(?:mw-)?editsection")
+_DRAWN_NAME = re.compile(r"(?:material|google)-(?:icons?|symbols)(?:-\w+)*|mat-icon|katex-html|MathJax_Preview")
+_NUMBERING_NAME = re.compile(r"(?i).*(?:line[-_]?n(?:o|um|umber)s?|gutter|ln-numbers|blob-num).*|lnt?")
+_FOLDED_NAME = re.compile(r"(?i)accordion|collaps|faq|answer|panel|tab-?(?:pane|content)|spoiler|disclosure|region")
 # These tell the page's state or subject, not the element's part: "has-sidebar", "tag-social-media".
 _STATES = {"with", "has", "no", "and", "disable", "elementor"}
 _SUBJECTS = ("tag-", "category-", "is-", "tag_", "category_", "is_")
+_HEADINGS = {f"h{level}" for level in range(1, 7)}
+_NAMED_BY_WORDS = {"section", "dt", "dl", "li", *_HEADINGS}
 _TELLING = {"id", "aria-label", "role", "itemprop", "hidden", "style"}
 
 
@@ -73,6 +80,10 @@ def _name_hints(names: str) -> int:
 def _hints_of_name(name: str) -> int:
     if _HIDDEN_NAME.fullmatch(name):
         return HIDDEN
+    if _DRAWN_NAME.fullmatch(name):
+        return DRAWN
+    if _NUMBERING_NAME.fullmatch(name):
+        return NUMBERING
     words = _WORD.findall(name)
     if "." in name or name.startswith(_SUBJECTS) or not _STATES.isdisjoint(words):
         return 0
@@ -92,12 +103,27 @@ def attribute_hints(tag: str, attributes: dict[str, str | None]) -> int:
     if tag == "html" or tag == "body":  # their classes describe the page
         return 0
     hints = _name_hints(names) if (names := attributes.get("class")) else 0
-    if _TELLING.isdisjoint(attributes):
-        return hints
+    if hints & ASIDE and tag in _HEADINGS:  # "section-header" and the like
+        hints &= ~ASIDE
+    if not _TELLING.isdisjoint(attributes):
+        hints |= _other_hints(tag, attributes, names or "")
+    return hints & ~HIDDEN if hints & HIDDEN and _is_folded(attributes) else hints
+
+
+def _is_folded(attributes: dict[str, str | None]) -> bool:
+    """Whether hidden text is there for the reader to open."""
+    names = " ".join([attributes.get(name) or "" for name in ("class", "id", "role")])
+    return (
+        attributes.get("hidden") == "until-found" or "aria-labelledby" in attributes or bool(_FOLDED_NAME.search(names))
+    )
+
+
+def _other_hints(tag: str, attributes: dict[str, str | None], classes: str) -> int:
+    hints = 0
     for name, value in attributes.items():
         if name == "id":
             # A section's id is made from its heading, and a heading can be about cookies or menus.
-            if tag not in ("section", "dt", "dl", "li") and "sect" not in (names or ""):
+            if tag not in _NAMED_BY_WORDS and "sect" not in classes:
                 hints |= _name_hints(value or "")
         elif name == "aria-label":
             hints |= TRAIL * ("readcrumb" in (value or ""))

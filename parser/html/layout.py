@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from siteseek.parser.html.hints import CHROME, HIDDEN, TAG_HINTS, TRAIL, attribute_hints
+from siteseek.parser.html.hints import ASIDE, CHROME, DRAWN, HIDDEN, NUMBERING, TAG_HINTS, TRAIL, attribute_hints
 
 HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 TERM_LEVEL = 6
@@ -26,11 +26,16 @@ BOX_TAGS = {
     *("table", "td", "th", "tr", "ul", "xmp"),
 }
 # Neither kind has text to read. The second takes up room, so it parts the words on either side.
-UNSEEN_TAGS = {"-comment", "head", "title", "script", "style", "template", "noframes", "noembed", "rt", "rp"}
+UNSEEN_TAGS = {
+    *("-comment", "head", "title", "script", "style", "template", "noframes", "noembed"),
+    *("rt", "rp", "annotation", "annotation-xml", "mat-icon", "md-icon"),  # readings, a formula's source, icons
+}
 OBJECT_TAGS = {"img", "svg", "canvas", "audio", "video", "iframe", "input", "select", "textarea", "button"}
+_TITLE_TAGS = {*HEADING_LEVELS, "dt", "summary"}
 _NOT_INLINE = {"br", "link", "meta", *UNSEEN_TAGS, *OBJECT_TAGS}
 
 _INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
+_DESCRIPTION = re.compile(r"(?!.*(?:\\|\.(?:png|jpe?g|gif|svg|webp)\b))(?:\S+ \S+ \S|.*[\u4e00-\u9fff]{5})", re.I)
 _WRAPPED_HAN = re.compile(r"\n(?<=[\u3001-\u9fff\uff01-\uff5e]\n)\s*(?=[\u3001-\u9fff\uff01-\uff5e])")
 
 
@@ -143,7 +148,8 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                 hints |= attribute_hints(tag, attributes)
                 if own_id := attributes.get("id") or "":
                     anchor = own_id
-            if hints & CHROME and skip_menus and len(stack) < MENU_DEPTH and _is_menu(node, tag, hints):
+            is_menu = hints & CHROME and skip_menus and len(stack) < MENU_DEPTH and _is_menu(node, tag, hints)
+            if is_menu or (hints & (DRAWN | NUMBERING) and _is_decoration(node, hints)):
                 pass
             elif tag == "pre":
                 if text := _listing(node):
@@ -156,18 +162,21 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                 box = Box(node, tag, hints, len(lines), 0, [])
                 node, in_hints = node.first_child, 0
                 continue
-        elif tag not in _NOT_INLINE or (tag == "button" and box.tag in HEADING_LEVELS):
+        elif tag not in _NOT_INLINE or (tag == "button" and (box.tag in _TITLE_TAGS or _is_question(node))):
             hints, is_link, is_shown = 0, False, True
             if attributes := node.attributes:
                 hints = attribute_hints(tag, attributes)
                 # In a line, hidden text is a tooltip or foils copying. The attribute marks a variant.
                 is_shown = not (hints & HIDDEN and parts and "hidden" not in attributes)
+                if hints & (DRAWN | NUMBERING) and _is_decoration(node, hints):
+                    is_shown = False
                 if is_shown and ("id" in attributes or "name" in attributes):
                     anchor = attributes.get("id") or attributes.get("name") or anchor
                 if is_link := is_shown and "href" in attributes:
                     if "#" in (href := (attributes["href"] or ""))[:-1]:
                         if href[0] == "#" and box.tag in HEADING_LEVELS:
-                            permalinks += href[1:] in (anchor, box.node.id) or node.text() in PERMALINK_SIGNS
+                            fragment = href[1:].rpartition("?id=")[2]  # docsify's comes after the route
+                            permalinks += fragment in (anchor, box.node.id) or node.text() in PERMALINK_SIGNS
                             is_link = False
                         is_shown = node.text().strip() not in PERMALINK_SIGNS
                     link = href
@@ -179,6 +188,10 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                 continue
         elif parts and tag == "br":
             end_line()
+        elif tag == "img" and not in_link and box.tag not in HEADING_LEVELS and (text := _description(node)):
+            parts.append(f" {text} ")
+            marked += len(text)
+            marks |= ASIDE  # like a caption
         elif parts and tag in OBJECT_TAGS:
             parts.append(" ")
         if not stack:
@@ -196,6 +209,22 @@ def _is_menu(node: LexborNode, tag: str, hints: int) -> bool:
     return not node.css_first("h1, main, pre, p + p, br + br, [class*=crumb]")
 
 
+def _is_decoration(node: LexborNode, hints: int) -> bool:
+    return bool(hints & DRAWN) or "".join(node.text().split()).isdecimal()
+
+
+def _is_question(button: LexborNode) -> bool:
+    """Whether it opens an answer, and is no mere control such as "Copy" or "Show more"."""
+    text = tidy(button.text())
+    return text.endswith(("?", "？")) or ("aria-expanded" in button.attributes and bool(_DESCRIPTION.match(text)))
+
+
+def _description(image: LexborNode) -> str:
+    """Its alt text, unless that is a word or two, a file's name or TeX."""
+    text = tidy(image.attributes.get("alt") or "")
+    return text if _DESCRIPTION.match(text) else ""
+
+
 def _listing(pre: LexborNode) -> str:
     """Highlighted code is most of a manual's nodes, so Lexbor reads it in one call."""
     breaks = "br, div, p, li, tr, script, style, button"
@@ -206,7 +235,14 @@ def _listing(pre: LexborNode) -> str:
                 node.decompose()
             elif not node.text().endswith("\n"):
                 node.insert_after("\n")
-    return pre.text().rstrip().lstrip("\n")
+    text = pre.text()
+    if text.lstrip()[:1].isdecimal():
+        pre = pre.clone()
+        for node in reversed(pre.css("[class]")):
+            if node.tag != "pre" and attribute_hints("span", node.attributes) & NUMBERING and _is_decoration(node, 0):
+                node.decompose()
+        text = pre.text()
+    return text.rstrip().lstrip("\n")
 
 
 def _mark_heading(box: Box, lines: list[Line], own_id: str) -> None:

@@ -48,7 +48,7 @@ def add_snippet(hit: Hit, text: str, sections: list[Section], highlighter: Highl
         begin, _, heading, _ = before[-1]
         hit.section = heading if begin and heading != hit.title else ""
         if anchor := next((one.anchor for one in reversed(before) if one.anchor and one.start), ""):
-            hit.section_url = f"{hit.url}#{quote(anchor, safe='/?:@!$&()*+,;=%')}"
+            hit.section_url = anchor_url(hit.url, anchor)
         # The heading is shown anyway, so the snippet repeats it only if the match is nowhere else.
         below = begin + len(heading) + 1
         if below < len(text) and (at >= below or highlighter.score(_lower(text[below : below + COLUMNS // 2]))):
@@ -125,3 +125,10 @@ def _characters_that_fit(text: str, columns: int) -> int:
             break
         columns -= east_asian_width(match[0]) in "WF"
     return min(len(text), columns)
+
+
+def anchor_url(url: str, anchor: str) -> str:
+    """A route has taken the fragment already, so its anchor is written as docsify does."""
+    route = url.partition("#")[2]
+    joint = "#" if not route else "&id=" if "?" in route else "?id="
+    return url + joint + quote(anchor, safe="/?:@!$&()*+,;=%")

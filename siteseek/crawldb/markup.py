@@ -18,6 +18,9 @@ _CHEAP_LENGTH = 150_000  # so short a page has too few attributes to take over a
 _LONG_TAG = re.compile(r"<[a-zA-Z][^<>]{20000,}+")
 _PIECE = re.compile(r".{1,20000}[^<]*", re.DOTALL)
 _TEMPLATE = re.compile(r"<(/?)(?i:template)")
+_TEMPLATE_TAG = re.compile(r"<(/?)template\b[^<>]*>", re.IGNORECASE)
+# XHTML closes these in their start tag. Read as HTML, each would take the rest of the page for its text.
+_EMPTY_RAW_ELEMENT = re.compile(r"<(script|style|title|textarea|iframe|noscript)((?:\s[^<>]*?)?)/>")
 _PROBE = "--></script></style></textarea><depth-probe>"
 
 
@@ -33,7 +36,24 @@ def parse_tree(html: str) -> LexborHTMLParser:
         raise Unreadable(f"The HTML nests more than {MAX_DEPTH:,} elements deep; close its tags.")
     if len(html) > _CHEAP_LENGTH and _has_too_many_attributes(html):
         raise Unreadable(f"An element of the HTML has more than {MAX_ATTRIBUTES:,} attributes; mend its tag.")
+    if "shadowroot" in html:
+        html = _with_shadow_roots_open(html)
+    if "xmlns" in html[:1024]:
+        html = _EMPTY_RAW_ELEMENT.sub(r"<\1\2></\1>", html)
     return _parse(html)
+
+
+def _with_shadow_roots_open(html: str) -> str:
+    """A template that declares a shadow root is shown, and a parser would keep it out of the tree."""
+    are_roots: list[bool] = []
+
+    def rename(tag: re.Match[str]) -> str:
+        if tag[1]:
+            return "</shadow-root>" if are_roots and are_roots.pop() else tag[0]
+        are_roots.append("shadowroot" in tag[0])
+        return "<shadow-root>" if are_roots[-1] else tag[0]
+
+    return _TEMPLATE_TAG.sub(rename, html)
 
 
 def _parse(html: str) -> LexborHTMLParser:

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from io import BytesIO
 
+OPENAPI = "application/vnd.oai.openapi"
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 
 # Media type: our name for the kind of document, and the file extensions that stand for it.
@@ -24,6 +25,7 @@ _DOCUMENTS = {
     "text/plain": ("text", ".txt"),
     "text/markdown": ("markdown", ".md .markdown"),
     "text/x-markdown": ("markdown", ""),
+    OPENAPI: ("openapi", ""),  # known by its text alone
 }
 _BY_EXTENSION = {extension: media for media, (_, names) in _DOCUMENTS.items() for extension in names.split()}
 _BY_KIND = {kind: media for media, (kind, _) in reversed(_DOCUMENTS.items())}
@@ -67,6 +69,8 @@ def guess_content_type(name: str, content: bytes, declared: str = "") -> str:
     claimed = document_type(declared) or document_type(by_name or "")
     if kind := _binary_kind(content, claimed):
         return declared if document_type(declared) == kind else _BY_KIND[kind]
+    if claimed in (None, "text") and by_name != "text/markdown" and _is_openapi(content):
+        return OPENAPI
     if claimed in ("doc", "xls") and _is_html(content):  # many a site's "export to Word" is a web page
         guess: str | None = "text/html"
     elif is_vague(declared):
@@ -125,6 +129,15 @@ def decode_name(raw: bytes) -> str:
         return raw.decode()
     except UnicodeDecodeError:
         return raw.decode("gb18030", "replace")
+
+
+def _is_openapi(content: bytes) -> bool:
+    if b"openapi" not in content and b"swagger" not in content:
+        return False
+    if content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
+        return bool(re.search(rb'"(?:openapi|swagger)"\s*:\s*"[23]\.', content)) and b'"info"' in content
+    version = re.search(rb"""(?m)^(?:\xef\xbb\xbf)?(?:openapi|swagger): *["']?[23]\.""", content)
+    return bool(version and re.search(rb"(?m)^info:", content))
 
 
 def _is_html(content: bytes) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from siteseek.crawldb.bulk import to_json
 from siteseek.crawldb.times import now
 
-_NO_VALIDATORS = "etag = NULL, last_modified = NULL, revisit_at = NULL"
+_NO_VALIDATORS = "etag = NULL, last_modified = NULL, resources = NULL, revisit_at = NULL"
 _NO_ERROR = "error = NULL, failing_since_run_id = NULL"
 _NOT_CRAWLED = f"""reason = NULL, detail = NULL, reached_run_id = NULL, visited_run_id = NULL, headers = NULL,
                    {_NO_ERROR}, {_NO_VALIDATORS}"""

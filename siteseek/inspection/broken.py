@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import sqlite3
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from siteseek.config import Project
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.rows import Row, column, rows
 from siteseek.crawler.frontier.scope import reason_to_skip
-from siteseek.crawler.states import Role, Skip
+from siteseek.crawler.states import INTERSTITIALS, Role, Skip
 from siteseek.inspection.scopes import scope_of
 from siteseek.jobs.pipeline import known_sites
 from siteseek.selection import known_site
@@ -23,6 +24,7 @@ log = logging.getLogger("siteseek")
 
 MAX_SOURCES = 100
 PROBES_AT_ONCE = 1000
+_NOT_PROBED = (Skip.EXCLUDED, Skip.URL_TOO_LONG, Skip.TOOL_VIEW)
 
 # The link to fix is on the page, also where it reaches the target through redirects.
 _SOURCES = """
@@ -44,11 +46,11 @@ def broken_links(
         """SELECT urls.id, url, status, urls.error, detail, started_at AS since,
                   failing_since_run_id >= pass_run_id AS new
            FROM urls CROSS JOIN sites ON sites.id = site_id LEFT JOIN runs ON runs.id = failing_since_run_id
-           WHERE urls.error IS NOT NULL AND role != 'robots'
+           WHERE urls.error NOT IN (SELECT value FROM json_each(:interstitials)) AND role != 'robots'
              AND (:site IS NULL OR :site IN (sites.name, host))
              AND (NOT :only_new OR failing_since_run_id >= pass_run_id)
            ORDER BY (SELECT count(*) FROM links WHERE to_id = urls.id) DESC, url""",
-        {"site": site, "only_new": only_new},
+        {"site": site, "only_new": only_new, "interstitials": json.dumps(INTERSTITIALS)},
     )
     return (_with_sources(connection, target | {"new": bool(target["new"])}, sources) for target in targets)
 
@@ -80,7 +82,7 @@ def broken_outside(project: Project, *, site: str | None = None, sources: int = 
         wanted = {url: (url_id, sites[name]) for url_id, url, name in batch if name in sites and not scope.site_of(url)}
         # An excluded URL may be one that acts, such as a logout link.
         verdicts = {url: reason_to_skip(url, Role.PAGE, 1, 0, one.settings) for url, (_, one) in wanted.items()}
-        excluded = {url for url, one in verdicts.items() if one and one.reason in (Skip.EXCLUDED, Skip.URL_TOO_LONG)}
+        excluded = {url for url, one in verdicts.items() if one and one.reason in _NOT_PROBED}
         replies: dict[str, Reply] = {}
         probe([(one, url) for url, (_, one) in wanted.items() if url not in excluded], replies.__setitem__)
         untested += len(excluded) + sum(isinstance(reply.error, Skip) for reply in replies.values())

@@ -81,6 +81,10 @@ SKIPS = {
         "A public site pointed to it, and it has a private address.",
         "If the host is yours, name it in a seed or in --scope.",
     ),
+    Skip.TOOL_VIEW: Meaning(
+        "It is a view that a wiki or code host makes, such as an edit form or a history, and not content.",
+        "To crawl it all the same, add a pattern for it to allow_views.",
+    ),
     Skip.OTHER_SHARD: Meaning("Its host belongs to another shard.", "Ask again with --shards, or ask that shard."),
 }
 
@@ -105,6 +109,18 @@ FAILURES = {
     Failure.HOST_UNAVAILABLE: Meaning(
         "Its host kept failing or asked for a long wait, so the run left it alone.",
         "Try later, with a longer --delay or a higher max_wait_seconds.",
+    ),
+    Failure.NEEDS_SCRIPTS: Meaning(
+        "It needs scripts to draw its text, and there was no browser to run them.",
+        "In siteseek's folder, run `pip install '.[render]'` and `playwright install --with-deps chromium`.",
+    ),
+    Failure.NOT_DRAWN: Meaning("Its scripts did not draw it.", "Open it in a browser; the next run tries again."),
+    Failure.CHALLENGE: Meaning(
+        "The site answers with a bot challenge, which siteseek does not solve.",
+        "Ask the site's owner to let your user_agent through, or raise --delay.",
+    ),
+    Failure.LOGIN: Meaning(
+        "It asks for a login, or the login has expired.", "Log in with a browser, and give its cookies in cookies_file."
     ),
 }
 
@@ -132,8 +148,8 @@ STAGES = {
     "unreadable": Meaning("Its body is stored, but could not be parsed.", "Fix the file, or exclude it."),
     "records_only": Meaning("Its site is crawled for records alone.", "To search its text, unset records_only."),
     "no_text": Meaning(
-        "It has no title and no text; scripts may fill it in, and siteseek runs none.",
-        "`siteseek show --body` has what was stored; a rule can name the content.",
+        "It has no title and no text.",
+        'If scripts fill it in, set render = "always". `siteseek show --body` has what was stored.',
     ),
 }
 

@@ -13,6 +13,8 @@ from siteseek.crawldb.connections import reading
 from siteseek.crawldb.lock import job_is_running
 from siteseek.crawldb.rows import Row, column, one_row, rows
 from siteseek.crawldb.times import stamp
+from siteseek.crawler.states import INTERSTITIALS
+from siteseek.jobs.advice import interstitials
 from siteseek.jobs.pipeline import known_sites
 from siteseek.jobs.schedule import due_times
 from siteseek.searcher.tuning.query_log import query_log_trouble
@@ -21,6 +23,7 @@ IMPORTED = "(imported)"  # stands for the URLs of no site
 OVERDUE = timedelta(hours=1)
 FAILING_SHARE = 0.5
 MAX_WARNINGS = 20
+_NO_FAILURES = ("http 404", "http 410", *INTERSTITIALS)  # the last are told apart
 NO_PAGES = "There are no searchable pages"
 
 
@@ -44,14 +47,19 @@ def status(project: Project, max_age_hours: float | None = None) -> Row:
             "last_run": run_of(connection, last_id, is_running),
             "sites": list(sites.values()),
         }
-        report["warnings"] = list(_warnings(connection, report))
+        obstacles = {name: list(interstitials(connection, name)) for name in seeds}
+        said = {one for found in obstacles.values() for one in found}
+        report["warnings"] = [one for one in _warnings(connection, report) if one not in said]
     if project.config.search.query_log and (trouble := query_log_trouble(project.db)):
         report["warnings"].append(trouble)
     problems = [
         problem
         for site in sites.values()
         if site["seeds"]
-        for problem in _site_problems(site, None if is_running else due.get(site["name"]), max_age_hours)
+        for problem in (
+            *obstacles[site["name"]],
+            *_site_problems(site, None if is_running else due.get(site["name"]), max_age_hours),
+        )
     ]
     report["problems"] = problems or list(_file_problems(report))
     return report | {"healthy": not report["problems"]}
@@ -121,7 +129,7 @@ def _site_problems(site: Row, due: datetime | None, max_age_hours: float | None)
     if run is None:
         yield f"{name} has never been crawled; start with `siteseek run`."
         return
-    failures = sum(count for cause, count in site["errors"].items() if cause not in ("http 404", "http 410"))
+    failures = sum(count for cause, count in site["errors"].items() if cause not in _NO_FAILURES)
     if run["state"] == "failed":
         yield f"The last run of {name} failed: {run['error']}"
     elif run["state"] == "killed":

@@ -121,11 +121,11 @@ def _finding(connection: sqlite3.Connection, row: Row, agent: str) -> Finding:
 def _obstacle(connection: sqlite3.Connection, row: Row, agent: str) -> Finding | None:
     """What stopped the crawler the last time."""
     if reason := row["reason"]:
-        detail = robots_ban(connection, row["url"], agent) if reason == Skip.ROBOTS else row["detail"]
+        detail = (reason == Skip.ROBOTS and robots_ban(connection, row["url"], agent)) or row["detail"]
         return Finding(reasons.SKIPS[Skip(reason)], reason, detail)
     if error := row["error"]:
         meaning = reasons.STATES[State.GONE] if row["state"] == State.GONE else reasons.FAILURES[Failure(error)]
-        advice = reasons.ADVICE_BY_STATUS.get(row["status"], meaning.advice)
+        advice = reasons.ADVICE_BY_STATUS.get(error == Failure.HTTP and row["status"], meaning.advice)
         return Finding(meaning._replace(advice=advice), error, row["detail"])
     return None
 

@@ -25,6 +25,9 @@ _NEXT_STEPS: dict[str | None, str] = {
     Failure.TOO_LARGE: "raise max_body_megabytes",
     Failure.ROBOTS_UNREACHABLE: "nothing may be fetched until it answers, so try again later",
     Failure.HOST_UNAVAILABLE: "try again later",
+    Failure.NOT_DRAWN: "see whether it works in a browser",
+    Failure.CHALLENGE: "siteseek solves none, so ask the site's owner to let your user_agent through",
+    Failure.LOGIN: "log in with a browser, and give its cookies in cookies_file",
 }
 _LIMITS = {
     Skip.TOO_DEEP: "raise --depth if they are real pages",
@@ -79,6 +82,24 @@ def why_unreachable(connection: sqlite3.Connection, site_pass: Pass) -> str | No
     return f"Cannot fetch {url}: {detail.rstrip('.')}; {_NEXT_STEPS.get(error, 'check the address')}."
 
 
+def interstitials(connection: sqlite3.Connection, name: str) -> Iterator[str]:
+    """What stands in the place of a site's pages. A login matters only for a seed, or a page that once had text."""
+    found = connection.execute(
+        """SELECT error, count(*), url, detail, min(depth) FROM urls
+           WHERE site_id = (SELECT id FROM sites WHERE name = ?) AND role = 'page'
+             AND (error IN ('needs_scripts', 'challenge') OR error = 'login' AND (depth = 0 OR body_id IS NOT NULL))
+           GROUP BY error""",
+        (name,),
+    )
+    for error, count, url, detail, _ in found:
+        pages = f"{counted(count, 'page')} of {name}, such as {url}" if count > 1 else url
+        yield {
+            Failure.NEEDS_SCRIPTS: f"The site needs scripts to draw {pages}, and {detail}.",
+            Failure.CHALLENGE: f"A bot challenge stands in the place of {pages}; {_NEXT_STEPS[Failure.CHALLENGE]}.",
+            Failure.LOGIN: f"A login is missing or has expired for {pages}; {_NEXT_STEPS[Failure.LOGIN]}.",
+        }[error]
+
+
 def warnings(connection: sqlite3.Connection, site_pass: Pass, held: int, *, is_capped: bool) -> Iterator[str]:
     name, settings = site_pass.site.name, site_pass.site.settings
     if held:
@@ -96,13 +117,15 @@ def warnings(connection: sqlite3.Connection, site_pass: Pass, held: int, *, is_c
         if skips.get(reason) and not (reason == Skip.TOO_DEEP and settings.depth < type(settings).depth):
             yield f"{name} skipped {counted(skips[reason], 'URL')} as {reason}; {step}."
     (pages,) = connection.execute("SELECT count(body_id) FROM urls WHERE site_id = ?", (site_pass.site_id,)).fetchone()
-    if pages < FEW_PAGES and not is_capped and (cause := _why_so_few(connection, site_pass, skips, pages)):
+    yield from (obstacles := list(interstitials(connection, name)))
+    if (
+        pages < FEW_PAGES
+        and not (is_capped or obstacles)
+        and (cause := _why_so_few(connection, site_pass, skips, pages))
+    ):
         yield f"{name} gave {'only ' + counted(pages, 'page') if pages else 'no pages'}: {cause}."
-    if _is_made_by_scripts(connection, site_pass):
-        yield (
-            f"Most pages of {name} are empty shells that scripts fill in, and siteseek runs no scripts; "
-            "look for a static or printable version, or `siteseek import` the pages' sources."
-        )
+    if settings.render == "never" and _is_made_by_scripts(connection, site_pass):
+        yield f'Most pages of {name} are empty shells that scripts fill in; set render = "auto" to have them drawn.'
 
 
 def _why_so_few(connection: sqlite3.Connection, site_pass: Pass, skips: dict[str, int], pages: int) -> str | None:
@@ -111,6 +134,13 @@ def _why_so_few(connection: sqlite3.Connection, site_pass: Pass, skips: dict[str
         return "its pages say noindex, which siteseek obeys"
     if not pages and State.OFF_TOPIC in states:
         return "none was on the topic; add keywords, lower topic_threshold or raise topic_hops"
+    (is_nofollow,) = connection.execute(
+        """SELECT min(kind = 'nofollow') FROM urls CROSS JOIN links ON from_id = id
+           WHERE site_id = ? AND depth = 0 AND role = 'page' AND kind != 'redirect'""",
+        (site_pass.site_id,),
+    ).fetchone()
+    if is_nofollow and pages <= len(site_pass.site.seeds):
+        return "its seed says nofollow, which siteseek obeys; give a sitemap or the pages themselves as seeds"
     rows = connection.execute(
         "SELECT url FROM urls WHERE site_id = ? AND reason = 'out_of_scope' LIMIT 1000", (site_pass.site_id,)
     )

@@ -1,0 +1,109 @@
+"""Pages that stand in for the one that was asked for: an empty shell, a bot challenge or a login form."""
+
+from __future__ import annotations
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from siteseek.crawler.states import Failure, LinkKind, State
+from siteseek.crawler.visits import Findings
+
+EMPTY_CHARACTERS = 40  # "Loading..." and the like
+SHELL_CHARACTERS = 200  # beside an empty place for an app
+LOGIN_CHARACTERS = 400
+CHALLENGE_CHARACTERS = 2000
+
+CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
+_CHALLENGE_TITLE = re.compile(
+    r"""\W*(?:just\ a\ moment|checking\ your\ browser|attention\ required|making\ sure\ you.re\ not\ a\ bot
+        |client\ challenge|ddos-guard|vercel\ security\ checkpoint|human\ verification|bot\ verification
+        |one\ moment,\ please|pardon\ our\ interruption|verify(?:ing)?\ (?:that\ )?you\ are\ (?:a\ )?human
+        |请稍候|安全验证|人机验证|访问验证|滑动验证页面)\W*(?:cloudflare)?$""",
+    re.I | re.X,
+)
+_CHALLENGE_CODE = re.compile(
+    r"""_cf_chl_opt|challenge-platform/[\w/]*orchestrate|anubis_challenge|captcha-delivery\.com|px-captcha|gokuProps
+        |Incapsula\ incident|sucuri_cloudproxy_js|ddos-guard/js-challenge|acw_sc__v2|__jsl_clearance""",
+    re.X,
+)
+_LOGIN_URL = re.compile(
+    r"[/=:](?:(?:user|wp-)?log[-_]?[io]n|sign[-_]?in|sso|authorize)(?:\.\w+)?/?(?:[?&;#]|$)|//(?:login|sso)\.", re.I
+)
+# Where the usual frameworks and viewers draw.
+_MOUNTS = """main, #app, #root, #main, #content, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #swagger-ui, redoc,
+    #redoc-container, rapi-doc, app-root, router-view, ng-view, [ng-view], [ui-view], [data-app]"""
+_NOT_TEXT = ["script", "style", "noscript", "template", "nav", "header", "footer", "aside", "svg"]
+
+
+def is_shell(tree: LexborHTMLParser) -> bool:
+    """Whether the page has scripts, and next to nothing to read. A short page that is whole must start no browser."""
+    if not (tree.body and tree.tags("script")) or _has_prose(tree) or not any(map(_is_code, tree.tags("script"))):
+        return False
+    body = _readable(tree.body)
+    length = _length(body)
+    if length < EMPTY_CHARACTERS and _is_empty(body):
+        return True
+    has_routes = body.css_first('a[href^="#/"], a[href^="#!/"]')
+    return length < SHELL_CHARACTERS and bool(has_routes or any(map(_is_empty, body.css(_MOUNTS))))
+
+
+def is_challenge(tree: LexborHTMLParser, html: str) -> bool:
+    title = tree.head and tree.head.css_first("title")
+    is_named = title and _CHALLENGE_TITLE.match(title.text()) and tree.tags("script")
+    if not (tree.body and (is_named or (not _has_prose(tree) and _CHALLENGE_CODE.search(html)))):
+        return False
+    return _length(_readable(tree.body)) < CHALLENGE_CHARACTERS
+
+
+def is_login_form(tree: LexborHTMLParser, html: str) -> bool:
+    """Not a page that merely has one in a corner."""
+    if "password" not in html or not (tree.body and tree.css_first('input[type="password"]')):
+        return False
+    body = _readable(tree.body)
+    if not body.css_first('input[type="password"]') or body.css_first("article, pre") or len(body.css("a")) > 20:
+        return False
+    return _length(body) < LOGIN_CHARACTERS
+
+
+def is_login_url(url: str) -> bool:
+    return bool(_LOGIN_URL.search(url))
+
+
+def redirect_findings(url: str, location: str, state: State | None) -> Findings:
+    """With no state the redirect is temporary, perhaps to a maintenance page, and the last good text stays."""
+    if location == url:
+        return Findings(error=Failure.BAD_REDIRECT, detail="it redirects to itself")
+    links = {location: (LinkKind.REDIRECT.value, "")}
+    if not state and is_login_url(location) and not is_login_url(url):
+        return Findings(error=Failure.LOGIN, detail=f"it redirects to {location.partition('?')[0]}", links=links)
+    return Findings(state, links=links)
+
+
+def _has_prose(tree: LexborHTMLParser) -> bool:
+    """A quick test that nearly every ordinary page passes."""
+    node = tree.css_first("p + p, pre, dl, h2 + p")
+    while node and node.tag not in _NOT_TEXT:
+        if (node := node.parent) is None:
+            return True
+    return False
+
+
+def _is_code(script: LexborNode) -> bool:
+    return "json" not in (script.attributes.get("type") or "")
+
+
+def _readable(body: LexborNode) -> LexborNode:
+    body = body.clone()
+    for node in reversed(body.css(", ".join(_NOT_TEXT))):
+        node.decompose()
+    return body
+
+
+def _length(node: LexborNode) -> int:
+    """In bytes, since a Han character says as much as three letters."""
+    return len("".join(node.text().split()).encode())
+
+
+def _is_empty(node: LexborNode) -> bool:
+    return _length(node) < EMPTY_CHARACTERS and not node.css_first("a[href], h1 ~ p, iframe, video, embed, input, li")

@@ -1,0 +1,42 @@
+"""The views that wikis and code hosts make of every page and commit. They are endless, and none is the content."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import unquote
+
+_HASH = r"[0-9a-f]{7,64}\b"
+
+# Each pattern needs something that only the tool's URLs have, so that a manual's page on `diff` or `login` is safe.
+_VIEWS = {
+    "MediaWiki's edit, history and diff views": r"""(?:[?&]title=|/wiki/|/index\.php/).*[?&](?:oldid=|diff=|veaction=
+        |printable=|redlink=|mobileaction=|action=(?:edit|history|info|raw|delete|watch|purge|submit|credits)\b)
+        |index\.php\?(?:oldid=|diff=|action=(?:edit|history)&title=)""",
+    "MediaWiki's special pages": r"(?:title=|/)(?:Special|Spezial|特殊):(?!AllPages|所有页面)",
+    "DokuWiki's actions and old revisions": r"""[?&]do=(?:edit|revisions|diff|backlink|login|logout|register|resendpwd
+        |recent|media|admin|profile|subscribe|export_\w+)\b|[?&]rev=\d{10}\b|/lib/exe/(?:detail|indexer|taskrunner)""",
+    "MoinMoin's actions": r"[?&]action=(?:diff|recall|AttachFile$|LikePages|LocalSiteMap|RenamePage|fullsearch)\b",
+    "cgit's commits and logs": rf"""/(?:commit|diff|patch|log|tree|plain|blame|refs|tag|stats|snapshot)/.*[?&]
+        (?:id2?={_HASH}|ofs=\d|showmsg=)""",
+    "gitweb's commits and logs": r"[?;&]a=(?:commit|commitdiff|(?:short)?log|history|blame|blobdiff|snapshot|patch)\b",
+    "a code host's commits, blame and history": rf"""/-/(?:commits?|blame|compare|raw|archive|network|graphs|edit)/
+        |/(?:commits?|blame|compare|raw|src/commit|tree|blob)/(?=[0-9]*[a-f])(?=[a-f]*[0-9]){_HASH}
+        |/(?:commits|blame)/(?:branch|tag)/|/wiki/.*(?:/_(?:edit|history|compare)\b|\?action=_)""",
+    "Trac's changesets and old versions": r"/changeset/[0-9a-f]+\b|/wiki/.*[?&]version=\d+$|/timeline\?",
+    "Confluence's actions": r"/(?:diffpages\w*|view(?:previousversions|info|pagesrc)|editpage|log(?:in|out))\.action",
+    "a login view": r"/wp-login\.php|/users?/(?:sign_(?:in|out|up)|log(?:in|out)\?)|[?&]action=log(?:in|out)\b",
+    "Cloudflare's own paths": r"/cdn-cgi/",
+}
+_PATTERNS = {name: re.compile(pattern, re.X) for name, pattern in _VIEWS.items()}
+_LOGOUT = re.compile(r"/(?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do))?/?(?:\?|$)", re.I)
+_PLAIN_FILE = re.compile(r"[^?%]*\.html?")
+
+
+def tool_view(url: str, *, is_logged_in: bool) -> str | None:
+    """The name of the table's row that the URL matches."""
+    if is_logged_in and _LOGOUT.search(url):
+        return "a link that may end the login"
+    if _PLAIN_FILE.fullmatch(url) and "/-/" not in url and "/blob/" not in url:  # most URLs, and the test is quick
+        return None
+    url = unquote(url)
+    return next((name for name, pattern in _PATTERNS.items() if pattern.search(url)), None)

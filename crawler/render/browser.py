@@ -1,0 +1,149 @@
+"""Chromium, fenced off from the network. Playwright needs asyncio, so it has a thread of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import shutil
+import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+import psutil
+from playwright.async_api import Browser, BrowserType, Error, async_playwright
+
+from siteseek.crawler.render.drawing import Drawing, DrawRequest, NoBrowser, NotDrawn
+from siteseek.crawler.render.tab import Tab
+
+log = logging.getLogger("siteseek.crawler")
+
+TAB_MEGABYTES = 1024
+REQUESTS_AT_ONCE = 32
+SYSTEM_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+
+# The tabs' requests are intercepted. What escapes that, such as a WebSocket, meets a proxy that does not exist.
+_FENCES = (
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--proxy-server=http://nowhere.invalid:1",
+    "--proxy-bypass-list=<-loopback>",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+)
+_THRIFT = (
+    f"--js-flags=--max-old-space-size={TAB_MEGABYTES // 2}",
+    "--blink-settings=imagesEnabled=false",
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+)
+
+
+class Chromium:
+    """It starts with the first page. It is tied to this process by a pipe, so it ends with it even on `kill -9`."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(REQUESTS_AT_ONCE))
+        self._stack, self._starting = AsyncExitStack(), asyncio.Lock()
+        self._chromium: BrowserType | None = None
+        self._browser: Browser | None = None
+        self._idle: list[Tab] = []
+        self._thread = threading.Thread(target=self._loop.run_forever, name="browser", daemon=True)
+        self._thread.start()
+
+    def draw(self, request: DrawRequest) -> Future[Drawing]:
+        """The future raises NoBrowser or NotDrawn. There are as many tabs as there are calls at once."""
+        return asyncio.run_coroutine_threadsafe(self._draw(request), self._loop)
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _draw(self, request: DrawRequest) -> Drawing:
+        if tab := await self._idle_tab(request):
+            with suppress(NotDrawn):  # the fault may be that of the page before, so a new tab decides
+                return await self._draw_in(tab, request)
+        return await self._draw_in(await self._new_tab(request), request)
+
+    async def _draw_in(self, tab: Tab, request: DrawRequest) -> Drawing:
+        try:
+            drawing = await tab.draw(request)
+        except NotDrawn:
+            await tab.close()
+            raise
+        self._idle.append(tab)
+        return drawing
+
+    async def _idle_tab(self, request: DrawRequest) -> Tab | None:
+        if not self._idle:
+            return None
+        tab = max(self._idle, key=lambda one: (one.site == request.site, one.has_app_of(request)))
+        self._idle.remove(tab)
+        if tab.site == request.site:
+            return tab
+        await tab.close()
+        return None
+
+    async def _new_tab(self, request: DrawRequest) -> Tab:
+        async with self._starting:
+            if not (self._browser and self._browser.is_connected()):
+                self._chromium = self._chromium or (await self._stack.enter_async_context(async_playwright())).chromium
+                self._browser = await _launch(self._chromium)
+                self._stack.push_async_callback(self._browser.close)
+                self._stack.callback(asyncio.create_task(_limit_memory(self._browser)).cancel)
+        try:
+            return await Tab.open(self._browser, request)
+        except Error as error:
+            raise NotDrawn(f"no tab could be opened: {_first_line(error)}") from None
+
+    async def _close(self) -> None:
+        with suppress(Exception):  # Ctrl+C ends Playwright's own process too
+            async with self._starting:
+                await self._stack.aclose()
+        for task in (others := asyncio.all_tasks() - {asyncio.current_task()}):
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+
+async def _launch(chromium: BrowserType) -> Browser:
+    own = [None] if Path(chromium.executable_path).exists() else []
+    paths = [*own, *filter(None, map(shutil.which, SYSTEM_BROWSERS))]
+    install = f"`{Path(sys.executable).name} -m playwright install --with-deps chromium`"
+    cause = f"no Chromium was found; install one with {install}"
+    # The sandbox cannot run as root, or where the system gives no user namespaces.
+    for has_sandbox in (False,) if os.geteuid() == 0 else (True, False):
+        for path in paths:
+            try:
+                browser = await chromium.launch(
+                    executable_path=path, args=[*_FENCES, *_THRIFT], chromium_sandbox=has_sandbox, handle_sigint=False
+                )
+            except Error as error:
+                cause = f"Chromium does not start ({_first_line(error)}); try {install}"
+                continue
+            if not has_sandbox:
+                log.info("Chromium runs without its sandbox, which this user or system does not allow.")
+            return browser
+    raise NoBrowser(cause)
+
+
+async def _limit_memory(browser: Browser) -> None:
+    """V8's own limit leaves out buffers and the DOM."""
+    with suppress(Error):
+        session = await browser.new_browser_cdp_session()
+        while True:
+            await asyncio.sleep(0.25)
+            for info in (await session.send("SystemInfo.getProcessInfo"))["processInfo"]:
+                with suppress(psutil.Error):
+                    process = psutil.Process(info["id"])
+                    is_over = info["type"] == "renderer" and process.memory_info().rss > TAB_MEGABYTES << 20
+                    if is_over and psutil.Process() in process.parents():  # a snap's ids are not the system's
+                        process.kill()
+
+
+def _first_line(error: Error) -> str:
+    return error.message.partition("\n")[0][:200]
