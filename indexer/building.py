@@ -6,7 +6,7 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from hashlib import blake2b
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -19,7 +19,10 @@ from siteseek.indexer.codec import Row, encode
 from siteseek.indexer.fingerprints import fingerprints
 from siteseek.indexer.inversion import invert
 from siteseek.indexer.segments import FACTS, LINK_FIELDS, TEXT_FIELDS, UNDATED, Kind
-from siteseek.indexer.text.analysis import analyser
+from siteseek.indexer.siblings import SiblingKeys, key_of, sibling_keys
+from siteseek.indexer.text.analysis import Analyser, analyser
+from siteseek.indexer.text.extra_terms import joined_words, options, stems, words_by_chance
+from siteseek.indexer.text.folding import is_traditional
 from siteseek.indexer.text.tokenizer import Words, read_words
 
 # Past this many links a page is furniture, such as the home page. Reading them all whenever one changed would
@@ -46,40 +49,65 @@ class NewSegment(NamedTuple):
 
 def build_segment(batch: Batch) -> NewSegment:
     with reading(batch.path) as connection:
-        page_ids, facts, words = read_pages(connection, batch.kind, batch.url_ids)
+        page_ids, facts, words = read_pages(connection, batch.kind, batch.url_ids, batch.stemmer)
     return NewSegment(page_ids, facts, list(encode(invert(words, analyser(batch.stemmer)))))
 
 
-def read_pages(connection: sqlite3.Connection, kind: Kind, url_ids: list[int]) -> tuple[Array, Array, Words]:
-    return (_read_texts if kind == "text" else _read_links)(connection, json.dumps(url_ids))
+def read_pages(
+    connection: sqlite3.Connection, kind: Kind, url_ids: list[int], stemmer: str
+) -> tuple[Array, Array, Words]:
+    ids = json.dumps(url_ids)
+    return _read_texts(connection, ids, analyser(stemmer)) if kind == "text" else _read_links(connection, ids)
 
 
-def site_key(name: str) -> int:
-    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
+class _Page(NamedTuple):
+    id: int
+    text_hash: int
+    published: int
+    is_stated: bool
+    kind: str
+    url: str
+    canonical: str
+    language: str
+    title: str
+    sections: str
+    text: str
 
 
-def _read_texts(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Array, Words]:
+def _read_texts(connection: sqlite3.Connection, url_ids: str, analyser: Analyser) -> tuple[Array, Array, Words]:
     rows = connection.execute(
-        """SELECT id, text_hash, coalesce(CAST(strftime('%s', published) AS INTEGER), ?),
-                  published_from IS 'page', kind, title, sections, text
+        """SELECT id, text_hash, coalesce(CAST(strftime('%s', published) AS INTEGER), ?), published_from IS 'page',
+                  kind, url, canonical, language, title, sections, text
            FROM pages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id""",
         (UNDATED, url_ids),
-    ).fetchall()
+    )
+    pages = list(map(_Page._make, rows))
+    sections = [json.loads(page.sections) for page in pages]
     texts = (
-        (title, "\n".join([section[2] for section in json.loads(sections)]), text) for *_, title, sections, text in rows
+        (page.title, "\n".join([one[2] for one in its]), page.text) for page, its in zip(pages, sections, strict=True)
     )
     words = read_words(texts, len(TEXT_FIELDS))
-    facts = np.zeros(len(rows), FACTS["text"])
-    page_ids, facts["text_hash"], facts["published"], facts["stated"] = _columns([row[:4] for row in rows], 4)
-    particulars = np.array([_particulars(kind, title, text) for *_, kind, title, _, text in rows], np.int64)
+    languages = [page.language.lower().partition("-")[0] for page in pages]
+    extra = (joined_words(words, analyser), options(words), words_by_chance(words), *stems(words, languages, analyser))
+
+    facts = np.zeros(len(pages), FACTS["text"])
+    page_ids, facts["text_hash"], facts["published"], facts["stated"] = _columns([page[:4] for page in pages], 4)
+    particulars = np.array([_particulars(page.kind, page.title, page.text) for page in pages], np.int64)
     facts["lengths"], facts["fingerprint"] = words.lengths, fingerprints(words, facts["text_hash"], particulars)
-    return page_ids, facts, words
+    facts["language"] = [one.encode() if re.fullmatch("[a-z]{2,3}", one) else b"" for one in languages]
+    facts["traditional"] = [
+        one != "ja" and is_traditional(page.text[:300]) for one, page in zip(languages, pages, strict=True)
+    ]
+    keys = [sibling_keys(page.url, page.canonical, page.title, page.language) for page in pages]
+    for name, column in zip(SiblingKeys._fields, _columns(keys, len(SiblingKeys._fields)), strict=True):
+        facts[name] = column
+    return page_ids, facts, words._replace(extra=extra)
 
 
 def _particulars(kind: str, title: str, text: str) -> int:
     """What near duplicates must share. Notices are often one form, filled in with another title and other figures."""
     figures = _FIGURE.findall(text) if kind == "article" else []
-    return site_key(" ".join([title, *figures]))
+    return key_of(" ".join([title, *figures]))
 
 
 def _read_links(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Array, Words]:
@@ -93,7 +121,7 @@ def _read_links(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Ar
         links = _links_to(connection, page_id, host)
         if len(links) >= MAX_INBOUND:
             links = [(number, title) for number in range(MAX_INBOUND)]
-        numbers.append((page_id, len(dict(links)), depth, site_key(site)))
+        numbers.append((page_id, len(dict(links)), depth, key_of(site)))
         texts.append((unquote(_URL_NOISE.sub("", url)), _link_text([text for _, text in links])))
     words = read_words(texts, len(LINK_FIELDS))
     facts = np.zeros(len(numbers), FACTS["links"])
@@ -129,5 +157,5 @@ def _link_text(texts: list[str]) -> str:
     return "".join([f"{line}\n" * users[line].bit_length() for line in sorted(users)])
 
 
-def _columns(rows: list[tuple[int, int, int, int]], width: int) -> Array:
+def _columns(rows: Sequence[tuple[int, ...]], width: int) -> Array:
     return np.array(rows, np.int64).reshape(-1, width).T

@@ -76,15 +76,16 @@ def _differing(connection: sqlite3.Connection, kind: Kind, segment: Segment, num
     differing = []
     for start in range(0, len(numbers), PAGES_AT_ONCE):
         some = numbers[start : start + PAGES_AT_ONCE]
-        page_ids, facts, words = read_pages(connection, kind, segment.page_ids[some].tolist())
+        page_ids, facts, words = read_pages(connection, kind, segment.page_ids[some].tolist(), stemmer)
         terms, sizes, term_numbers = terms_of_words(words, analyser(stemmer))
         hashes = np.diff(starts_of(np.array([hash(term) for term in terms], np.int64)[term_numbers])[starts_of(sizes)])
         expected = np.zeros(len(some), np.int64)
-        np.add.at(
-            expected,
-            np.arange(len(some)).repeat(words.lengths.sum(axis=1)),
-            hashes[words.numbers],
-        )
+        owners = np.arange(len(some)).repeat(words.lengths.sum(axis=1))
+        np.add.at(expected, owners, hashes[words.numbers])
+        for extra in words.extra:
+            np.add.at(
+                expected, owners[extra.occurrences], np.array(list(map(hash, extra.terms)), np.int64)[extra.numbers]
+            )
         differing += page_ids[(expected != stored[some]) | (facts != segment.facts[some])].tolist()
     return differing
 

@@ -7,6 +7,7 @@ position, so the sorted keys are the postings in order.
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import chain, count
 
 import numpy as np
@@ -14,7 +15,8 @@ import numpy as np
 from siteseek.indexer.arrays import Array, distinct, ranges, run_starts, starts_of
 from siteseek.indexer.codec import Postings
 from siteseek.indexer.text.analysis import SPELLING, Analyser
-from siteseek.indexer.text.tokenizer import CODE_BITS, Words
+from siteseek.indexer.text.folding import CODE_BITS
+from siteseek.indexer.text.tokenizer import ExtraTerms, Words
 
 POSITION_BITS, FIELD_BITS, PAGE_BITS = 24, 2, 14  # the term has the other 24
 MAX_PAGES = 1 << PAGE_BITS
@@ -66,6 +68,7 @@ def terms_of_words(words: Words, analyser: Analyser) -> tuple[list[str], Array, 
 
 def _keys(words: Words, analyser: Analyser) -> tuple[list[str], Array]:
     terms, sizes, term_numbers = terms_of_words(words, analyser)
+    terms, term_numbers, extra_numbers = _with_extra_terms(terms, term_numbers, words.extra)
     term_keys = term_numbers.view(np.uint64) << PAGE_BITS + FIELD_BITS + POSITION_BITS
 
     pages, fields = np.indices(words.lengths.shape)
@@ -76,4 +79,21 @@ def _keys(words: Words, analyser: Analyser) -> tuple[list[str], Array]:
     repeats = sizes[words.numbers]
     keys = term_keys[ranges(starts_of(sizes)[words.numbers], repeats)]
     keys |= places.repeat(repeats)
-    return terms, keys
+    extra_keys = [
+        numbers.view(np.uint64) << PAGE_BITS + FIELD_BITS + POSITION_BITS | places[extra.occurrences]
+        for extra, numbers in zip(words.extra, extra_numbers, strict=True)
+    ]
+    return terms, np.concatenate([keys, *extra_keys])
+
+
+def _with_extra_terms(
+    terms: list[str], numbers: Array, extras: Sequence[ExtraTerms]
+) -> tuple[list[str], Array, list[Array]]:
+    """All terms in order, and the numbers among those."""
+    slots = {term: bisect_left(terms, term) for extra in extras for term in extra.terms}
+    added = sorted([term for term, at in slots.items() if at == len(terms) or terms[at] != term])
+    added_at = np.array([slots[term] for term in added], np.intp)
+    renumbered = np.arange(len(terms)) + added_at.searchsorted(np.arange(len(terms)), "right")
+    places = {term: at + bisect_left(added, term) for term, at in slots.items()}
+    extra_numbers = [np.array([places[term] for term in one.terms], np.intp)[one.numbers] for one in extras]
+    return sorted(terms + added), renumbered[numbers], extra_numbers

@@ -12,6 +12,7 @@ import numpy as np
 from siteseek.crawldb.marks import write_mark
 from siteseek.indexer.arrays import Array
 from siteseek.indexer.codec import Postings, Row, decode
+from siteseek.indexer.siblings import SiblingKeys
 
 Kind = Literal["text", "links"]
 
@@ -20,14 +21,22 @@ LINK_FIELDS = ("url", "links")  # what it is called from outside
 FIELDS = (*TEXT_FIELDS, *LINK_FIELDS)
 UNDATED = -(1 << 62)
 PAGE_ID = np.dtype("<i8")
+_FORMAT_1_TEXT_FACTS = np.dtype(
+    [
+        ("lengths", "<u4", (len(TEXT_FIELDS),)),
+        ("text_hash", "<i8"),
+        ("fingerprint", "<u8", (2,)),
+        ("published", "<i8"),  # seconds since 1970, or UNDATED
+        ("stated", "?"),  # whether the page itself gives that date
+    ]
+)
 FACTS: dict[Kind, np.dtype[np.void]] = {
     "text": np.dtype(
         [
-            ("lengths", "<u4", (len(TEXT_FIELDS),)),
-            ("text_hash", "<i8"),
-            ("fingerprint", "<u8", (2,)),
-            ("published", "<i8"),  # seconds since 1970, or UNDATED
-            ("stated", "?"),  # whether the page itself gives that date
+            *_FORMAT_1_TEXT_FACTS.descr,
+            ("language", "S3"),  # without its region
+            ("traditional", "?"),  # whether it is in Traditional Chinese
+            *[(name, "<i8") for name in SiblingKeys._fields],
         ]
     ),
     "links": np.dtype([("lengths", "<u4", (len(LINK_FIELDS),)), ("inbound", "<u4"), ("depth", "<u4"), ("site", "<i8")]),
@@ -108,7 +117,16 @@ def read_segment(connection: sqlite3.Connection, segment_id: int, *, with_facts:
     deleted = connection.execute("SELECT page_id FROM deletions WHERE segment_id = ?", (segment_id,))
     page_ids = np.frombuffer(page_ids, PAGE_ID)
     live = np.isin(page_ids, [page_id for (page_id,) in deleted], invert=True)
-    return Segment(segment_id, page_ids, np.frombuffer(facts, FACTS[kind]), live)
+    return Segment(segment_id, page_ids, _read_facts(kind, facts, len(page_ids)), live)
+
+
+def _read_facts(kind: Kind, blob: bytes, count: int) -> Array:
+    if kind == "links" or len(blob) != count * _FORMAT_1_TEXT_FACTS.itemsize:
+        return np.frombuffer(blob, FACTS[kind])
+    old, facts = np.frombuffer(blob, _FORMAT_1_TEXT_FACTS), np.zeros(count, FACTS[kind])
+    for name in _FORMAT_1_TEXT_FACTS.names or ():
+        facts[name] = old[name]
+    return facts
 
 
 def scan(

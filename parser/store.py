@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from siteseek.crawldb.times import stamp
+from siteseek.parser.language import language_of
 from siteseek.parser.page import Page
 
 Cause = Literal["rules", "internal"]  # of deriving a page again from the same body
@@ -68,7 +69,7 @@ def page_row(
         page.title,
         " > ".join(page.breadcrumb),
         *_publication(published, last_modified, first_fetched_at),
-        page.language,
+        language_of(page.language, page.title, text),
         page.author,
         page.source,
         page.canonical,

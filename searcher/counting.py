@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from siteseek.searcher.index.snapshot import State, Totals
+from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.shard import Session, Shard
 
@@ -33,3 +35,10 @@ def add_totals(states: list[State]) -> Totals:
         return states[0].totals
     pages, lengths, filled = zip(*(state.totals for state in states), strict=True)
     return Totals(sum(pages), tuple(map(sum, zip(*lengths, strict=True))), tuple(map(sum, zip(*filled, strict=True))))
+
+
+def count_phrases(session: Session, language: Language, texts: Iterable[str], before: str = "") -> Counter[str]:
+    """The pages that have each text, right after `before`."""
+    terms = {text: word.term for text in texts if (word := language.phrase(before + text))}
+    pages_with = count_pages(session, terms.values()).in_text
+    return Counter({text: pages_with[term] for text, term in terms.items()})

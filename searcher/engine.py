@@ -37,7 +37,7 @@ class Engine:
         self.shards, self.query_log = shards or OneFile(path, settings), QueryLog(query_log_path(path), settings)
         self.results: Cache[bytes] = Cache((settings.cache_megabytes << 20) // 8, settings.cache_seconds)
         self._settings, self._site_weights, self._zone = settings, site_weights, zone_named(time_zone)
-        self._language: tuple[str, Language] | None = None
+        self._language: tuple[list[State], Language] | None = None
 
     def search(self, query: str, options: Options, use_cache: bool) -> Results:
         started = perf_counter()
@@ -115,9 +115,7 @@ class Engine:
 
     def _language_of(self, session: Session, states: list[State]) -> Language:
         known = self._language
-        if known is None or known[0] != states[0].lexicon_digest:
-            known = self._language = (
-                states[0].lexicon_digest,
-                language_of(session.ask(Shard.lexicon, None)[0]),
-            )
+        if known is None or known[0] != states:
+            languages = frozenset[str]().union(*[state.languages for state in states])
+            known = self._language = (states, language_of(session.ask(Shard.lexicon, None)[0], languages))
         return known[1]

@@ -61,6 +61,7 @@ class Search(NamedTuple):
     ranking: Ranking
     weights: dict[Term, float]
     neighbours: list[Neighbour]
+    language: bytes = b""  # the reader's, which is preferred among translations
 
 
 class RankRequest(NamedTuple):
@@ -91,6 +92,7 @@ class Ranked(NamedTuple):
     candidates: Candidates
     hashes: Array | None  # of all matching texts, so that one held by two shards can count once
     sites: dict[str, int]
+    languages: dict[str, int]
 
 
 class DescribeRequest(NamedTuple):
@@ -102,7 +104,7 @@ class DescribeRequest(NamedTuple):
     own_folded: list[int] | None  # likewise
 
 
-Copy = tuple[int, str]  # depth and URL
+Copy = tuple[tuple[int, ...], str]  # what puts it in order, and its URL
 
 
 class Described(NamedTuple):

@@ -34,10 +34,11 @@ class Results:
     took_ms: float
     hits: list[Hit]
     corrected: str | None = None  # the query that was searched instead, with its typos corrected
-    suggestion: str | None = None  # a corrected query that was not searched, as every word was required
+    suggestion: str | None = None  # one that was not searched: the correction is a guess, or every word was required
     unmatched: list[str] = field(default_factory=list)  # words that no page has
     sites: dict[str, int] | None = None  # on request: matching pages by site, most first
     partial: bool = False  # a shard did not answer
+    languages: dict[str, int] | None = None  # with `sites`: matching pages by language
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

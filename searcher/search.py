@@ -19,7 +19,7 @@ from siteseek.searcher.protocol import (
     Search,
 )
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.query.nodes import Group, Phrase, Plan, Term, Word
+from siteseek.searcher.query.nodes import Group, Phrase, Plan, Synonyms, Term, Word
 from siteseek.searcher.query.planning import fit_plan, narrowed_plans, plan_query
 from siteseek.searcher.rank.duplicates import count_texts, fold_near_duplicates, list_duplicates
 from siteseek.searcher.rank.merging import final_scores, merge, merge_descriptions
@@ -37,6 +37,7 @@ class Options(NamedTuple):
     explain: bool = False
     count_sites: bool = False
     is_logged: bool = True
+    prefer_language: str = ""
 
 
 def search(
@@ -53,21 +54,25 @@ def search(
     counts = count_terms(session, plan)
     pages_with = counts.anywhere if plan.any_of else counts.in_text
     if unmatched := [word for word in plan.words if not pages_with[word.term]]:
-        from siteseek.searcher.suggestions import correct
+        from siteseek.searcher.corrections import correct
 
         results.unmatched = [word.text for word in unmatched]
-        corrected = correct(session, query, unmatched)
+        corrected, results.suggestion = correct(session, language, query, unmatched)
         if options.every_word:
-            results.suggestion = corrected
+            results.suggestion = results.suggestion or corrected
         elif corrected:
             results.corrected = corrected
             plan = plan_query(corrected, language, ranking.weights, False, ranking.zone)
             counts = count_terms(session, plan)
-    results.sites = {} if options.count_sites else None
+    if options.count_sites:
+        results.sites, results.languages = {}, {}
     if plan.any_of or plan.condition is not None:
         plan = fit_plan(plan, counts.anywhere, ranking.totals.pages)
         for one in narrowed_plans(plan, counts.in_text) if options.sort == "date" else [plan]:
-            _find(session, weighted_search(one, ranking, counts), options, click_boosts, results)
+            weighted = weighted_search(one, ranking, counts)
+            if options.prefer_language:
+                weighted = weighted._replace(language=options.prefer_language.lower().partition("-")[0].encode())
+            _find(session, weighted, options, click_boosts, results)
             if results.total:
                 break
     results.partial = session.is_partial
@@ -104,7 +109,7 @@ def _neighbours(plan: Plan, weights: dict[Term, float], proximity: float) -> lis
     neighbours = {
         word.term: Neighbour(word.term, word.width, proximity * max(weights[word.term], floor))
         for word in (_positional_words(plan) if floor else plan.words)
-        if word.term in weights and isinstance(word.term, str | Phrase)
+        if word.term in weights and isinstance(word.term, str | Phrase | Synonyms)
     }
     return list(neighbours.values())[:MAX_TERMS] if proximity and len(neighbours) > 1 else []
 
@@ -131,14 +136,18 @@ def _find(
         limit *= 12  # near duplicates have left too few, and they tend to come by the hundred
     results.total = count_texts(answers) - (len(order) - len(kept))
     if options.count_sites:
-        sites = sum((Counter(answer.sites) for answer in answers), Counter[str]())
-        results.sites = dict(sorted(sites.items(), key=lambda item: (-item[1], item[0])))
+        results.sites = _most_first([answer.sites for answer in answers])
+        results.languages = _most_first([answer.languages for answer in answers])
     if shown := kept[options.offset : wanted]:
         for at, hit in zip(shown, _hits(session, search, candidates, shown, folded, options.snippets), strict=True):
             if hit:
                 hit.score, hit.explanation = scores[at], candidates.explanations[at]
                 results.hits.append(hit)
         results.total -= len(shown) - len(results.hits)
+
+
+def _most_first(counts: list[dict[str, int]]) -> dict[str, int]:
+    return dict(sorted(sum(map(Counter, counts), Counter[str]()).items(), key=lambda item: (-item[1], item[0])))
 
 
 def _hits(

@@ -45,8 +45,8 @@ class Shards(Protocol):
 
 
 @lru_cache(4)
-def language_of(lexicon: str) -> Language:
-    return Language(Lexicon.from_json(lexicon))
+def language_of(lexicon: str, languages: frozenset[str] = frozenset()) -> Language:
+    return Language(Lexicon.from_json(lexicon), languages)
 
 
 class Shard:
@@ -90,6 +90,11 @@ class Shard:
         from siteseek.searcher.index.vocabulary import similar_spellings
 
         return similar_spellings(self.view, word)
+
+    def headings_like(self, pattern: str) -> dict[str, int]:
+        from siteseek.searcher.index.vocabulary import headings_like
+
+        return headings_like(self.view, pattern)
 
     def starting(self, prefix: str) -> dict[str, int]:
         from siteseek.searcher.index.vocabulary import spellings_starting

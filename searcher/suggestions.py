@@ -1,55 +1,25 @@
-"""Corrections and completions, from the words that the pages themselves use."""
+"""Completions, from the words that the pages themselves use."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 
-from siteseek.indexer.text.analysis import MAX_WORD_CHARACTERS, SPELLING, is_unspaced
+from siteseek.indexer.text.analysis import is_unspaced
 from siteseek.indexer.text.folding import UNSPACED, fold
-from siteseek.searcher.counting import count_pages
+from siteseek.searcher.counting import count_phrases
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.query.nodes import InTitle, Term, Word
+from siteseek.searcher.query.nodes import InTitle, Word
 from siteseek.searcher.shard import Session, Shard
+from siteseek.searcher.sounds import complete_pinyin
 
-MIN_CORRECTED_LETTERS = 4  # a shorter word is one typo away from too many others
-MAX_CORRECTIONS = 4
 COMPLETIONS_TRIED = 40
 MAX_TITLES_READ = 500
 MAX_REST_CHARACTERS = 4
 
 # An operator or a filter's value is no word of the pages, and the words on either side of syntax are not in a row.
-_ENDS_IN_SYNTAX = re.compile(r"(?:^|[\s(（])(?:AND|OR|NOT|-?(?i:site|path|after|before)[:：](?!:)\S*)$").search
-_NO_NEIGHBOURS = re.compile(r"\b(?:AND|OR|NOT)\s|\b(?i:title[:：](?!:)|(?:site|path|after|before)[:：]\S*\s)")
-
-
-def correct(session: Session, query: str, unmatched: list[Word]) -> str | None:
-    """The query with its typos corrected, if any can be."""
-    corrected = query
-    for word in [word for word in unmatched if _may_be_typo(word)][:MAX_CORRECTIONS]:
-        if meant := _nearest(session, word.folded.casefold()):
-            alone = rf"(?<![A-Za-z0-9_]){re.escape(word.text)}(?![A-Za-z0-9_])"
-            corrected = re.sub(alone, meant, corrected, flags=re.IGNORECASE)
-    return corrected if corrected != query else None
-
-
-def _may_be_typo(word: Word) -> bool:
-    """A number or a model's code that is one character off names something else, and is not a typo."""
-    return (
-        isinstance(word.term, str)
-        and MIN_CORRECTED_LETTERS <= len(word.folded) <= MAX_WORD_CHARACTERS
-        and word.folded.replace("_", "").isalpha()
-        and not is_unspaced(word.folded)
-    )
-
-
-def _nearest(session: Session, word: str) -> str | None:
-    from rapidfuzz.distance import OSA
-
-    similar = sorted(set().union(*session.ask(Shard.similar, word)))
-    pages_with = count_pages(session, [SPELLING + one for one in similar]).in_text
-    used = [one for one in similar if pages_with[SPELLING + one]]
-    return min(used, key=lambda one: (OSA.distance(word, one), -pages_with[SPELLING + one]), default=None)
+_ENDS_IN_SYNTAX = re.compile(r"(?:^|[\s(（])(?:AND|OR|NOT|-?(?i:site|path|lang|after|before)[:：](?!:)\S*)$").search
+_NO_NEIGHBOURS = re.compile(r"\b(?:AND|OR|NOT)\s|\b(?i:title[:：](?!:)|(?:site|path|lang|after|before)[:：]\S*\s)")
 
 
 def complete(session: Session, language: Language, typed: str, limit: int) -> list[str]:
@@ -61,6 +31,8 @@ def complete(session: Session, language: Language, typed: str, limit: int) -> li
         return []
     from_titles = _title_completions(session, language, typed, words)[: (limit + 1) // 2]
     endings = _endings(session, language, words, limit)
+    if not endings and language.may_be_chinese and words[-1].text.isascii() and words[-1].text.isalpha():
+        endings = complete_pinyin(session, language, words[-1].text.lower())
     return list(dict.fromkeys(from_titles + [typed.removesuffix(words[-1].text) + one for one in endings]))[:limit]
 
 
@@ -68,14 +40,14 @@ def _endings(session: Session, language: Language, words: list[Word], limit: int
     *before, last = words
     if is_unspaced(last.folded):
         known = language.cutter.words_starting(last.folded)[: 4 * COMPLETIONS_TRIED]
-        pages_with = _count_phrases(session, language, known, "")
+        pages_with = count_phrases(session, language, known)
     else:
         pages_with = sum(map(Counter, session.ask(Shard.starting, last.folded.casefold())), Counter[str]())
     by_stem: dict[str, str] = {}  # "files" would find nothing that "file" does not
     for ending in _commonest_first(pages_with)[: limit + COMPLETIONS_TRIED]:
         by_stem.setdefault(language.analyser.whole(ending), ending)
     endings = list(by_stem.values())
-    if before and (following := +_count_phrases(session, language, endings, f"{before[-1].folded} ")):
+    if before and (following := +count_phrases(session, language, endings, f"{before[-1].folded} ")):
         return [ending for ending, _ in following.most_common()]
     return endings
 
@@ -107,9 +79,3 @@ def _title_continuations(shard: Shard, phrase: Word) -> Counter[str]:
     rest = re.compile(rf"{re.escape(phrase.folded)}([{UNSPACED}]+)")
     found = (rest.search(fold(title)) for (title,) in titles)
     return Counter(match[1] for match in found if match and len(match[1]) <= MAX_REST_CHARACTERS)
-
-
-def _count_phrases(session: Session, language: Language, endings: list[str], before: str) -> Counter[str]:
-    terms: dict[str, Term] = {one: word.term for one in endings if (word := language.phrase(before + one))}
-    pages_with = count_pages(session, list(terms.values())).in_text
-    return Counter({ending: pages_with[term] for ending, term in terms.items()})

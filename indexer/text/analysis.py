@@ -14,8 +14,8 @@ characters stand in a row, and a new dictionary needs no new index.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache, partial
 from operator import add
 
 import Stemmer
@@ -24,8 +24,16 @@ from siteseek.indexer.text.folding import UNSPACED, fold
 
 ANALYSIS_VERSION = 2  # raise it when any text would give other terms; indexes then rebuild themselves
 SPELLING = "="
+BY_CHANCE = "!"
+STEM = "~"  # as in ~de:haus
 MAX_WORD_CHARACTERS = 64
 MAX_PARTS = 10  # a word with more is a hash or base64
+
+_STEMMERS = """ar arabic ca catalan da danish de german el greek en english es spanish et estonian eu basque fi finnish
+    fr french ga irish hi hindi hu hungarian hy armenian id indonesian it italian lt lithuanian nb norwegian
+    ne nepali nl dutch nn norwegian no norwegian pt portuguese ro romanian ru russian sr serbian sv swedish
+    ta tamil tr turkish""".split()  # noqa: SIM905
+STEMMERS = dict(zip(_STEMMERS[0::2], _STEMMERS[1::2], strict=True))  # Snowball's, by language
 
 UNSPACED_RUN = re.compile(f"([{UNSPACED}]+)")
 is_unspaced = re.compile(f"[{UNSPACED}]").match
@@ -76,6 +84,7 @@ def part_spans(word: str) -> list[tuple[int, int]]:
 
 class Analyser:
     def __init__(self, stemmer: str) -> None:
+        self.stemmer = stemmer
         self._stem: Callable[[str], str] = str if stemmer == "none" else Stemmer.Stemmer(stemmer, 0).stemWord
         self.whole = lru_cache(1 << 16)(self._whole)
         self.terms_at = lru_cache(1 << 17)(self._terms_at)
@@ -105,6 +114,16 @@ class Analyser:
 @cache
 def analyser(stemmer: str) -> Analyser:
     return Analyser(stemmer)
+
+
+def stems_in(languages: Iterable[str], usual: Analyser) -> dict[str, Callable[[str], str | None]]:
+    """For each of the languages that needs another stemmer than the usual one, what gives a word's term in it."""
+
+    def stem(language: str, word: str) -> str | None:
+        return f"{STEM}{language}:{analyser(STEMMERS[language]).whole(word)}" if word.isalpha() else None
+
+    others = sorted({one for one in languages if STEMMERS.get(one, usual.stemmer) != usual.stemmer})
+    return {language: partial(stem, language) for language in others if usual.stemmer != "none"}
 
 
 def terms_of(text: str, stemmer: str = "english") -> set[str]:

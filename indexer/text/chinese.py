@@ -7,12 +7,20 @@ entries for a character are found by bisection, and loaded when a text first has
 from __future__ import annotations
 
 import mmap
+import re
 import sys
 import threading
 from bisect import bisect_left
 from collections.abc import Mapping
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+
+import numpy as np
+
+from siteseek.indexer.arrays import Array
+from siteseek.indexer.text.folding import CODE_BITS, code_points
 
 DICTIONARY_TOTAL = 60_101_967  # the sum of the file's frequencies; a test holds it so
 
@@ -28,10 +36,26 @@ def _import_jieba() -> ModuleType:
     return jieba  # type: ignore[no-any-return]
 
 
+def _dictionary_path() -> Path:
+    spec = find_spec("jieba")
+    assert spec and spec.origin
+    return Path(spec.origin).with_name("dict.txt")
+
+
+@cache
+def pair_frequencies() -> tuple[Array, Array]:
+    """The dictionary's words of two characters, in order and as the tokenizer's pairs, and their counts."""
+    entries = re.findall(r"\n(\S\S) (\d+)", _dictionary_path().read_text(encoding="utf-8"))
+    codes = code_points("".join([word for word, _ in entries])).astype(np.uint64)
+    pairs = codes[0::2] << CODE_BITS | codes[1::2]
+    order = pairs.argsort()
+    return pairs[order], np.array([int(count) for _, count in entries], np.float32)[order]
+
+
 class Cutter:
     def __init__(self, user_words: Mapping[str, int | None]) -> None:
         jieba = _import_jieba()
-        with Path(str(jieba.__file__)).with_name("dict.txt").open("rb") as file:
+        with _dictionary_path().open("rb") as file:
             self._file = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._sorted_from = self._file.find("\n一 ".encode()) + 1  # words such as T恤 come first, unsorted
         self._tokenizer = jieba.Tokenizer()
@@ -56,6 +80,13 @@ class Cutter:
         entries = self._entries[prefix[0]]
         longer = [word for word in entries if word.startswith(prefix) and word != prefix]
         return sorted(longer, key=lambda word: -entries[word])
+
+    def words_matching(self, first_characters: str, length: int, pattern: re.Pattern[str]) -> list[str]:
+        """Commonest first."""
+        self._load(first_characters)
+        entries = (entry for one in set(first_characters) for entry in self._entries[one].items())
+        found = [(-count, word) for word, count in entries if len(word) == length and pattern.match(word)]
+        return [word for _, word in sorted(found)]
 
     def _load(self, characters: str) -> None:
         with self._lock:

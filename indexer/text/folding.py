@@ -9,26 +9,37 @@ from __future__ import annotations
 import re
 import sys
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from operator import ne
 
 import numpy as np
 
 from siteseek.indexer.arrays import Array, distinct
 
-# The scripts that put no space after a word, in order: Thai, kana, Han, Hangul and rare Han.
+# The scripts that put no space after a word, in order: Thai, symbols, kana, Han, Hangul, emoji and rare Han.
 UNSPACED_RANGES = (
     ("\u0e01", "\u0e5b"),
+    ("\u2600", "\u27bf"),
     ("\u3005", "\u3007"),
     ("\u3041", "\u30ff"),
     ("\u3400", "\u9fff"),
     ("\uac00", "\ud7a3"),
+    ("\U0001f1e6", "\U0001faff"),
     ("\U00020000", "\U000323af"),
 )
 UNSPACED = "".join(f"{first}-{last}" for first, last in UNSPACED_RANGES)
+CODE_BITS = 21  # of a Unicode code point
 SHORT_CHARACTERS = 200  # for a longer text, arrays are quicker than `str.translate`
 
-_INVISIBLE = re.compile("[\u00ad\u0300-\u036f\u200b-\u200d\u2060\ufe00-\ufe0f\ufeff]")  # accents among them
+# Accents are among these, and the vowel marks of Hebrew and Arabic.
+_INVISIBLE = re.compile(
+    "[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670\u200b-\u200d\u2060\ufe00-\ufe0f\ufeff]"
+)
+_EMOJI = re.compile("[\u2600-\u27bf\U0001f1e6-\U0001faff]")
+_HAN = re.compile("[\u3400-\u9fff]")
+_VOICING_MARKS = "\u3099\u309a\uff9e\uff9f"
+_VOICED = re.compile(f".[{_VOICING_MARKS}]")
 _UNDECOMPOSED = dict(zip("øØłŁđĐıßẞæÆœŒς", "o O l L d D i ss SS ae AE oe OE σ".split(), strict=True))  # noqa: SIM905
 
 
@@ -40,6 +51,10 @@ def _simplifier() -> Callable[[str], str]:
 
 
 def _fold_character(character: str) -> str:
+    if character in "\u2010\u2011":
+        return "-"
+    if unicodedata.category(character) == "So" and _EMOJI.match(character):
+        return character
     if unicodedata.category(character) == "So" and not unicodedata.normalize("NFKC", character) > "\u3400":
         return " "  # ™ is no part of the word before it, but a Kangxi radical stands for its character
     bare = unicodedata.normalize("NFC", _INVISIBLE.sub("", unicodedata.normalize("NFKD", character)))
@@ -67,9 +82,11 @@ _IS_RESIZED = np.zeros(sys.maxunicode + 1, bool)
 
 
 def fold(text: str) -> str:
-    """What remains outside ASCII is all letters, digits and marks."""
+    """What remains outside ASCII is all letters, digits, marks and emoji."""
     if text.isascii():
         return text
+    if any(mark in text for mark in _VOICING_MARKS):  # the one case in which a character folds with its neighbour
+        text = _VOICED.sub(lambda pair: unicodedata.normalize("NFKC", pair[0]), text)
     if len(text) <= SHORT_CHARACTERS:
         return text.translate(_FOLDED)
     codes = code_points(text)
@@ -86,6 +103,21 @@ def fold_in_place(text: str) -> str:
     codes = code_points(text)
     _fold_codes(codes)
     return text_of(codes)
+
+
+def fold_with_offsets(text: str) -> tuple[str, Sequence[int]]:
+    """The folded text; and for each of its characters, and then for its end, the offset in `text`."""
+    folded = fold(text)
+    if text.isascii() or folded == fold_in_place(text):
+        return folded, range(len(text) + 1)
+    pieces = [(one.start(), fold(one[0])) for one in re.finditer(f"(?s).[{_VOICING_MARKS}]?", text)]
+    return "".join([piece for _, piece in pieces]), [*(at for at, piece in pieces for _ in piece), len(text)]
+
+
+def is_traditional(text: str) -> bool:
+    """Whether its Chinese is, by more than a stray character."""
+    han = "" if text.isascii() else "".join(_HAN.findall(text))
+    return 20 * sum(map(ne, han, han.translate(_FOLDED_IN_PLACE))) > len(han)
 
 
 def _fold_codes(codes: Array) -> set[int]:

@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siteseek.indexer.arrays import Array, distinct
+from siteseek.indexer.arrays import Array, distinct, locate
 from siteseek.indexer.text.analysis import MAX_WORD_CHARACTERS, hide_symbols, is_word_byte
-from siteseek.indexer.text.folding import UNSPACED_RANGES, code_points, fold, text_of
+from siteseek.indexer.text.folding import CODE_BITS, UNSPACED_RANGES, code_points, fold, text_of
 
 MAX_FIELD_CHARACTERS = 4_000_000  # the rest of a longer text is not indexed
 CHUNK_CHARACTERS = 100_000
-CODE_BITS = 21  # of a Unicode code point
 MIX = np.uint64(0x9E3779B97F4A7C15)
+HYPHEN_AFTER, DASH_BEFORE, DASHES_BEFORE = 1, 2, 4  # as in e-mail, -l and --force
 
 # Two control characters stand in the bytes as marks: for the end of a text, and for an unspaced character.
 _END, _UNSPACED = 0, 1
@@ -28,6 +28,20 @@ _WORD_AT = re.compile(rb"[^\0\1 ]+").match
 _SEPARATORS = bytes(code if code <= _UNSPACED or is_word_byte(code) else 32 for code in range(256))
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _UNSPACED_EDGES = np.array([(ord(first), ord(last) + 1) for first, last in UNSPACED_RANGES], np.uint32).ravel()
+_SURNAMES = np.sort(
+    code_points(
+        "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘于蒋蔡余杜叶程苏魏吕丁任沈"
+        "姚卢姜崔钟谭陆汪范金石廖贾夏韦付傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔汤"
+    )
+)
+
+
+class ExtraTerms(NamedTuple):
+    """Terms that a word has at some of its occurrences, and not at all."""
+
+    terms: list[str]
+    numbers: Array  # which term
+    occurrences: Array  # and where
 
 
 class Words(NamedTuple):
@@ -38,6 +52,8 @@ class Words(NamedTuple):
     hashes: Array  # uint64, for each distinct word
     numbers: Array  # for each occurrence in reading order, which distinct word it is
     lengths: Array  # [page, field]
+    joints: Array  # for each occurrence: HYPHEN_AFTER, DASH_BEFORE and DASHES_BEFORE
+    extra: tuple[ExtraTerms, ...] = ()
 
 
 class _Chunk(NamedTuple):
@@ -45,6 +61,7 @@ class _Chunk(NamedTuple):
     kinds: Array  # the first byte of each word or mark
     starts: Array  # in `data`, for each spaced word
     hashes: Array  # likewise
+    joints: Array  # likewise
     pairs: Array
 
 
@@ -63,11 +80,14 @@ def read_words(pages: Iterable[Sequence[str]], fields: int) -> Words:
 
     lengths = np.diff((kinds == _END).nonzero()[0], prepend=-1) - 1
     numbers = spaced_numbers
+    joints = spaced_joints = np.concatenate([chunk.joints for chunk in chunks])
     if len(pairs):
         is_pair = kinds[kinds != _END] == _UNSPACED
         numbers = np.empty(len(is_pair), np.intp)
         numbers[~is_pair], numbers[is_pair] = spaced_numbers, pair_numbers + len(hashes)
-    return Words(spaced, pairs, np.concatenate([hashes, pairs]), numbers, lengths.reshape(-1, fields))
+        joints = np.zeros(len(is_pair), np.uint8)
+        joints[~is_pair] = spaced_joints
+    return Words(spaced, pairs, np.concatenate([hashes, pairs]), numbers, lengths.reshape(-1, fields), joints)
 
 
 def _joined(texts: Iterable[str]) -> Iterator[str]:
@@ -84,7 +104,7 @@ def _joined(texts: Iterable[str]) -> Iterator[str]:
 
 def _read_chunk(text: str) -> _Chunk:
     data, pairs = _take_pairs(hide_symbols(fold(text)))
-    data = data.translate(_SEPARATORS) + b" " * 8
+    original, data = data, data.translate(_SEPARATORS) + b" " * 8
     codes = np.frombuffer(data, np.uint8)
     in_word = codes > 32
     is_start = codes != 32
@@ -92,7 +112,19 @@ def _read_chunk(text: str) -> _Chunk:
     starts = is_start.nonzero()[0]
     kinds = codes[starts]
     starts, ends = starts[kinds > _UNSPACED], (in_word[:-1] > in_word[1:]).nonzero()[0] + 1
-    return _Chunk(data, kinds, starts, _hash(data, starts, ends - starts), pairs)
+    return _Chunk(data, kinds, starts, _hash(data, starts, ends - starts), _joints(original, in_word, starts), pairs)
+
+
+def _joints(original: bytes, in_word: Array, starts: Array) -> Array:
+    joints = np.zeros(len(starts), np.uint8)
+    is_dash = np.frombuffer(original + b"   ", np.uint8) == ord("-")
+    dashes = is_dash.nonzero()[0]
+    dashes = dashes[in_word[dashes + 1]]
+    words, is_hyphen, is_double = starts.searchsorted(dashes), in_word[dashes - 1], is_dash[dashes - 1]
+    joints[words[~is_hyphen & ~is_double]] = DASH_BEFORE
+    joints[words[is_double & ~in_word[dashes - 2]]] = DASHES_BEFORE
+    joints[words[is_hyphen] - 1] |= HYPHEN_AFTER
+    return joints
 
 
 def _take_pairs(text: str) -> tuple[bytes, Array]:
@@ -104,7 +136,13 @@ def _take_pairs(text: str) -> tuple[bytes, Array]:
     at = at[_UNSPACED_EDGES.searchsorted(codes[at], "right") & 1 == 1]
     characters = codes[at].astype(np.uint64)
     pairs = characters << CODE_BITS
-    pairs[:-1] |= characters[1:] * (at[1:] == at[:-1] + 1)
+    gaps = at[1:] - at[:-1]
+    is_joined = gaps == 1
+    # Lists pad a name of two characters with a space or two, to line it up with those of three.
+    padded = ((gaps == 2) | (gaps == 3)).nonzero()[0]
+    padded = padded[(codes[at[padded] + 1] == 32) & (codes[at[padded + 1] - 1] == 32)]
+    is_joined[padded] = locate(_SURNAMES, codes[at[padded]])[1]
+    pairs[:-1] |= characters[1:] * is_joined
     codes[at] = _UNSPACED
     return (text_of(codes) if len(at) else text).encode(), pairs
 

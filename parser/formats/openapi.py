@@ -56,7 +56,7 @@ def _operation(spec: dict[str, Any], operation: dict[str, Any], shared: list[dic
     yield from _prose(operation)
     yield Block(_text(operation, "operationId"))
     parts = [(_text(one, "name"), one) for one in (*shared, *_mappings(operation.get("parameters")))]
-    parts += [("", operation.get("requestBody")), *_mapping(operation.get("responses")).items()]
+    parts += [("", _mapping(operation.get("requestBody"))), *_mapping(operation.get("responses")).items()]
     for name, part in parts:
         part = _resolved(spec, _mapping(part))
         yield table_row([name or _text(part, "name"), _text(part, "description")])

@@ -25,7 +25,7 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
     copies: dict[int, list[Copy]] = {}
     if request.own_folded:
         urls = view.urls(np.array(request.own_folded))
-        copies = {text_hash: [(0, url)] for text_hash, url in zip(request.folded_hashes, urls, strict=True)}
+        copies = {text_hash: [((), url)] for text_hash, url in zip(request.folded_hashes, urls, strict=True)}
     elif request.folded_hashes:
         pages_to_show(view, search, request.folded_hashes, copies)
     if request.own_pages is None:

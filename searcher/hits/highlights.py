@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from siteseek.indexer.text.analysis import Analyser, is_unspaced, part_spans
-from siteseek.indexer.text.folding import UNSPACED, fold_in_place
+from siteseek.indexer.text.analysis import STEM, STEMMERS, Analyser, analyser, is_unspaced, part_spans
+from siteseek.indexer.text.folding import UNSPACED, fold_with_offsets
 from siteseek.searcher.protocol import Search
 from siteseek.searcher.query.nodes import InTitle, Phrase, Prefix, Synonyms, Term
 from siteseek.searcher.results import Span
@@ -15,12 +15,13 @@ from siteseek.searcher.results import Span
 JOINED_BONUS = 0.25
 MAX_JOINED = 12
 
+_HYPHENATED = re.compile(r"\b([A-Za-z]+)-([A-Za-z\d]+)")
 _REST_OF_WORD = re.compile(rf"[^\W{UNSPACED}]*").match
 
 
 class Highlighter:
-    def __init__(self, search: Search, analyser: Analyser) -> None:
-        self._whole = analyser.whole
+    def __init__(self, search: Search, usual: Analyser) -> None:
+        self._stemmers = {usual.whole}
         self._terms: set[str] = set()
         self._prefixes: tuple[str, ...] = ()
         weights: dict[str, float] = {}
@@ -43,10 +44,13 @@ class Highlighter:
 
     def _plain_terms(self, term: Term) -> Iterator[str]:
         match term:
+            case str() if term.startswith(STEM):
+                self._stemmers.add(analyser(STEMMERS[term[1 : term.index(":")]]).whole)
+                yield term.partition(":")[2]
             case str():
-                yield term
+                yield term.lstrip("-")
             case Phrase():
-                yield from (one for _, one in term.terms)
+                yield from (one.lstrip("-") for _, one in term.terms)
             case Prefix():
                 self._prefixes += (term.start,)
                 yield term.start
@@ -69,7 +73,7 @@ class Highlighter:
 
     def spans(self, text: str) -> list[Span]:
         """Where the query's words stand, in order and without overlaps."""
-        folded = fold_in_place(text)
+        folded, offsets = fold_with_offsets(text)
         lower, spans = folded.lower(), []
         for needle in self.needles:
             at = lower.find(needle)
@@ -77,12 +81,14 @@ class Highlighter:
                 if end := at + len(needle) if is_unspaced(needle) else self._end_of_match(folded, at, needle):
                     spans.append((at, end))
                 at = lower.find(needle, at + 1)
+        if "-" in folded:
+            spans += [one.span() for one in _HYPHENATED.finditer(folded) if self._is_wanted(one[1] + one[2])]
         merged: list[Span] = []
         for begin, end in sorted(spans):
             if merged and begin <= merged[-1][1]:
                 begin, end = merged[-1][0], max(end, merged.pop()[1])
             merged.append((begin, end))
-        return merged
+        return [(offsets[begin], max(offsets[end], offsets[end - 1] + 1)) for begin, end in merged]
 
     def _end_of_match(self, folded: str, at: int, needle: str) -> int:
         """0 unless a wanted word, or a wanted part of an identifier, starts here."""
@@ -99,7 +105,7 @@ class Highlighter:
         return 0
 
     def _is_wanted(self, word: str) -> bool:
-        return self._whole(word) in self._terms or word.casefold().startswith(self._prefixes)
+        return any(whole(word) in self._terms for whole in self._stemmers) or word.casefold().startswith(self._prefixes)
 
 
 def _needle(term: str) -> str:

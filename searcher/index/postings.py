@@ -106,10 +106,7 @@ def read_compound(
             in_text, in_links = (_read_prefix(connection, snapshot, kind, term.start) for kind in ("text", "links"))
             return Occurrences(in_text, in_links)
         case Synonyms():
-            found = [find(one) for one in term.terms]
-            return Occurrences(
-                _add("text", [one.in_text for one in found]), _add("links", [one.in_links for one in found])
-            )
+            return _any_of(snapshot, [find(one) for one in term.terms])
         case InTitle():
             pages, counts = find(term.term).in_text
             return Occurrences(Counts(pages[counts[0] > 0], counts[:, counts[0] > 0]))
@@ -192,8 +189,22 @@ def _phrase(snapshot: Snapshot, members: list[tuple[int, Occurrences]]) -> Occur
         pages = pages[run_starts(pages)]
     if places is None or not len(places):
         return Occurrences(_NONE["text"])
+    return _at_places(snapshot, places - last_offset)
 
-    owners, positions = places >> POSITION_BITS, (places & (1 << POSITION_BITS) - 1) - last_offset
+
+def _any_of(snapshot: Snapshot, members: list[Occurrences]) -> Occurrences:
+    """Two of them at one place, such as a word's stems in two languages, count once."""
+    in_links = _add("links", [one.in_links for one in members])
+    first, *others = [one for one in members if len(one.in_text.pages)] or members[:1]
+    if others:
+        places = [one.places(np.arange(len(one.in_text.pages))) for one in (first, *others)]
+        first = _at_places(snapshot, distinct(np.concatenate(places)))
+    return Occurrences(first.in_text, in_links, first.positions)
+
+
+def _at_places(snapshot: Snapshot, places: Array) -> Occurrences:
+    owners, positions = places >> POSITION_BITS, places & (1 << POSITION_BITS) - 1
+    pages = owners[run_starts(owners)]
     headings_at = snapshot.lengths[0, owners] + FIELD_GAP
     body_at = headings_at + snapshot.lengths[1, owners] + FIELD_GAP
     fields = (positions >= headings_at).astype(np.intp) + (positions >= body_at)

@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from siteseek.crawldb.errors import SiteseekError
-from siteseek.crawldb.marks import digest_of, read_mark
+from siteseek.crawldb.marks import read_mark
 from siteseek.indexer import segments
 from siteseek.indexer.arrays import Array, distinct, locate, run_starts
 from siteseek.indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID
 from siteseek.indexer.settings import IndexSettings
 from siteseek.indexer.text.analysis import ANALYSIS_VERSION
 from siteseek.indexer.text.lexicon import read_lexicon
+from siteseek.searcher.index.siblings import fold_siblings
+from siteseek.searcher.query.chinese_forms import TRADITIONAL
 
 UNKNOWN_DEPTH = 3  # of a page whose links are not indexed yet
 
@@ -33,8 +35,8 @@ class Totals(NamedTuple):
 
 class State(NamedTuple):
     generation: str
-    lexicon_digest: str
     totals: Totals
+    languages: frozenset[str]  # of its pages, and TRADITIONAL if any is written so
 
 
 class Snapshot:
@@ -50,14 +52,16 @@ class Snapshot:
         links = self._read_link_segments(connection)
 
         self.lengths: Array = np.concatenate([text["lengths"].T, links["lengths"].T]).copy("C")  # [field, page]
-        self.hashes, self.fingerprints = text["text_hash"].copy(), text["fingerprint"].copy()
+        self.hashes, self.is_old = fold_siblings(text, self.live)  # pages with one hash make one hit
+        self.fingerprints, self.standings = text["fingerprint"].copy(), text["standing"].copy()
+        self.languages, self.translations = text["language"].copy(), text["translation"].copy()
         self.published, self.is_stated = text["published"].copy(), text["stated"].copy()
         self.inbound, self.depths, self.sites = (links[name].copy() for name in ("inbound", "depth", "site"))
 
         counted = self.lengths * self.live
         lengths, filled = counted.sum(axis=1).tolist(), np.count_nonzero(counted, axis=1).tolist()
         totals = Totals(int(self.live.sum()), tuple(lengths), tuple(filled))
-        self.state = State(generation, digest_of(self.lexicon), totals)
+        self.state = State(generation, totals, self._languages_in(text))
 
         self.by_hash = self._live_in_order(self.hashes)
         self.sorted_hashes = self.hashes[self.by_hash]
@@ -92,6 +96,10 @@ class Snapshot:
             facts[numbers[numbers >= 0]] = segment.facts[numbers >= 0]
             self.link_numbers[segment.id] = numbers
         return facts
+
+    def _languages_in(self, facts: Array) -> frozenset[str]:
+        codes = distinct(self.languages[self.live].astype("S4").view(np.uint32)).view("S4").astype(str).tolist()
+        return frozenset([*codes, *[TRADITIONAL] * bool(facts["traditional"][self.live].any())])
 
     def _live_in_order(self, keys: Array) -> Array:
         numbers = self.live.nonzero()[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from string import ascii_lowercase
 
@@ -10,10 +11,12 @@ import numpy as np
 from siteseek.indexer import segments
 from siteseek.indexer.arrays import starts_of
 from siteseek.indexer.segments import AFTER_ALL_TERMS
-from siteseek.indexer.text.analysis import SPELLING
+from siteseek.indexer.text.analysis import SPELLING, UNSPACED_RUN
+from siteseek.indexer.text.folding import fold
 from siteseek.searcher.index.reader import View
 
 TWO_TYPOS_FROM = 8  # letters
+MAX_HEADED_PAGES = 50_000
 
 
 def similar_spellings(view: View, word: str) -> set[str]:
@@ -53,3 +56,18 @@ def spellings_starting(view: View, prefix: str) -> dict[str, int]:
                 if size and term.startswith(low):
                     pages_with[term[1:]] += size
     return pages_with
+
+
+def headings_like(view: View, pattern: str) -> dict[str, int]:
+    """What matches in titles and headings, and how often. These hold the terms that no dictionary has."""
+    key = view.snapshot.generation, "headings"
+    if (text := view.cache.get(key)) is None:
+        rows = view.connection.execute(
+            """SELECT title || ' ' || coalesce((SELECT group_concat(json_extract(value, '$[2]'), ' ')
+                                                FROM json_each(sections)), '')
+               FROM pages WHERE id IN (SELECT id FROM pages WHERE language LIKE 'zh%' OR language = '' LIMIT ?)""",
+            (MAX_HEADED_PAGES,),
+        )
+        text = " ".join(UNSPACED_RUN.findall(fold(" ".join([row for (row,) in rows]))))
+        view.cache.put(key, text, 2 * len(text))
+    return Counter(re.findall(pattern, text))

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from siteseek.indexer.text.analysis import analyser, is_unspaced, pairs_of, split_runs
-from siteseek.indexer.text.folding import fold
+from siteseek.indexer.text.analysis import analyser, is_unspaced, pairs_of, split_runs, stems_in
+from siteseek.indexer.text.folding import fold, is_traditional
 from siteseek.indexer.text.lexicon import Lexicon
-from siteseek.searcher.query.nodes import Phrase, Prefix, Synonyms, Term, Word
+from siteseek.searcher.query.chinese_forms import (
+    FROM_TRADITIONAL,
+    TO_TRADITIONAL,
+    TRADITIONAL,
+    converted,
+    other_numeral,
+)
+from siteseek.searcher.query.nodes import Phrase, Prefix, Term, Word, either
 
 if TYPE_CHECKING:
     from siteseek.indexer.text.chinese import Cutter
@@ -19,10 +27,21 @@ MAX_SYNONYM_WORDS = 6
 MAX_PHRASE_TERMS = 64
 MAX_REMEMBERED_CHARACTERS = 64
 
+# Each of these is one word, though the index holds it as several.
+_UNITS = re.compile(
+    r"""(?P<option>^--[A-Za-z]\w*(?:-\w+)*|^-[A-Za-z]\b)
+      | (?<![\w.,])(?P<number>[1-9]\d{0,2}(?:,\d{3})+|(?!(?:19|20)\d\d\b)[1-9]\d{3,11})(?![\w*]|[.,]\d)
+      | (?:\b[vV])?(?P<dotted>\d+(?:\.\d[A-Za-z\d]*)+)(?![\w*])
+      | 第(?P<ordinal>\d{1,4}|[零〇一二三四五六七八九十百千]{1,7})[条章节款项编届期号卷册课]""",
+    re.X | re.ASCII,
+)
+
 
 class Language:
-    def __init__(self, lexicon: Lexicon) -> None:
-        self.analyser = analyser(lexicon.stemmer)
+    def __init__(self, lexicon: Lexicon, languages: frozenset[str] = frozenset()) -> None:
+        """`languages` are those of the pages."""
+        self.analyser, self.languages = analyser(lexicon.stemmer), languages
+        self._stems = list(stems_in(languages, self.analyser).values())
         self._lexicon = lexicon
         self._stop_words = frozenset(lexicon.stop_words)
         self._remembered_words = lru_cache(1 << 14)(self._words)
@@ -45,15 +64,47 @@ class Language:
         if text.isascii() and text.isalpha():
             return (self._word(text, text),)
         folded = fold(text)
+        typed = text if len(folded) == len(text) else folded
+        conversions = FROM_TRADITIONAL * is_traditional(text) + TO_TRADITIONAL * (TRADITIONAL in self.languages)
         words, at = [], 0
-        for piece in self._cut(text):
-            at = folded.find(piece, at)
-            typed = text[at : at + len(piece)] if at >= 0 and len(folded) == len(text) else piece
-            words.append(self._word(typed, piece))
-            at += len(piece)
+        for unit in _UNITS.finditer(folded):
+            words += self._plain_words(typed[at : unit.start()], conversions)
+            words.append(self._unit(typed[unit.start() : unit.end()], unit))
+            at = unit.end()
+        words += self._plain_words(typed[at:], conversions)
         if words and (last := words[-1]) and folded.endswith(f"{last.folded}*") and not is_unspaced(last.folded):
-            words[-1] = Word(f"{last.text}*", Prefix(last.folded.casefold()), last.folded)
+            words[-1] = Word(f"{last.text}*", Prefix(last.folded.casefold().lstrip("-")), last.folded)
         return tuple(words)
+
+    def _plain_words(self, text: str, conversions: tuple[str, ...]) -> list[Word]:
+        folded, end = fold(text), 0
+        words: list[Word] = []
+        for piece in self._cut(text):
+            at = folded.find(piece, end)
+            word = self._word(text[at : at + len(piece)] if at >= 0 else piece, piece)
+            if is_unspaced(piece):
+                word = word.also(*[self._term(split_runs(form)) for form in converted(word.text, conversions)])
+            elif words and folded[end:at] == "-" and (joined := words[-1].folded + piece).isalpha():
+                term = self.analyser.whole(joined)  # e-mail finds email
+                words[-1], word = words[-1].also(term), word.also(term)
+            words.append(word)
+            end = at + len(piece) if at >= 0 else end
+        return words
+
+    def _unit(self, typed: str, unit: re.Match[str]) -> Word:
+        if number := unit["number"]:
+            digits = number.replace(",", "")
+            return Word(typed, either(digits, self._term(f"{int(digits):,}".split(","))), unit[0])
+        if ordinal := unit["ordinal"]:
+            forms = unit[0], unit[0].replace(ordinal, other_numeral(ordinal))
+            return Word(typed, either(*[self._term(split_runs(form)) for form in forms]), unit[0], len(unit[0]))
+        runs = split_runs(unit["dotted"] or unit[0])
+        if unit["dotted"]:
+            return Word(typed, self._term(runs), unit["dotted"], len(runs))
+        _, *rest = pieces = tuple(map(self.analyser.whole, runs))
+        first = unit[0][: unit[0].index(runs[0])] + runs[0].casefold()
+        term = Phrase(tuple(enumerate([first, *rest]))) if rest else first
+        return Word(typed, term, unit[0], len(runs), pieces=pieces, is_unknown=True)
 
     def _cut(self, text: str) -> Iterator[str]:
         for run in split_runs(text):
@@ -64,6 +115,13 @@ class Language:
             for is_lone, words in groupby(self.cutter.cut(run), self._is_lone_character):
                 stretch = list(words)
                 yield from ["".join(stretch)] if is_lone else stretch
+
+    def is_stop_word(self, folded: str) -> bool:
+        return folded in self._stop_words
+
+    @property
+    def may_be_chinese(self) -> bool:
+        return "zh" in self.languages or self.languages == {""}
 
     def _is_lone_character(self, word: str) -> bool:
         return len(word) == 1 and word not in self._stop_words
@@ -76,14 +134,18 @@ class Language:
             pieces = (*inner, *folded) if len(folded) > 1 else ()
             is_unknown = len(folded) > 1 and not self.cutter.is_word(folded)
             return Word(typed, self._term([folded]), folded, len(folded), is_stop, pieces, is_unknown)
-        return Word(typed, self.analyser.whole(folded), folded, 1, is_stop, tuple(self.analyser.parts(folded)))
+        word = Word(typed, self.analyser.whole(folded), folded, 1, is_stop, tuple(self.analyser.parts(folded)))
+        return word.also(*filter(None, [stem(folded) for stem in self._stems])) if self._stems else word
 
     def phrase(self, text: str) -> Word | None:
         runs = split_runs(text)
         if not runs:
             return None
         width = sum(len(run) if is_unspaced(run) else 1 for run in runs)
-        return Word(text.strip(), self._term(runs), " ".join(runs), width)
+        word = Word(text.strip(), self._term(runs), " ".join(runs), width)
+        if is_unspaced(runs[0]) and TRADITIONAL in self.languages:
+            return word.also(*[self._term(split_runs(form)) for form in converted(text, TO_TRADITIONAL)])
+        return word
 
     def _term(self, runs: list[str]) -> Term:
         terms: list[tuple[int, str]] = []
@@ -108,7 +170,7 @@ class Language:
                 entries = [split_runs(entry) for entry in self._synonyms.get(key, ())]
                 others = [self._term(runs) for runs in entries if self._key(runs) != key]
                 for at in range(start, end) if others else ():
-                    widened[at] = words[at]._replace(term=Synonyms((widened[at].term, *others)))
+                    widened[at] = widened[at].also(*others)
         return widened
 
     def _key(self, runs: list[str]) -> str:

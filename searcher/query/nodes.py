@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -33,7 +34,7 @@ Term = str | Phrase | Prefix | Synonyms | InTitle
 # Conditions: whatever is true of some pages. A term is true of those that hold it.
 
 
-FilterName = Literal["site", "path", "after", "before"]
+FilterName = Literal["site", "path", "lang", "after", "before"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,22 @@ class Word(NamedTuple):
     pieces: tuple[str, ...] = ()  # the parts of an identifier, or the inner words and characters of Chinese
     is_unknown: bool = False  # characters that the dictionary does not join, which may be words of their own
 
+    def also(self, *terms: Term) -> Word:
+        """A prefix has no positions, and so takes no other terms."""
+        return self._replace(term=either(self.term, *terms)) if terms and not isinstance(self.term, Prefix) else self
+
+
+def either(*terms: Term) -> Term:
+    flat = tuple(dict.fromkeys(one for term in terms for one in (term.terms if isinstance(term, Synonyms) else [term])))
+    return Synonyms(flat) if len(flat) > 1 else flat[0]
+
+
+class Compound(NamedTuple):
+    """Chinese words typed in a row, which may be one term of the site's, such as 数据透视表."""
+
+    whole: Term
+    words: tuple[Term, ...]
+
 
 class Plan(NamedTuple):
     """A page matches if it meets `condition` and, when there are any, has one of `any_of` in its text, URL or links."""
@@ -72,6 +89,7 @@ class Plan(NamedTuple):
     condition: Condition | None
     boosts: dict[Term, float]  # every term that scores
     sequence: list[Word]  # for proximity: stop words too
+    compounds: Sequence[Compound] = ()
 
 
 def describe_term(term: Term) -> str:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from siteseek.indexer.text.analysis import SPELLING, is_unspaced
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.query.nodes import Condition, Filter, Group, InTitle, Plan, Term, Word
+from siteseek.searcher.query.nodes import Compound, Condition, Filter, Group, InTitle, Plan, Synonyms, Term, Word
 from siteseek.searcher.query.syntax import Branch, Node, Text, parse
 from siteseek.searcher.settings import Weights
 
@@ -20,6 +20,8 @@ MAX_WORDS = 32  # a longer query keeps its rarest
 FEW_PAGES = 20  # a query whose words find fewer is widened by its rare characters
 RARE_SHARE = 0.05  # of all pages
 COMMON_PAGES = 20_000
+MAX_COMPOUND_CHARACTERS = 8
+COMPOUND_PAGES = 10  # on so many pages, or in a title, a compound is a term of the site's
 STRONG_SHARE = 0.75  # of the words: a page with fewer matches weakly
 SPELLING_SHARE = 0.3  # of the weight of a word in capitals, since SUMIFS is no plural of SUMIF
 
@@ -36,7 +38,7 @@ def plan_query(query: str, language: Language, weights: Weights, every_word: boo
     words = _significant(planner.sequence)
     for word in words:
         planner.add_word(word)
-    return Plan(words, [word.term for word in optional], condition, planner.boosts, planner.sequence)
+    return Plan(words, [word.term for word in optional], condition, planner.boosts, planner.sequence, planner.compounds)
 
 
 def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
@@ -57,6 +59,8 @@ def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
             for one in _fallback_pieces(word, pages_with, pages, has_few_matches)
         ]
         plan = plan._replace(any_of=[*plan.any_of, *fallbacks]) if fallbacks else plan
+    if plan.any_of and plan.compounds:
+        plan = _with_compounds_whole(plan, pages_with)
     return _without_common_pieces(plan, pages_with, pages) if pages > COMMON_PAGES else plan
 
 
@@ -66,6 +70,19 @@ def narrowed_plans(plan: Plan, pages_with: Mapping[Term, int]) -> Iterator[Plan]
     for least in range(ceil(STRONG_SHARE * len(terms)), 0, -1):
         yield plan._replace(condition=_group("and", [plan.condition, Group("or", terms, least)]))
     yield plan
+
+
+def _with_compounds_whole(plan: Plan, pages_with: Mapping[Term, int]) -> Plan:
+    """One word of a term is then no match for it."""
+    known = [
+        one.words for one in plan.compounds if pages_with[one.whole] >= COMPOUND_PAGES or pages_with[InTitle(one.whole)]
+    ]
+    if not known:
+        return plan
+    inside = {term for words in known for term in words}
+    inside.update(piece for word in plan.words if word.term in inside for piece in word.pieces)
+    choices = [*(Group("and", words) for words in known), *(term for term in plan.any_of if term not in inside)]
+    return plan._replace(condition=_group("and", [plan.condition, _group("or", choices)]))
 
 
 def _without_common_pieces(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
@@ -108,6 +125,7 @@ class _Planner:
         self._read: set[str] = set()
         self.sequence: list[Word] = []
         self.boosts: dict[Term, float] = {}
+        self.compounds: list[Compound] = []
 
     def any_word(self, nodes: list[Node]) -> tuple[Condition | None, list[Word]]:
         """The query's condition, and the words of which any one will do."""
@@ -183,12 +201,18 @@ class _Planner:
     def _add_compounds(self, words: list[Word]) -> None:
         """Words typed with no space between, like `os.path`, count for more where they stand in a row."""
         for is_chinese, run in groupby(words, lambda word: bool(is_unspaced(word.folded))):
-            texts = [word.folded for word in run]
-            if not is_chinese and len(texts) > 1 and (phrase := self._language.phrase(" ".join(texts))):
+            joined = list(run)
+            texts = [word.folded for word in joined]
+            if is_chinese and (any(word.is_stop for word in joined) or len("".join(texts)) > MAX_COMPOUND_CHARACTERS):
+                continue
+            if len(texts) > 1 and (phrase := self._language.phrase(("" if is_chinese else " ").join(texts))):
                 self._add(phrase.term, self._weights.parts)
+                if is_chinese:
+                    self._add(InTitle(phrase.term), 0)
+                    self.compounds.append(Compound(phrase.term, tuple(word.term for word in joined)))
 
     def add_word(self, word: Word) -> None:
-        is_name = word.folded.isupper() and word.folded.isalpha() and isinstance(word.term, str)
+        is_name = word.folded.isupper() and word.folded.isalpha() and isinstance(word.term, str | Synonyms)
         self._add(word.term, 1.0 - SPELLING_SHARE * is_name)
         if is_name:
             self._add(SPELLING + word.folded.casefold(), SPELLING_SHARE)

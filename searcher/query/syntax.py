@@ -33,11 +33,11 @@ class Branch(NamedTuple):
 
 Node = Text | Filter | Branch
 
-_HAS_SYNTAX = re.compile(r'["“”＂「『(（]|(?:^|\s)[-－]|AND|OR|NOT|(?i:title|site|path|after|before)[:：]').search
+_HAS_SYNTAX = re.compile(r'["“”＂「『(（]|(?:^|\s)[-－]|AND|OR|NOT|(?i:title|site|path|lang|after|before)[:：]').search
 # `ls -l`, `--force` and `-1` exclude nothing, and the brackets of `operator()` or `f(x)` group nothing.
 _TOKEN = re.compile(
     r"""(?P<not>(?<![^\s(（])(?:[-－](?=["“＂「『(（]|[^\W\d]\w|[^\W\x00-\x7f])|NOT\s+(?=[^\s)）])))
-      | (?P<filter>(?i:site|path|after|before))[:：](?!:)(?:"(?P<spaced>[^"]+)"|(?P<value>[^\s)）]+))
+      | (?P<filter>(?i:site|path|lang|after|before))[:：](?!:)(?:"(?P<spaced>[^"]+)"|(?P<value>[^\s)）]+))
       | (?P<title>(?i:title)[:：](?=[^\s:)）]))
       | ["“”＂「『](?P<phrase>[^"“”＂」』]*)["“”＂」』]
       | (?P<open>[(（]) | (?P<close>[)）])

@@ -1,6 +1,7 @@
 """Folding duplicates into one hit.
 
-Pages with the same text are copies. Each shard ranks only the best of them, and shows the one of least depth.
+Pages with the same text are copies, and so are versions of one page. Each shard ranks only the best of them, and
+shows the current and original one, of least depth.
 Near duplicates are found by their fingerprints, among the top candidates of all shards together.
 """
 
@@ -62,22 +63,32 @@ def _picked(items: list[int], bits: int) -> list[int]:
 
 
 def pages_to_show(view: View, search: Search, text_hashes: list[int], copies: dict[int, list[Copy]]) -> Array:
-    """For each text, the matching page of least depth and then URL. Adds it and the others to `copies`."""
+    """For each text, the matching page that is best to show. Adds it and the others to `copies`."""
     snapshot = view.snapshot
     hashes = np.array(text_hashes, np.int64)
     starts = snapshot.sorted_hashes.searchsorted(hashes)
     pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
     match_impacts = impacts_of_match_terms(view, search, scorer_for(view, search.ranking))
     pages = pages[evaluate(view, search.plan, match_impacts, DocSubset(pages, is_ordered=False))[1]]
-    pages = pages[np.lexsort((view.url_order(pages), snapshot.depths[pages]))]
+    pages = pages[np.lexsort((view.url_order(pages), *_preference(view, search, pages)[::-1]))]
     groups: dict[int, list[int]] = {}
     for page, text_hash in zip(pages.tolist(), snapshot.hashes[pages].tolist(), strict=True):
         groups.setdefault(text_hash, []).append(page)
     listed = np.array([page for group in groups.values() for page in group[: MAX_LISTED_COPIES + 1]], np.intp)
-    columns = snapshot.hashes[listed].tolist(), snapshot.depths[listed].tolist(), view.urls(listed)
-    for text_hash, depth, url in zip(*columns, strict=True):
-        copies.setdefault(text_hash, []).append((depth, url))
+    columns = snapshot.hashes[listed].tolist(), _preference(view, search, listed).T.tolist(), view.urls(listed)
+    for text_hash, preference, url in zip(*columns, strict=True):
+        copies.setdefault(text_hash, []).append((tuple(preference), url))
     return np.array([group[0] for group in groups.values()], np.intp)
+
+
+def _preference(view: View, search: Search, pages: Array) -> Array:
+    """Rows to sort by. An old version is shown only where it has more of the query's words than the current one."""
+    snapshot, docs = view.snapshot, DocSubset(pages, is_ordered=False)
+    lacking = np.zeros(len(pages), np.int64)
+    for word in search.plan.words:
+        lacking += ~docs.mask_of(view.occurrences(word.term).in_text.pages)
+    is_foreign = bool(search.language) & (snapshot.languages[pages] != search.language)
+    return np.stack([lacking, is_foreign, snapshot.is_old[pages], -snapshot.standings[pages], snapshot.depths[pages]])
 
 
 def list_duplicates(described: Described, near: dict[int, list[int]]) -> None:

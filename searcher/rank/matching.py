@@ -34,6 +34,9 @@ class AllDocs:
     def numbers(self, slots: Array) -> Array:
         return slots
 
+    def slots_of(self, pages: Array) -> Array:
+        return pages
+
     def matching_copies(self, snapshot: Snapshot, mask: Array) -> Array:
         return snapshot.copies[mask[snapshot.copies]]
 
@@ -76,6 +79,10 @@ class DocSubset:
 
     def numbers(self, slots: Array) -> Array:
         return self.pages[slots]
+
+    def slots_of(self, pages: Array) -> Array:
+        """Of those that are in the set."""
+        return self.mask_of(pages).nonzero()[0]
 
     def matching_copies(self, snapshot: Snapshot, mask: Array) -> Array:
         return (mask & (snapshot.sole_numbers[self.pages] < 0)).nonzero()[0]
@@ -198,6 +205,9 @@ def _filter_mask(view: View, test: Filter) -> Array:
     if isinstance(test.value, int):
         is_later = snapshot.published >= test.value
         return is_later if test.name == "after" else ~is_later & (snapshot.published != UNDATED)
+    if test.name == "lang":
+        sql = "SELECT id FROM pages WHERE instr(lower(language) || '-', ?) = 1"
+        return AllDocs(snapshot.size).mask_of(view.select_pages(sql, test.value.lower().replace("_", "-") + "-"))
     if test.name == "path":
         return _path_mask(view, test.value, anywhere=not test.value.startswith("/"))
     host, slash, path = test.value.split("://")[-1].partition("/")

@@ -6,10 +6,12 @@ from collections import Counter
 
 import numpy as np
 
-from siteseek.indexer.arrays import Array
+from siteseek.indexer.arrays import Array, distinct
 from siteseek.searcher.index.reader import View
 from siteseek.searcher.protocol import RERANK_DEPTH, Candidates, Ranked, RankRequest, Search
+from siteseek.searcher.query.chinese_forms import TRADITIONAL
 from siteseek.searcher.query.nodes import describe_term
+from siteseek.searcher.rank.adjustments import Adjustment, adjust
 from siteseek.searcher.rank.duplicates import drop_copies
 from siteseek.searcher.rank.matching import (
     DocSet,
@@ -37,11 +39,14 @@ def rank(view: View, request: RankRequest) -> Ranked:
     scores, mask = evaluate(view, search.plan, match_impacts, docs)
     add_other_terms(view, search, scorer, docs, scores, mask)
     scorer.finish(scores, docs.pages)
+    adjustments = adjust(view, search, docs, scores, mask)
     keys = scores
     if request.by_date:
         keys = (snapshot.published[docs.pages].clip(_BEFORE_ALL_DATES) - _BEFORE_ALL_DATES).astype(np.float64)
     slots = _best(view, docs, keys, mask, request.limit)
     sole_numbers = snapshot.sole_numbers[docs.numbers(slots)].tolist()
+    # Before copies are dropped, since a page that is not translated yet has one in each language.
+    languages = _count_languages(view, docs.numbers(mask.nonzero()[0])) if request.with_sites else {}
     copies_matter = -1 in sole_numbers or request.with_hashes or request.with_sites
     if copies_matter and drop_copies(view, docs, keys, mask):
         slots = _best(view, docs, keys, mask, request.limit)
@@ -63,13 +68,14 @@ def rank(view: View, request: RankRequest) -> Ranked:
         snapshot.hashes[pages].tolist(),
         snapshot.fingerprints.take(pages, 0),
         sole_numbers,
-        list(_explain(view, search, scorer, pages)) if request.explain else [None] * count,
+        list(_explain(view, search, scorer, pages, slots, adjustments)) if request.explain else [None] * count,
     )
     return Ranked(
         total,
         candidates,
         snapshot.hashes[docs.pages][mask] if request.with_hashes and total <= MAX_SHARED_HASHES else None,
         _count_sites(view, docs.numbers(mask.nonzero()[0])) if request.with_sites else {},
+        languages,
     )
 
 
@@ -115,7 +121,15 @@ def _count_sites(view: View, pages: Array) -> dict[str, int]:
     return by_name
 
 
-def _explain(view: View, search: Search, scorer: Scorer, pages: Array) -> list[dict[str, float]]:
+def _count_languages(view: View, pages: Array) -> dict[str, int]:
+    languages, hashes = view.snapshot.languages[pages], view.snapshot.hashes[pages]
+    codes = view.snapshot.state.languages - {"", TRADITIONAL}
+    return {code: count for code in codes if (count := len(distinct(hashes[languages == code.encode()])))}
+
+
+def _explain(
+    view: View, search: Search, scorer: Scorer, pages: Array, slots: Array, adjustments: list[Adjustment]
+) -> list[dict[str, float]]:
     names = {word.term: word.text for word in search.plan.sequence}
     parts: dict[str, Array] = {}
     for term, weight in search.weights.items():
@@ -123,4 +137,7 @@ def _explain(view: View, search: Search, scorer: Scorer, pages: Array) -> list[d
         part = parts.setdefault(name, np.zeros(len(pages), np.float32))
         DocSubset(pages, is_ordered=False).add(part, impacts_of(view, term, weight, scorer))
     parts |= scorer.static_parts(sum(parts.values(), np.zeros(len(pages))), pages)
+    for name, adjusted, added in adjustments:
+        by_slot = dict(zip(adjusted.tolist(), added.tolist(), strict=True))
+        parts[name] = np.array([by_slot.get(slot, 0) for slot in slots.tolist()])
     return [{name: float(part[at]) for name, part in parts.items() if part[at]} for at in range(len(pages))]

@@ -14,8 +14,8 @@ from weakref import proxy
 import numpy as np
 
 from siteseek.indexer.arrays import Array, run_starts
-from siteseek.indexer.building import site_key
 from siteseek.indexer.segments import FIELDS
+from siteseek.indexer.siblings import key_of
 from siteseek.searcher.index.postings import Occurrences
 from siteseek.searcher.index.reader import ENTRY_BYTES, View
 from siteseek.searcher.index.snapshot import Snapshot
@@ -52,9 +52,8 @@ class Bm25f:
             relative = lengths.clip(1) / (total / filled if filled else 1)
             self._norms[field] = (weight / (1 - b + b * relative)).astype(np.float32)
         everything = slice(None)
-        self._factors = (
-            sum(self._static_boosts(everything).values(), 1) * _site_weights(snapshot, ranking, everything)
-        ).astype(np.float32)
+        factors = sum(self._static_boosts(everything).values(), 1) * _site_weights(snapshot, ranking, everything)
+        self._factors: Array = (factors * np.where(snapshot.is_old, weights.old_versions, 1)).astype(np.float32)
 
     def impacts(self, found: Occurrences, weight: float) -> Impacts:
         pages, counts = found.in_text.pages.astype(np.intp, copy=False), found.in_text.counts
@@ -96,9 +95,9 @@ class Bm25f:
     def static_parts(self, scores: Array, pages: Array) -> dict[str, Array]:
         """What `finish` adds to these scores, by cause."""
         parts = {name: scores * boost for name, boost in self._static_boosts(pages).items()}
-        return parts | {
-            "site": (scores + sum(parts.values())) * (_site_weights(self._snapshot, self.ranking, pages) - 1)
-        }
+        parts["site"] = (scores + sum(parts.values())) * (_site_weights(self._snapshot, self.ranking, pages) - 1)
+        loss = self._snapshot.is_old[pages] * (self.ranking.weights.old_versions - 1)
+        return parts | {"old version": (scores + sum(parts.values())) * loss}
 
     def _static_boosts(self, pages: Array | slice) -> dict[str, Array]:
         snapshot, weights = self._snapshot, self.ranking.weights
@@ -190,5 +189,5 @@ def _site_weights(snapshot: Snapshot, ranking: Ranking, pages: Array | slice) ->
     sites = snapshot.sites[pages]
     weights = np.ones(len(sites))
     for name, weight in ranking.site_weights.items():
-        weights[sites == site_key(name)] = weight
+        weights[sites == key_of(name)] = weight
     return weights

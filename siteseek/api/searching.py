@@ -44,16 +44,18 @@ class Index:
         explain: bool = False,
         count_sites: bool = False,
         log: bool = True,
+        prefer_language: str = "",
     ) -> Results:
         """Any text is a valid query. `all` keeps only pages with every word.
 
-        `cache` is the result cache, and `log` the query log.
+        `cache` is the result cache, and `log` the query log. Among translations, `prefer_language` comes first.
         """
         if limit < 0 or offset < 0:
             raise UsageError("limit and offset cannot be negative.")
         if sort not in ("relevance", "date"):
             raise UsageError(f'sort should be "relevance" or "date", not {sort!r}.')
-        return self._engine.search(query, Options(limit, offset, all, sort, snippets, explain, count_sites, log), cache)
+        options = Options(limit, offset, all, sort, snippets, explain, count_sites, log, prefer_language)
+        return self._engine.search(query, options, cache)
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
         """Queries that start with `text`, its last word finished as the pages spell it."""

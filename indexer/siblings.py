@@ -1,0 +1,95 @@
+"""Keys that a page shares with its other versions, its print and mobile copies, and its translations.
+
+Each key comes from the page alone, so indexing one page never changes another. The searcher compares them.
+"""
+
+from __future__ import annotations
+
+import re
+from hashlib import blake2b
+from typing import NamedTuple
+
+# `standing` orders the pages that fold into one hit. The version takes the bits between these two.
+IS_ORIGINAL = 1  # it is no print or mobile copy, and names no other URL as canonical
+IS_NOT_SUPERSEDED = 1 << 62  # its canonical URL is not in another version
+VERSION_MASK = IS_NOT_SUPERSEDED - 1 - IS_ORIGINAL
+
+_PART_BITS = 14
+_CURRENT = ("latest", "current", "stable", "")  # lowest first; no version folder at all is the usual current one
+_END = r"/(?:index\.\w+)?$"
+# A folder that surely is a version, and one that is only if a sure one stands beside it.
+_SURE = re.compile(
+    r"/(latest|current|stable|v\d{1,4}(?:\.\w{1,4}){0,2}|(?:version-)?\d{1,4}(?:\.(?:\d{1,3}|x)){1,2}|\d+_\d+_\d+)(?=/)"
+)
+_UNSURE = re.compile(r"/(\d\d?|dev|devel|next|master|main|nightly|beta)(?=/)")
+_COPY_MARK = re.compile(
+    r"""^(?:m|wap|mobile|amp)\.(?=\w+\.)|/(?:print|amp)(?=/?$)|(?<=\w)[._-](?:print|amp)(?=\.html?$)
+      | [?&](?:(?:view|mode|format|output|layout)=(?:print|mobile|amp)
+            |(?:print|printable|mobile|amp)(?:=(?:1|true|yes))?)$""",
+    re.X,
+)
+_COPY_WORDS = re.compile(r"\b(?:print\w*|friendly|version|view|mobile|amp)\b|打印[版页]?|手机版|[\W_]+")
+_LOCALE_NAMES = {"zh": "zh|cn|tw|hk|chs|cht", "ja": "ja|jp", "ko": "ko|kr"}
+
+
+class SiblingKeys(NamedTuple):
+    address: int  # the same in every version
+    canonical: int  # the same for copies
+    folder: int  # of the folder that holds the version folders; 0 unless this page is surely in one
+    standing: int
+    translation: int
+
+
+def key_of(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def sibling_keys(url: str, canonical: str, title: str, language: str) -> SiblingKeys:
+    own = _bare(url)
+    original = _COPY_MARK.sub("", own).removeprefix("www.").removesuffix("/")
+    named = _bare(canonical).removeprefix("www.").removesuffix("/") if canonical else original
+    if original.startswith(named + "/"):  # many a site names its home page on every page
+        named = original
+    address, folder, version = _version_in(original)
+    standing = version << 1 | IS_ORIGINAL * (named == own.removeprefix("www.").removesuffix("/"))
+    if named == original or _version_in(named)[2] == version:
+        standing |= IS_NOT_SUPERSEDED
+    # Release notes and the like stand in such folders too. So do the home pages of versions, but under one title.
+    is_top = bool(folder) and address == folder
+    return SiblingKeys(
+        key_of(f"{address} {title}" if is_top else address),
+        key_of(f"{named} {_COPY_WORDS.sub('', title.lower())}"),  # a wrong canonical joins no pages of two titles
+        key_of(folder) if folder else 0,
+        standing,
+        key_of(_without_locale(own, language)),
+    )
+
+
+def _bare(url: str) -> str:
+    return re.sub(_END, "/", url.partition("://")[2])
+
+
+def _version_in(address: str) -> tuple[str, str, int]:
+    """The address without its version; what stands before that, if it surely is one; and its rank."""
+    path = address + "/"
+    found = _SURE.search(path) or _UNSURE.search(path)
+    name = found[1] if found else ""
+    if name in _CURRENT:
+        rank = (1 << 3 * _PART_BITS) + _CURRENT.index(name)
+    else:
+        parts = [*map(int, re.findall(r"\d+", name)), 0, 0, 0][:3]
+        rank = sum([min(part, (1 << _PART_BITS) - 1) << _PART_BITS * (2 - at) for at, part in enumerate(parts)])
+    if not found:
+        return address, "", rank
+    before = path[: found.start()]
+    return (before + path[found.end() :])[:-1], before if found.re is _SURE else "", rank
+
+
+def _without_locale(address: str, language: str) -> str:
+    code = language.lower().partition("-")[0]
+    names = _LOCALE_NAMES.get(code, code)
+    if not code.isalpha() or not any(name in address for name in names.split("|")):
+        return address
+    locale = rf"(?:{names})(?:[-_][a-z]{{2,4}})?"
+    places = rf"^{locale}\.|/{locale}(?=/)|[._-]{locale}(?=\.html?$)|[?&](?:hl|lang|locale)={locale}$"
+    return re.sub(_END, "/", re.sub(places, "", address, count=1, flags=re.I))

@@ -1,0 +1,78 @@
+"""Terms that depend on more than the word: on its neighbours, or on its page's language.
+
+    e-mail           email, at the e
+    --force          --force
+    湖北大雪          !北大, since that word stands here only by chance
+    Häuser           ~de:haus, on a page in German
+
+They stand beside the usual terms, so an index that lacks them still answers every query.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from siteseek.indexer.arrays import Array, distinct, locate
+from siteseek.indexer.text.analysis import BY_CHANCE, Analyser, reveal, stems_in
+from siteseek.indexer.text.folding import CODE_BITS
+from siteseek.indexer.text.tokenizer import DASHES_BEFORE, HYPHEN_AFTER, ExtraTerms, Words
+
+CHANCE_FACTOR = 100  # how much likelier two words must be than the one that lies across them
+
+
+def joined_words(words: Words, analyser: Analyser) -> ExtraTerms:
+    at, count = (words.joints & HYPHEN_AFTER).nonzero()[0], len(words.spaced)
+
+    def term_of(pair: int) -> str | None:
+        joined = (words.spaced[pair // count] + words.spaced[pair % count]).decode()
+        return analyser.whole(joined) if joined.isalnum() and joined[0].isalpha() else None
+
+    return _extra(at, words.numbers[at] * count + words.numbers[at + 1], term_of)
+
+
+def options(words: Words) -> ExtraTerms:
+    at = (words.joints > HYPHEN_AFTER).nonzero()[0]
+
+    def term_of(key: int) -> str | None:
+        word, is_long = reveal(words.spaced[key // 2]).casefold()[:64], key % 2
+        return ("--" if is_long else "-") + word if word[0].isalpha() and (is_long or len(word) == 1) else None
+
+    return _extra(at, words.numbers[at] * 2 + (words.joints[at] >= DASHES_BEFORE), term_of)
+
+
+def stems(words: Words, languages: Sequence[str], analyser: Analyser) -> list[ExtraTerms]:
+    """`languages` has each page's."""
+
+    def in_language(language: str, stem: Callable[[str], str | None]) -> ExtraTerms:
+        on_pages = np.array([one == language for one in languages]).repeat(words.lengths.sum(axis=1))
+        at = (on_pages & (words.numbers < len(words.spaced))).nonzero()[0]
+        return _extra(at, words.numbers[at], lambda number: stem(reveal(words.spaced[number])))
+
+    return [in_language(language, stem) for language, stem in stems_in(languages, analyser).items()]
+
+
+def words_by_chance(words: Words) -> ExtraTerms:
+    """Words of two characters, of which each belongs to a likelier word."""
+    if not len(words.pairs):
+        return _extra(words.numbers[:0], words.numbers[:0], str)
+    from siteseek.indexer.text.chinese import pair_frequencies
+
+    pairs, frequencies = pair_frequencies()
+    index, is_word = locate(pairs, words.pairs)
+    by_word = np.concatenate([np.zeros(len(words.spaced), np.float32), frequencies[index] * is_word])
+    here = by_word[words.numbers]
+    at = ((here[1:-1] > 0) & (here[:-2] * here[2:] > CHANCE_FACTOR * here[1:-1])).nonzero()[0] + 1
+    pairs_there = words.pairs[words.numbers[at] - len(words.spaced)]
+    return _extra(at, pairs_there, lambda pair: BY_CHANCE + chr(pair >> CODE_BITS) + chr(pair & (1 << CODE_BITS) - 1))
+
+
+def _extra(occurrences: Array, keys: Array, term_of: Callable[[int], str | None]) -> ExtraTerms:
+    """Python is asked once for each distinct key."""
+    known = distinct(keys)
+    terms = list(map(term_of, known.tolist()))
+    has_term = np.array([term is not None for term in terms], bool)
+    places = known.searchsorted(keys)
+    kept = has_term[places]
+    return ExtraTerms(list(filter(None, terms)), (has_term.cumsum() - 1)[places[kept]], occurrences[kept])

@@ -1,0 +1,89 @@
+"""What was meant by a word that no page has. A sure correction is searched, and any other is only suggested."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from siteseek.indexer.text.analysis import MAX_WORD_CHARACTERS, SPELLING, is_unspaced
+from siteseek.searcher.counting import count_pages, count_phrases
+from siteseek.searcher.query.chinese_forms import ACROSS_THE_STRAIT, converted
+from siteseek.searcher.query.language import Language
+from siteseek.searcher.query.nodes import Synonyms, Word
+from siteseek.searcher.shard import Session, Shard
+from siteseek.searcher.sounds import read_homophone, read_pinyin
+
+MIN_SUGGESTED_LETTERS = 4  # a shorter word is one typo away from too many others
+MIN_CORRECTED_LETTERS = 6  # and one below this is as likely to be a name that the site lacks, such as saml
+MAX_CORRECTIONS = 4
+
+_ALONE = r"(?<![A-Za-z0-9_]){}(?![A-Za-z0-9_])"
+
+
+class Correction(NamedTuple):
+    meant: str
+    is_sure: bool
+
+
+def correct(session: Session, language: Language, query: str, unmatched: list[Word]) -> tuple[str | None, str | None]:
+    """The query with its sure corrections, and with the others too. Each is None if it would add nothing."""
+    corrected = suggested = _with_pinyin_read(session, language, query, unmatched) if language.may_be_chinese else query
+    for word in [word for word in unmatched if word.text in corrected and _may_be_mistyped(word)][:MAX_CORRECTIONS]:
+        is_chinese = is_unspaced(word.folded)
+        found = _chinese(session, language, word) if is_chinese else _nearest(session, word.folded.casefold())
+        if found:
+            typed = re.compile(re.escape(word.text) if is_chinese else _ALONE.format(re.escape(word.text)), re.I)
+            suggested = typed.sub(found.meant, suggested)
+            corrected = typed.sub(found.meant, corrected) if found.is_sure else corrected
+    return corrected if corrected != query else None, suggested if suggested != corrected else None
+
+
+def _with_pinyin_read(session: Session, language: Language, query: str, unmatched: list[Word]) -> str:
+    """Unmatched words side by side are read together, since some people part syllables with spaces."""
+    typed = [word.text for word in unmatched if word.text.isascii() and word.text.isalpha()][: 4 * MAX_CORRECTIONS]
+    if not typed:
+        return query
+
+    def read(stretch: re.Match[str]) -> str:
+        words = stretch[0].split()
+        if len(words) > 1 and (whole := read_pinyin(session, language, re.sub(r"\W", "", stretch[0].lower()))):
+            return whole
+        return " ".join([read_pinyin(session, language, word.lower().replace("'", "")) or word for word in words])
+
+    word = f"(?:{'|'.join(typed)})"
+    return re.sub(_ALONE.format(f"{word}(?:[ ']{word})*") + "(?!:)", read, query, count=MAX_CORRECTIONS)
+
+
+def _may_be_mistyped(word: Word) -> bool:
+    """A number or a model's code that is one character off names something else, and is not a typo."""
+    if not word.folded.replace("_", "").isalpha() or len(word.folded) > MAX_WORD_CHARACTERS:
+        return False
+    if is_unspaced(word.folded):
+        return len(word.folded) > 1
+    return isinstance(word.term, str | Synonyms) and len(word.folded) >= MIN_SUGGESTED_LETTERS
+
+
+def _nearest(session: Session, word: str) -> Correction | None:
+    from rapidfuzz.distance import OSA
+
+    similar = sorted(set().union(*session.ask(Shard.similar, word)))
+    pages_with = count_pages(session, [SPELLING + one for one in similar]).in_text
+
+    def keeps_start(one: str) -> bool:
+        return one[0] == word[0] or one[:2] == word[1::-1]
+
+    used = [one for one in similar if pages_with[SPELLING + one]]
+    if not used:
+        return None
+    meant = min(used, key=lambda one: (OSA.distance(word, one), not keeps_start(one), -pages_with[SPELLING + one]))
+    return Correction(meant, len(word) >= MIN_CORRECTED_LETTERS and keeps_start(meant))
+
+
+def _chinese(session: Session, language: Language, word: Word) -> Correction | None:
+    if not language.may_be_chinese:
+        return None
+    if found := +count_phrases(session, language, converted(word.text, ACROSS_THE_STRAIT)):
+        return Correction(next(iter(found)), True)
+    meant = read_homophone(session, language, word.folded)
+    # A word of the dictionary was most likely meant, and lone characters may be words of their own.
+    return Correction(meant, word.is_unknown and language.cutter.is_word(meant)) if meant else None

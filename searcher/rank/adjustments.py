@@ -1,0 +1,66 @@
+"""Changes to a page's score that depend on the query as a whole. Each gives a factor for some slots."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from siteseek.indexer.arrays import Array, locate
+from siteseek.indexer.text.analysis import BY_CHANCE
+from siteseek.searcher.index.reader import View
+from siteseek.searcher.protocol import Search
+from siteseek.searcher.query.nodes import Term
+from siteseek.searcher.rank.matching import DocSet
+
+CHANCE_LOSS = 0.7  # of a word's share of the score, on a page that has it only across other words
+TRANSLATION_SHARE = 0.5  # of its score, for a page that also matches in the reader's language
+
+Adjustment = tuple[str, Array, Array]  # its name, slots and factors
+
+
+def adjust(view: View, search: Search, docs: DocSet, scores: Array, mask: Array) -> list[Adjustment]:
+    """Changes `scores`, and returns what was added to them, for an explanation."""
+    made = []
+    for name, slots, factors in _adjustments(view, search, docs, scores, mask):
+        before = scores[slots]
+        scores[slots] = before * factors
+        made.append((name, slots, scores[slots] - before))
+    return made
+
+
+def _adjustments(view: View, search: Search, docs: DocSet, scores: Array, mask: Array) -> Iterator[Adjustment]:
+    if search.ranking.formula == "classic":
+        return
+    for word in search.plan.words:
+        if word.width == len(word.folded) == 2 and not word.is_unknown and word.term in search.weights:
+            pages = view.remember((BY_CHANCE, word.term), partial(_only_by_chance, view, word.term, word.folded))
+            if len(pages):
+                share = search.weights[word.term] / sum([search.weights.get(w.term, 0) for w in search.plan.words])
+                yield f"{word.text} by chance", docs.slots_of(pages), np.array(1 - CHANCE_LOSS * share, np.float32)
+    if search.language and len(view.snapshot.state.languages) > 1:
+        yield "language", *_prefer_translations(view, search.language, docs, scores, mask)
+
+
+def _only_by_chance(view: View, term: Term, pair: str) -> Array:
+    pages, by_chance = view.occurrences(BY_CHANCE + pair).in_text
+    if not len(pages):
+        return pages
+    found = view.occurrences(term).in_text
+    return np.asarray(pages[found.counts[:, found.pages.searchsorted(pages)].sum(axis=0) == by_chance.sum(axis=0)])
+
+
+def _prefer_translations(view: View, language: bytes, docs: DocSet, scores: Array, mask: Array) -> tuple[Array, Array]:
+    """The reader's page takes the place of the best of its translations, and they move down."""
+    slots = (mask & (scores > 0)).nonzero()[0]
+    pages = docs.numbers(slots)
+    keys, is_readers = view.snapshot.translations[pages], view.snapshot.languages[pages] == language
+    wanted = np.sort(keys[is_readers])
+    if not len(wanted):
+        return slots[:0], scores[:0]
+    groups, is_translated = locate(wanted, keys)
+    slots, groups, is_readers = slots[is_translated], groups[is_translated], is_readers[is_translated]
+    best = np.zeros(len(wanted), np.float32)
+    np.maximum.at(best, groups, scores[slots])
+    return slots, np.where(is_readers, best[groups] / scores[slots], np.float32(TRANSLATION_SHARE))
