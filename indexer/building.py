@@ -7,23 +7,25 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 
 from siteseek.crawldb.connections import reading
-from siteseek.indexer.arrays import Array
+from siteseek.indexer.arrays import Array, starts_of
 from siteseek.indexer.codec import Row, encode
 from siteseek.indexer.fingerprints import fingerprints
 from siteseek.indexer.inversion import invert
 from siteseek.indexer.segments import FACTS, LINK_FIELDS, TEXT_FIELDS, UNDATED, Kind
 from siteseek.indexer.siblings import SiblingKeys, key_of, sibling_keys
+from siteseek.indexer.text import extra_terms
 from siteseek.indexer.text.analysis import Analyser, analyser
-from siteseek.indexer.text.extra_terms import joined_words, options, stems, words_by_chance
 from siteseek.indexer.text.folding import is_traditional
-from siteseek.indexer.text.tokenizer import Words, read_words
+from siteseek.indexer.text.names import names_in
+from siteseek.indexer.text.tokenizer import MAX_FIELD_CHARACTERS, Words, read_words
 
 # Past this many links a page is furniture, such as the home page. Reading them all whenever one changed would
 # make a small recrawl cost as much as the site is large, so they are taken to call the page by its title.
@@ -83,12 +85,21 @@ def _read_texts(connection: sqlite3.Connection, url_ids: str, analyser: Analyser
     )
     pages = list(map(_Page._make, rows))
     sections = [json.loads(page.sections) for page in pages]
-    texts = (
-        (page.title, "\n".join([one[2] for one in its]), page.text) for page, its in zip(pages, sections, strict=True)
-    )
-    words = read_words(texts, len(TEXT_FIELDS))
+    words, starts = _words_by_section(pages, sections)
     languages = [page.language.lower().partition("-")[0] for page in pages]
-    extra = (joined_words(words, analyser), options(words), words_by_chance(words), *stems(words, languages, analyser))
+    heading_names = (
+        [name for _, level, text, anchor in its for name in names_in(text, level, anchor)] for its in sections
+    )
+    extra = (
+        extra_terms.joined_words(words, analyser),
+        extra_terms.options(words),
+        extra_terms.words_by_chance(words),
+        *extra_terms.stems(words, languages, analyser),
+        extra_terms.names(words, 0, (names_in(page.title) for page in pages), analyser),
+        extra_terms.names(words, 1, heading_names, analyser),
+        extra_terms.row_names(words, analyser),
+        extra_terms.section_starts(starts),
+    )
 
     facts = np.zeros(len(pages), FACTS["text"])
     page_ids, facts["text_hash"], facts["published"], facts["stated"] = _columns([page[:4] for page in pages], 4)
@@ -102,6 +113,21 @@ def _read_texts(connection: sqlite3.Connection, url_ids: str, analyser: Analyser
     for name, column in zip(SiblingKeys._fields, _columns(keys, len(SiblingKeys._fields)), strict=True):
         facts[name] = column
     return page_ids, facts, words._replace(extra=extra)
+
+
+def _words_by_section(pages: list[_Page], sections: list[list[Any]]) -> tuple[Words, Array]:
+    """The pages' words, and the occurrences at which a section starts. A body is read in pieces, to learn those."""
+    texts: list[str] = []
+    fields: list[int] = []  # the first piece of each
+    for page, its in zip(pages, sections, strict=True):
+        fields += range(len(texts), len(texts) + len(TEXT_FIELDS))
+        cuts = [0, *(start for start, *_ in its if 0 < start < MAX_FIELD_CHARACTERS), MAX_FIELD_CHARACTERS]
+        texts += [page.title, "\n".join([one[2] for one in its]), *(page.text[a:b] for a, b in pairwise(cuts))]
+    words = read_words([texts], 1)
+    starts, is_section = starts_of(words.lengths.ravel()), words.lengths.ravel() > 0
+    is_section[fields] = False
+    lengths = np.diff(starts[[*fields, len(texts)]]).reshape(-1, len(TEXT_FIELDS))
+    return words._replace(lengths=lengths), starts[:-1][is_section]
 
 
 def _particulars(kind: str, title: str, text: str) -> int:

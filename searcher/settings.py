@@ -27,6 +27,8 @@ class Weights:
     depth: float = 0.1
     recency: float = 0.1
     clicks: float = 0.5
+    definitions: float = 0.6
+    sections: float = 0.5
     old_versions: float = 0.5
 
     def __post_init__(self) -> None:

@@ -25,6 +25,8 @@ from siteseek.indexer.text.folding import UNSPACED, fold
 ANALYSIS_VERSION = 2  # raise it when any text would give other terms; indexes then rebuild themselves
 SPELLING = "="
 BY_CHANCE = "!"
+NAME = "#"
+SECTION = "§"  # stands at the first word of each section
 STEM = "~"  # as in ~de:haus
 MAX_WORD_CHARACTERS = 64
 MAX_PARTS = 10  # a word with more is a hash or base64

@@ -10,14 +10,15 @@ They stand beside the usual terms, so an index that lacks them still answers eve
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from siteseek.indexer.arrays import Array, distinct, locate
-from siteseek.indexer.text.analysis import BY_CHANCE, Analyser, reveal, stems_in
+from siteseek.indexer.arrays import Array, distinct, locate, starts_of
+from siteseek.indexer.text.analysis import BY_CHANCE, NAME, SECTION, Analyser, reveal, stems_in
 from siteseek.indexer.text.folding import CODE_BITS
-from siteseek.indexer.text.tokenizer import DASHES_BEFORE, HYPHEN_AFTER, ExtraTerms, Words
+from siteseek.indexer.text.names import name_term
+from siteseek.indexer.text.tokenizer import DASH_BEFORE, DASHES_BEFORE, FIRST_CELL, HYPHEN_AFTER, ExtraTerms, Words
 
 CHANCE_FACTOR = 100  # how much likelier two words must be than the one that lies across them
 
@@ -33,13 +34,40 @@ def joined_words(words: Words, analyser: Analyser) -> ExtraTerms:
 
 
 def options(words: Words) -> ExtraTerms:
-    at = (words.joints > HYPHEN_AFTER).nonzero()[0]
+    at = (words.joints & (DASH_BEFORE | DASHES_BEFORE)).nonzero()[0]
 
     def term_of(key: int) -> str | None:
         word, is_long = reveal(words.spaced[key // 2]).casefold()[:64], key % 2
         return ("--" if is_long else "-") + word if word[0].isalpha() and (is_long or len(word) == 1) else None
 
-    return _extra(at, words.numbers[at] * 2 + (words.joints[at] >= DASHES_BEFORE), term_of)
+    return _extra(at, words.numbers[at] * 2 + (words.joints[at] & DASHES_BEFORE > 0), term_of)
+
+
+def row_names(words: Words, analyser: Analyser) -> ExtraTerms:
+    """A table of options or types defines what stands in its first column."""
+    at = (words.joints & FIRST_CELL).nonzero()[0]
+
+    def term_of(number: int) -> str | None:
+        word = reveal(words.spaced[number])
+        return None if word[0].isdigit() else NAME + analyser.whole(word)
+
+    return _extra(at, words.numbers[at], term_of)
+
+
+def names(words: Words, field: int, by_page: Iterable[Iterable[str]], analyser: Analyser) -> ExtraTerms:
+    """They stand at the field's first word, since only the field matters."""
+    firsts = starts_of(words.lengths.ravel())[field : -1 : words.lengths.shape[1]]
+    terms: list[str] = []
+    pages: list[int] = []
+    for page, (its_names, length) in enumerate(zip(by_page, words.lengths[:, field].tolist(), strict=True)):
+        its_terms = set(filter(None, [name_term(name, analyser) for name in its_names])) if length else ()
+        terms += its_terms
+        pages += [page] * len(its_terms)
+    return ExtraTerms(terms, np.arange(len(terms)), firsts[np.array(pages, np.intp)])
+
+
+def section_starts(occurrences: Array) -> ExtraTerms:
+    return ExtraTerms([SECTION] * bool(len(occurrences)), np.zeros(len(occurrences), np.intp), occurrences)
 
 
 def stems(words: Words, languages: Sequence[str], analyser: Analyser) -> list[ExtraTerms]:

@@ -21,6 +21,7 @@ MAX_FIELD_CHARACTERS = 4_000_000  # the rest of a longer text is not indexed
 CHUNK_CHARACTERS = 100_000
 MIX = np.uint64(0x9E3779B97F4A7C15)
 HYPHEN_AFTER, DASH_BEFORE, DASHES_BEFORE = 1, 2, 4  # as in e-mail, -l and --force
+FIRST_CELL = 8  # the word is all of a table row's first cell
 
 # Two control characters stand in the bytes as marks: for the end of a text, and for an unspaced character.
 _END, _UNSPACED = 0, 1
@@ -52,7 +53,7 @@ class Words(NamedTuple):
     hashes: Array  # uint64, for each distinct word
     numbers: Array  # for each occurrence in reading order, which distinct word it is
     lengths: Array  # [page, field]
-    joints: Array  # for each occurrence: HYPHEN_AFTER, DASH_BEFORE and DASHES_BEFORE
+    joints: Array  # for each occurrence: flags such as HYPHEN_AFTER
     extra: tuple[ExtraTerms, ...] = ()
 
 
@@ -112,18 +113,23 @@ def _read_chunk(text: str) -> _Chunk:
     starts = is_start.nonzero()[0]
     kinds = codes[starts]
     starts, ends = starts[kinds > _UNSPACED], (in_word[:-1] > in_word[1:]).nonzero()[0] + 1
-    return _Chunk(data, kinds, starts, _hash(data, starts, ends - starts), _joints(original, in_word, starts), pairs)
+    return _Chunk(
+        data, kinds, starts, _hash(data, starts, ends - starts), _joints(original, in_word, starts, ends), pairs
+    )
 
 
-def _joints(original: bytes, in_word: Array, starts: Array) -> Array:
+def _joints(original: bytes, in_word: Array, starts: Array, ends: Array) -> Array:
     joints = np.zeros(len(starts), np.uint8)
-    is_dash = np.frombuffer(original + b"   ", np.uint8) == ord("-")
+    codes = np.frombuffer(original + b"   ", np.uint8)
+    is_dash = codes == ord("-")
     dashes = is_dash.nonzero()[0]
     dashes = dashes[in_word[dashes + 1]]
     words, is_hyphen, is_double = starts.searchsorted(dashes), in_word[dashes - 1], is_dash[dashes - 1]
     joints[words[~is_hyphen & ~is_double]] = DASH_BEFORE
     joints[words[is_double & ~in_word[dashes - 2]]] = DASHES_BEFORE
     joints[words[is_hyphen] - 1] |= HYPHEN_AFTER
+    leading = (codes[starts - 1] == ord("\n")).nonzero()[0]
+    joints[leading[codes[ends[leading] + 1] == ord("|")]] |= FIRST_CELL
     return joints
 
 

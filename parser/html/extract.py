@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from siteseek.crawldb.markup import parse_tree
 from siteseek.parser.html import lists
 from siteseek.parser.html.dates import find_published, guess_published
-from siteseek.parser.html.layout import Line, lay_out
+from siteseek.parser.html.layout import Line, lay_out, mark_terms
 from siteseek.parser.html.main_text import is_manual, main_lines, without_chrome
 from siteseek.parser.html.metadata import absolute_url, bylines_near, find_author, find_source, read_metadata
 from siteseek.parser.html.titles import find_breadcrumb, find_headline, find_title
@@ -59,6 +59,8 @@ def read_page(tree: LexborHTMLParser, url: str, known: Known) -> Page:
         if not manual:
             published = published or guess_published(metadata, lines)
             kind = "article" if published else "page"
+    if kind == "page":
+        mark_terms(lines or [])
     return Page(
         title=title,
         kind=kind,

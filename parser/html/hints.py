@@ -16,6 +16,8 @@ TRAIL = 64  # a breadcrumb
 BESIDE = 128  # chrome beside the text, but a manual's note or "see also" within it
 DRAWN = 256  # not read as text: an icon font's ligature, or a second copy of a formula
 NUMBERING = 512  # the line numbers of a listing, if it holds only digits
+SIGNATURE = 1024  # of a function or the like
+PICTURE = 2048  # alt text
 MAIN = CONTENT | LANDMARK
 NOISE = CHROME | BESIDE | COMMENTS | ASIDE | HIDDEN
 
@@ -58,6 +60,7 @@ _CONTENT_NAME = re.compile(r"(?:article|entry|post|story|main|news)[-_]*(?:body|
 _HIDDEN_NAME = re.compile(r"sr-only|visually-?hidden|screen-reader-text|hidden|hide|(?:mw-)?editsection")
 _DRAWN_NAME = re.compile(r"(?:material|google)-(?:icons?|symbols)(?:-\w+)*|mat-icon|katex-html|MathJax_Preview")
 _NUMBERING_NAME = re.compile(r"(?i).*(?:line[-_]?n(?:o|um|umber)s?|gutter|ln-numbers|blob-num).*|lnt?")
+_SIGNATURE_NAME = re.compile(r"(?i)(?:func|function|method|member|api|tsd)[-_]?(?:signature|synopsis)|memproto|sig")
 _FOLDED_NAME = re.compile(r"(?i)accordion|collaps|faq|answer|panel|tab-?(?:pane|content)|spoiler|disclosure|region")
 # These tell the page's state or subject, not the element's part: "has-sidebar", "tag-social-media".
 _STATES = {"with", "has", "no", "and", "disable", "elementor"}
@@ -84,6 +87,8 @@ def _hints_of_name(name: str) -> int:
         return DRAWN
     if _NUMBERING_NAME.fullmatch(name):
         return NUMBERING
+    if _SIGNATURE_NAME.fullmatch(name):
+        return SIGNATURE
     words = _WORD.findall(name)
     if "." in name or name.startswith(_SUBJECTS) or not _STATES.isdisjoint(words):
         return 0

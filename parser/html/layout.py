@@ -7,14 +7,27 @@ works on the few lines and boxes. It keeps its own stack, since pages nest deepe
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from siteseek.parser.html.hints import ASIDE, CHROME, DRAWN, HIDDEN, NUMBERING, TAG_HINTS, TRAIL, attribute_hints
+from siteseek.parser.html.hints import (
+    ASIDE,
+    CHROME,
+    DRAWN,
+    HIDDEN,
+    NUMBERING,
+    PICTURE,
+    SIGNATURE,
+    TAG_HINTS,
+    TRAIL,
+    attribute_hints,
+)
 
 HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 TERM_LEVEL = 6
+TERM_CHARACTERS = 120
 MENU_DEPTH = 40  # each test for a menu reads all that it holds, so deep nests are not tested
 CELL_SEPARATOR = " | "
 PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "\uf0c1", "\u200b", ""}
@@ -124,7 +137,11 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                 if parts:
                     end_line()
                 if len(lines) > box.start:
-                    if box.tag in HEADING_LEVELS or (box.tag == "dt" and lines[box.start].anchor):
+                    if (
+                        box.tag in HEADING_LEVELS
+                        or (box.tag == "dt" and lines[box.start].anchor)
+                        or (box.hints & SIGNATURE and len(lines) == box.start + 1)
+                    ):
                         _mark_heading(box, lines, own_id)
                     elif box.tag == "tr":
                         _join_cells(box, lines, boxes)
@@ -156,7 +173,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                     lines.append(Line(text, tag))
                     anchor = ""
             else:
-                if tag == "dt":  # a term is a heading only by an anchor of its own
+                if tag == "dt" or hints & SIGNATURE:  # a definition must not borrow an earlier anchor
                     anchor = own_id
                 stack.append((node, in_link, in_hints, box, own_id))
                 box = Box(node, tag, hints, len(lines), 0, [])
@@ -191,7 +208,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
         elif tag == "img" and not in_link and box.tag not in HEADING_LEVELS and (text := _description(node)):
             parts.append(f" {text} ")
             marked += len(text)
-            marks |= ASIDE  # like a caption
+            marks |= ASIDE | PICTURE  # like a caption
         elif parts and tag in OBJECT_TAGS:
             parts.append(" ")
         if not stack:
@@ -267,3 +284,17 @@ def _joined(lines: list[Line], separator: str, tag: str) -> Line:
     linked = sum([line.linked * len(line.text) for line in lines]) / sum([len(line.text) for line in lines])
     href = max(lines, key=lambda line: line.linked * len(line.text)).href if linked else ""
     return Line(separator.join([line.text for line in lines]), tag, linked, href=href)
+
+
+def mark_terms(lines: list[Line]) -> None:
+    """An option or a glossary's term is a heading even with no anchor. A label such as "Returns" is not."""
+    terms = [line for line in lines if line.tag == "dt" and not line.level]
+    repeats = Counter([line.text for line in terms])
+    for line in terms:
+        if (
+            line.linked < 0.5
+            and len(line.text) < TERM_CHARACTERS
+            and repeats[line.text] == 1
+            and line.text[-1] not in ":："
+        ):
+            line.level = TERM_LEVEL

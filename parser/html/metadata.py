@@ -12,6 +12,7 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser
 
+from siteseek.parser.html.hints import PICTURE
 from siteseek.parser.html.layout import Line, tidy
 
 TITLE_LENGTH = 500  # a <title> that is never closed holds the whole page
@@ -90,7 +91,9 @@ def bylines_near(headline: int | None, lines: list[Line]) -> list[str]:
     near = lines[at + (headline is not None) : at + LINES_AFTER] + lines[max(0, at - LINES_BEFORE) : at][::-1]
     # The date beside a linked headline is another article's.
     own = (line for line in near if not (line.tag in ("li", "tr") and line.linked > 0.4 and len(line.text) > 24))
-    return [line.text for line in own if len(line.text) <= BYLINE_LENGTH and line.tag != "pre"]
+    return [
+        line.text for line in own if len(line.text) <= BYLINE_LENGTH and line.tag != "pre" and not line.hints & PICTURE
+    ]
 
 
 def find_author(metadata: Metadata, bylines: list[str]) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siteseek.indexer import segments
-from siteseek.indexer.arrays import Array, locate, ranges, run_starts
+from siteseek.indexer.arrays import Array, distinct, locate, ranges, run_starts
 from siteseek.indexer.codec import decode_term, read_positions
 from siteseek.indexer.inversion import FIELD_GAP, POSITION_BITS
 from siteseek.indexer.segments import AFTER_ALL_TERMS, LINK_FIELDS, TEXT_FIELDS, Kind

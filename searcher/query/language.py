@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from siteseek.indexer.text.analysis import analyser, is_unspaced, pairs_of, split_runs, stems_in
 from siteseek.indexer.text.folding import fold, is_traditional
 from siteseek.indexer.text.lexicon import Lexicon
+from siteseek.indexer.text.names import name_term
 from siteseek.searcher.query.chinese_forms import (
     FROM_TRADITIONAL,
     TO_TRADITIONAL,
@@ -115,6 +116,9 @@ class Language:
             for is_lone, words in groupby(self.cutter.cut(run), self._is_lone_character):
                 stretch = list(words)
                 yield from ["".join(stretch)] if is_lone else stretch
+
+    def name(self, text: str) -> str | None:
+        return name_term(text, self.analyser)
 
     def is_stop_word(self, folded: str) -> bool:
         return folded in self._stop_words

@@ -81,6 +81,14 @@ class Compound(NamedTuple):
     words: tuple[Term, ...]
 
 
+class Name(NamedTuple):
+    """The query, or one of its parts, as what a heading may name."""
+
+    term: str
+    words: tuple[Term, ...]
+    is_plain: bool = False  # an ordinary word among others, which is less likely to be the thing looked up
+
+
 class Plan(NamedTuple):
     """A page matches if it meets `condition` and, when there are any, has one of `any_of` in its text, URL or links."""
 
@@ -90,6 +98,7 @@ class Plan(NamedTuple):
     boosts: dict[Term, float]  # every term that scores
     sequence: list[Word]  # for proximity: stop words too
     compounds: Sequence[Compound] = ()
+    names: Sequence[Name] = ()
 
 
 def describe_term(term: Term) -> str:

@@ -9,8 +9,9 @@ from math import ceil
 from typing import Literal
 
 from siteseek.indexer.text.analysis import SPELLING, is_unspaced
+from siteseek.indexer.text.names import MAX_NAME_WORDS
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.query.nodes import Compound, Condition, Filter, Group, InTitle, Plan, Synonyms, Term, Word
+from siteseek.searcher.query.nodes import Compound, Condition, Filter, Group, InTitle, Name, Plan, Synonyms, Term, Word
 from siteseek.searcher.query.syntax import Branch, Node, Text, parse
 from siteseek.searcher.settings import Weights
 
@@ -38,7 +39,21 @@ def plan_query(query: str, language: Language, weights: Weights, every_word: boo
     words = _significant(planner.sequence)
     for word in words:
         planner.add_word(word)
-    return Plan(words, [word.term for word in optional], condition, planner.boosts, planner.sequence, planner.compounds)
+    names = _names([node.text for node in nodes if isinstance(node, Text)], language, words)
+    return Plan(
+        words, [word.term for word in optional], condition, planner.boosts, planner.sequence, planner.compounds, names
+    )
+
+
+def _names(texts: list[str], language: Language, words: list[Word]) -> list[Name]:
+    if not words or len(texts) > MAX_NAME_WORDS:
+        return []
+    names = [Name(term, tuple([word.term for word in words]))] if (term := language.name(" ".join(texts))) else []
+    for text in texts if len(texts) > 1 else ():
+        terms = tuple([word.term for word in language.words(text) if not word.is_stop])
+        if terms and (term := language.name(text)):
+            names.append(Name(term, terms, text.isalpha() and text.islower()))
+    return names
 
 
 def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:

@@ -15,6 +15,8 @@ from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.rank.matching import DocSet
 
 CHANCE_LOSS = 0.7  # of a word's share of the score, on a page that has it only across other words
+NAME_STRENGTHS = np.array([[0.8], [1], [0.5]], np.float32)  # of a name in a title, a heading and a table's first column
+PLAIN_SHARE = 0.5
 TRANSLATION_SHARE = 0.5  # of its score, for a page that also matches in the reader's language
 
 Adjustment = tuple[str, Array, Array]  # its name, slots and factors
@@ -33,11 +35,20 @@ def adjust(view: View, search: Search, docs: DocSet, scores: Array, mask: Array)
 def _adjustments(view: View, search: Search, docs: DocSet, scores: Array, mask: Array) -> Iterator[Adjustment]:
     if search.ranking.formula == "classic":
         return
+    total = sum([search.weights.get(word.term, 0) for word in search.plan.words])
+    for name in search.plan.names if total else ():
+        pages, counts = view.occurrences(name.term).in_text
+        if len(pages):
+            share = sum([search.weights.get(term, 0) for term in name.words]) / total
+            gain = search.ranking.weights.definitions * share * (PLAIN_SHARE if name.is_plain else 1)
+            slots = docs.slots_of(pages)
+            strengths = ((counts[:, pages.searchsorted(docs.numbers(slots))] > 0) * NAME_STRENGTHS).max(axis=0)
+            yield "definition", slots, 1 + np.float32(gain) * strengths
     for word in search.plan.words:
         if word.width == len(word.folded) == 2 and not word.is_unknown and word.term in search.weights:
             pages = view.remember((BY_CHANCE, word.term), partial(_only_by_chance, view, word.term, word.folded))
             if len(pages):
-                share = search.weights[word.term] / sum([search.weights.get(w.term, 0) for w in search.plan.words])
+                share = search.weights[word.term] / total
                 yield f"{word.text} by chance", docs.slots_of(pages), np.array(1 - CHANCE_LOSS * share, np.float32)
     if search.language and len(view.snapshot.state.languages) > 1:
         yield "language", *_prefer_translations(view, search.language, docs, scores, mask)

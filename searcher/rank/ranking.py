@@ -23,6 +23,7 @@ from siteseek.searcher.rank.matching import (
 )
 from siteseek.searcher.rank.proximity import proximity_bonuses
 from siteseek.searcher.rank.scoring import Scorer, impacts_of, scorer_for
+from siteseek.searcher.rank.sections import section_bonuses
 
 MAX_SHARED_HASHES = 200_000
 STRIPES = 32
@@ -56,9 +57,11 @@ def rank(view: View, request: RankRequest) -> Ranked:
     pages = docs.numbers(slots)
     count = len(pages)
     bonuses = [0.0] * count
-    if search.neighbours and count and not request.by_date:
+    if count and not request.by_date:
         window = pages[:RERANK_DEPTH]
-        bonuses[:RERANK_DEPTH] = scorer.scale(proximity_bonuses(view, search.neighbours, window), window).tolist()
+        earned = proximity_bonuses(view, search.neighbours, window) if search.neighbours else np.zeros(len(window))
+        earned = earned + section_bonuses(view, search, window)
+        bonuses[:RERANK_DEPTH] = scorer.scale(earned, window).tolist()
     best_scores = scores[slots].tolist()
     candidates = Candidates(
         keys[slots].tolist() if request.by_date else best_scores,
@@ -139,5 +142,5 @@ def _explain(
     parts |= scorer.static_parts(sum(parts.values(), np.zeros(len(pages))), pages)
     for name, adjusted, added in adjustments:
         by_slot = dict(zip(adjusted.tolist(), added.tolist(), strict=True))
-        parts[name] = np.array([by_slot.get(slot, 0) for slot in slots.tolist()])
+        parts[name] = parts.get(name, 0) + np.array([by_slot.get(slot, 0) for slot in slots.tolist()])
     return [{name: float(part[at]) for name, part in parts.items() if part[at]} for at in range(len(pages))]

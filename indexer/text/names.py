@@ -1,0 +1,48 @@
+"""What a title or heading names, as terms that a query matches only whole.
+
+    3.2. Shared Memory                           #sharememori
+    os.path.join(path, *paths)                   #join  #pathjoin  #ospathjoin
+    -f, --force                                  #-f  #--force
+
+A word in a heading counts for little on a page with hundreds of them. A name counts the same on any page.
+"""
+
+from __future__ import annotations
+
+import re
+
+from siteseek.indexer.text.analysis import MAX_WORD_CHARACTERS, NAME, Analyser, split_runs
+
+MAX_NAME_WORDS = 8
+TERM_LEVEL = 6  # of a definition, in `pages.sections`
+
+_NUMBERING = re.compile(r"(?:Chapter |Appendix |第 ?)?(?:\d+|[A-Z](?=\.))(?:\.\d+)*(?:\.| ?章)? ")
+_END_OF_NAME = re.compile(r" ?[(（\[=→]| <|<(?=\w)|(?<!:): |：| [-–—|] ")
+_PATH = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\.|::)[A-Za-z_$~][\w$]*)*")
+_OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
+
+
+def name_term(text: str, analyser: Analyser) -> str | None:
+    words = split_runs(text)
+    if not 0 < len(words) <= MAX_NAME_WORDS:
+        return None
+    dashes = text[: len(text) - len(text.lstrip("-"))][:2]
+    return NAME + dashes + "".join(map(analyser.whole, words))[:MAX_WORD_CHARACTERS]
+
+
+def names_in(heading: str, level: int = 1, anchor: str = "") -> list[str]:
+    if heading.startswith("-"):
+        return _OPTION.findall(heading)
+    if numbering := _NUMBERING.match(heading):
+        heading = heading[numbering.end() :]
+    start = _END_OF_NAME.split(heading, 1)[0]
+    names = [heading, start] if start != heading and level != TERM_LEVEL else [start]
+    # A signature may start with a type or a keyword. Its anchor often has the full name, which it shortens.
+    paths = _PATH.findall(start)[-1:] if heading.startswith(("(", " ("), len(start)) and level == TERM_LEVEL else []
+    if (full := _PATH.match(anchor)) and ("." in full[0] or level == TERM_LEVEL):
+        paths += [full[0]] * (full[0].rpartition(".")[2] in re.findall(r"[\w$]+", heading))
+    if level == TERM_LEVEL and ", " in start:
+        names += start.split(", ")
+    for parts in (re.split(r"\.|::", path) for path in paths):
+        names += [".".join(parts[-count:]) for count in (1, 2, 3, len(parts))]
+    return list(dict.fromkeys(names))
