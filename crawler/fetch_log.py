@@ -141,7 +141,7 @@ def _note_reply(visit: Visit, history: History, *, keep_validators: bool) -> Non
         if history.latest_body_id:
             history.first_fetched_at = history.first_fetched_at or reply.at
         if keep_validators and visit.drawn:
-            history.resources = to_json(list(map(list, visit.drawn.resources)))
+            history.resources = to_json(visit.drawn.resources)
         elif keep_validators:
             history.etag, history.last_modified = (
                 reply.header("etag") or None,

@@ -18,7 +18,7 @@ from siteseek.crawler.fetch.robots import product_token, sitemaps_in, text_of
 from siteseek.crawler.render.renderer import Renderer
 from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 from siteseek.crawler.urls import absolute, origin_of, without_tracking
-from siteseek.crawler.visits import Findings, LaneKey, Links, Target, Visit
+from siteseek.crawler.visits import Findings, LaneKey, Link, Links, Target, Visit
 
 
 class Lane:
@@ -94,8 +94,8 @@ class Lane:
             self._session.obey_crawl_delay(robots.rules)
             sitemaps = filter(None, (absolute(origin, href) for href in sitemaps_in(robots.rules)))
             state = None if robots.is_refused else State.FETCHED
-            links: Links = dict.fromkeys(sitemaps, (LinkKind.LISTING, ""))
-            visit.findings = Findings(state, links=links or {origin + USUAL_SITEMAP: (LinkKind.GUESSED, "")})
+            links: Links = dict.fromkeys(sitemaps, Link(LinkKind.LISTING))
+            visit.findings = Findings(state, links=links or {origin + USUAL_SITEMAP: Link(LinkKind.GUESSED)})
             visit.robots_text = text_of(robots.rules)
         else:
             visit.findings = _robots_failure(robots, self._session.host.given_up)

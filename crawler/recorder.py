@@ -19,7 +19,7 @@ from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
 from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
-from siteseek.crawler.visits import Findings, Links, Visit
+from siteseek.crawler.visits import Findings, Link, Links, Visit
 
 log = logging.getLogger("siteseek.crawler")
 
@@ -107,9 +107,9 @@ class Recorder:
             return findings
         node.role = Role.LISTING
         # One sitemap may list a million URLs for the rest of a large host.
-        links = {u: one for u, one in findings.links.items() if one[0] != "listed" or self._scope.site_of(u)}
+        links = {u: one for u, one in findings.links.items() if one.kind != "listed" or self._scope.site_of(u)}
         if site_pass.site.settings.revisit == "always":  # storing each new lastmod would only cost a reindex
-            links = {url: (kind, text * (kind == LinkKind.GUESSED)) for url, (kind, text) in links.items()}
+            links = {url: link if link.kind == LinkKind.GUESSED else Link(link.kind) for url, link in links.items()}
         return replace(findings, links=links)
 
     def _check_redirect(
@@ -142,18 +142,18 @@ def _links_after(findings: Findings, old_links: Links) -> Links:
     if findings.state:
         return findings.links
     if findings.redirect:
-        old_links = {url: link for url, link in old_links.items() if link[0] != LinkKind.REDIRECT}
+        old_links = {url: link for url, link in old_links.items() if link.kind != LinkKind.REDIRECT}
     return old_links | findings.links
 
 
 def _only_redirects(links: Links) -> Links:
-    return {url: link for url, link in links.items() if link[0] == LinkKind.REDIRECT}
+    return {url: link for url, link in links.items() if link.kind == LinkKind.REDIRECT}
 
 
 def _call_for_more(connection: sqlite3.Connection, visit: Visit, site_pass: Pass, old: Links, added: Links) -> None:
     assert visit.findings
     if visit.findings.state == State.LISTING:
-        listed = {url: link for url, link in added.items() if link[0] != LinkKind.GUESSED}
+        listed = {url: link for url, link in added.items() if link.kind != LinkKind.GUESSED}
         revisits.call_for_modified(connection, old, listed)
     if old and added:
         links, failed_before = visit.findings.links, visit.target.failed_before

@@ -11,7 +11,16 @@ from siteseek.crawler.states import Failure, LinkKind, Role, Skip, State
 if TYPE_CHECKING:
     from siteseek.crawler.fetch.client import Reply  # workers import this module, and have no use for httpx
 
-Links = dict[str, tuple[str, str]]  # by URL: the `LinkKind`, and the link's text
+
+class Link(NamedTuple):
+    """All of one page's links to one URL."""
+
+    kind: str  # a `LinkKind`
+    text: str = ""  # the distinct texts, one to a line
+    anchors: str = ""  # a line for each link to a section: its anchor, a tab and its text
+
+
+Links = dict[str, Link]  # by URL
 
 
 class LaneKey(NamedTuple):
@@ -75,7 +84,7 @@ class Findings:
 
     @property
     def redirect(self) -> str | None:
-        return next((url for url, (kind, _) in self.links.items() if kind == LinkKind.REDIRECT), None)
+        return next((url for url, link in self.links.items() if link.kind == LinkKind.REDIRECT), None)
 
 
 @dataclass(slots=True)

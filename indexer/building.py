@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -47,12 +47,14 @@ class NewSegment(NamedTuple):
     page_ids: Array  # those of the batch's URLs that have a page
     facts: Array
     rows: list[Row]
+    section_links: list[tuple[int, str]]  # rows of that table
 
 
 def build_segment(batch: Batch) -> NewSegment:
     with reading(batch.path) as connection:
         page_ids, facts, words = read_pages(connection, batch.kind, batch.url_ids, batch.stemmer)
-    return NewSegment(page_ids, facts, list(encode(invert(words, analyser(batch.stemmer)))))
+        section_links = _section_links(connection, page_ids.tolist()) if batch.kind == "links" else []
+    return NewSegment(page_ids, facts, list(encode(invert(words, analyser(batch.stemmer)))), section_links)
 
 
 def read_pages(
@@ -72,6 +74,7 @@ class _Page(NamedTuple):
     canonical: str
     language: str
     title: str
+    keywords: str
     sections: str
     text: str
 
@@ -79,7 +82,7 @@ class _Page(NamedTuple):
 def _read_texts(connection: sqlite3.Connection, url_ids: str, analyser: Analyser) -> tuple[Array, Array, Words]:
     rows = connection.execute(
         """SELECT id, text_hash, coalesce(CAST(strftime('%s', published) AS INTEGER), ?), published_from IS 'page',
-                  kind, url, canonical, language, title, sections, text
+                  kind, url, canonical, language, title, keywords, sections, text
            FROM pages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id""",
         (UNDATED, url_ids),
     )
@@ -87,16 +90,13 @@ def _read_texts(connection: sqlite3.Connection, url_ids: str, analyser: Analyser
     sections = [json.loads(page.sections) for page in pages]
     words, starts = _words_by_section(pages, sections)
     languages = [page.language.lower().partition("-")[0] for page in pages]
-    heading_names = (
-        [name for _, level, text, anchor in its for name in names_in(text, level, anchor)] for its in sections
-    )
     extra = (
         extra_terms.joined_words(words, analyser),
         extra_terms.options(words),
         extra_terms.words_by_chance(words),
         *extra_terms.stems(words, languages, analyser),
         extra_terms.names(words, 0, (names_in(page.title) for page in pages), analyser),
-        extra_terms.names(words, 1, heading_names, analyser),
+        extra_terms.names(words, 1, map(_section_names, pages, sections), analyser),
         extra_terms.row_names(words, analyser),
         extra_terms.section_starts(starts),
     )
@@ -122,12 +122,23 @@ def _words_by_section(pages: list[_Page], sections: list[list[Any]]) -> tuple[Wo
     for page, its in zip(pages, sections, strict=True):
         fields += range(len(texts), len(texts) + len(TEXT_FIELDS))
         cuts = [0, *(start for start, *_ in its if 0 < start < MAX_FIELD_CHARACTERS), MAX_FIELD_CHARACTERS]
-        texts += [page.title, "\n".join([one[2] for one in its]), *(page.text[a:b] for a, b in pairwise(cuts))]
+        texts += [
+            page.title,
+            "\n".join([*(one[2] for one in its), page.keywords]),
+            *(page.text[a:b] for a, b in pairwise(cuts)),
+        ]
     words = read_words([texts], 1)
     starts, is_section = starts_of(words.lengths.ravel()), words.lengths.ravel() > 0
     is_section[fields] = False
     lengths = np.diff(starts[[*fields, len(texts)]]).reshape(-1, len(TEXT_FIELDS))
     return words._replace(lengths=lengths), starts[:-1][is_section]
+
+
+def _section_names(page: _Page, sections: list[Any]) -> list[str]:
+    return [
+        *(name for _, level, text, anchor in sections for name in names_in(text, level, anchor)),
+        *page.keywords.splitlines(),
+    ]
 
 
 def _particulars(kind: str, title: str, text: str) -> int:
@@ -175,6 +186,19 @@ def _links_to(connection: sqlite3.Connection, page_id: int, host: str) -> list[t
         if max(len(links), len(targets) - 1) >= MAX_INBOUND:
             return [(0, "")] * MAX_INBOUND
     return links
+
+
+def _section_links(connection: sqlite3.Connection, page_ids: list[int]) -> list[tuple[int, str]]:
+    found = connection.execute(
+        """SELECT DISTINCT to_id, anchors FROM json_each(?) CROSS JOIN links ON to_id = value
+           WHERE anchors != '' AND kind = 'link'""",
+        (json.dumps(page_ids),),
+    )
+    texts: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
+    for page_id, line in sorted({(page_id, line) for page_id, lines in found for line in lines.split("\n")}):
+        anchor, _, text = line.partition("\t")
+        texts[page_id][unquote(anchor)] += f"{text}\n"
+    return [(page_id, json.dumps(its, ensure_ascii=False)) for page_id, its in texts.items()]
 
 
 def _link_text(texts: list[str]) -> str:

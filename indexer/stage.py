@@ -151,6 +151,11 @@ def _store(connection: sqlite3.Connection, kind: Kind, tickets: list[Ticket], se
     if len(segment.page_ids):
         segment_id = segments.add_segment(connection, kind, segment.page_ids, segment.facts, ready=True)
         segments.add_rows(connection, segment_id, segment.rows)
+    if kind == "links":
+        connection.execute(
+            "DELETE FROM section_links WHERE page_id IN (SELECT value FROM json_each(?))", (json.dumps(url_ids),)
+        )
+        connection.executemany("INSERT INTO section_links (page_id, texts) VALUES (?, ?)", segment.section_links)
     queues.served(connection, QUEUES[kind], tickets)
     queues.enqueue(connection, "link_queue", url_ids if kind == "text" else _redirect_targets(connection, url_ids))
 

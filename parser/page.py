@@ -47,6 +47,7 @@ class Page:
     language: str = ""
     canonical: str = ""
     kind: Kind = "page"
+    keywords: str = ""  # the terms that it defines, one to a line
 
     @property
     def text(self) -> str:

@@ -30,6 +30,7 @@ class StoredPage:
     canonical: str
     kind: str  # article, list, document or page
     found_on: str  # of a document: the page that links to it
+    keywords: list[str]  # the terms that it defines
     sections: list[Section]
     text: str
 
@@ -44,6 +45,7 @@ def page_as_json(row: PageRow) -> dict[str, Any]:
         **{key: getattr(row, key) for key in FACTS},
         "kind": row.kind,
         "found_on": row.found_on,
+        "keywords": row.keywords.splitlines(),
         "sections": [dict(zip(SECTION_KEYS, one, strict=True)) for one in json.loads(row.sections)],
         "text": row.text,
     }

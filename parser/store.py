@@ -40,6 +40,7 @@ class PageRow(NamedTuple):
     text: str
     kind: str = "page"
     found_on: str = ""
+    keywords: str = ""
 
 
 _COLUMNS = ", ".join(PageRow._fields)
@@ -78,6 +79,7 @@ def page_row(
         json.dumps(sections, ensure_ascii=False) if sections else "[]",
         text,
         page.kind,
+        keywords=page.keywords,
     )
 
 

@@ -9,6 +9,13 @@ Span = tuple[int, int]  # start and end, in characters
 
 
 @dataclass(slots=True)
+class SectionHit:
+    url: str
+    heading: str
+    highlights: list[Span]  # the query's words in `heading`
+
+
+@dataclass(slots=True)
 class Hit:
     url: str
     section_url: str  # the URL of the section that the snippet is from
@@ -25,6 +32,7 @@ class Hit:
     duplicates: list[str] = field(default_factory=list)  # the URLs of pages folded into this hit
     explanation: dict[str, float] | None = None  # on request: parts that add up to `score`
     found_on: str = ""  # of a document: the page that links to it
+    sections: list[SectionHit] = field(default_factory=list)  # up to five that match, best first
 
 
 @dataclass(slots=True)

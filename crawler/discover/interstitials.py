@@ -7,7 +7,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from siteseek.crawler.states import Failure, LinkKind, State
-from siteseek.crawler.visits import Findings
+from siteseek.crawler.visits import Findings, Link
 
 EMPTY_CHARACTERS = 40  # "Loading..." and the like
 SHELL_CHARACTERS = 200  # beside an empty place for an app
@@ -74,7 +74,7 @@ def redirect_findings(url: str, location: str, state: State | None) -> Findings:
     """With no state the redirect is temporary, perhaps to a maintenance page, and the last good text stays."""
     if location == url:
         return Findings(error=Failure.BAD_REDIRECT, detail="it redirects to itself")
-    links = {location: (LinkKind.REDIRECT.value, "")}
+    links = {location: Link(LinkKind.REDIRECT.value)}
     if not state and is_login_url(location) and not is_login_url(url):
         return Findings(error=Failure.LOGIN, detail=f"it redirects to {location.partition('?')[0]}", links=links)
     return Findings(state, links=links)

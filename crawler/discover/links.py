@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from siteseek.crawldb.errors import Unreadable
 from siteseek.crawler.states import LinkKind
 from siteseek.crawler.urls import absolute, folder_of, with_route, without_tracking
-from siteseek.crawler.visits import Links
+from siteseek.crawler.visits import Link, Links
 
 MAX_LINKS = 50_000
 MAX_TEXT_LENGTH = 200  # of one link
@@ -68,6 +68,7 @@ class PageLinks:
         """With `routes`, a link such as #/guide leads to another page."""
         self._url, self._encoding, self._dropped, self._routes = url, encoding, dropped, routes
         self._texts: dict[str, dict[str, None]] = {}  # by href, in order and without repeats
+        self._anchors: dict[str, dict[str, None]] = {}  # likewise
         self._followed: set[str] = set()
         self._feeds: list[str] = []
         self._robots: list[tuple[str, str]] = []
@@ -91,13 +92,20 @@ class PageLinks:
         self._folder = folder_of(self._base)
 
     def _read_anchor(self, node: LexborNode | None, href: str | None, relations: str | None) -> None:
-        href = href or ""
-        if href := href if self._routes and _ROUTE.search(href) else href.partition("#")[0]:
-            texts = self._texts.setdefault(href, {})
-            if node is not None and len(texts) < MAX_TEXTS and (words := node.text().split()):
-                texts[" ".join(words)[:MAX_TEXT_LENGTH]] = None
-            if not relations or "nofollow" not in _words(relations):
-                self._followed.add(href)
+        href, _, anchor = (
+            (href, "", "") if self._routes and href and _ROUTE.search(href) else (href or "").partition("#")
+        )
+        if not href:
+            return
+        texts = self._texts.setdefault(href, {})
+        if node is not None and (anchor or len(texts) < MAX_TEXTS) and (words := node.text().split()):
+            text = " ".join(words)[:MAX_TEXT_LENGTH]
+            if len(texts) < MAX_TEXTS:
+                texts[text] = None
+            if anchor and words[0].rstrip("()") not in anchor:  # most such links only repeat the section's name
+                self._anchors.setdefault(href, {})[f"{' '.join(anchor.split())}\t{text}"] = None
+        if not relations or "nofollow" not in _words(relations):
+            self._followed.add(href)
 
     def _read_link(self, attributes: Attributes) -> None:
         relations = _words(attributes.get("rel"))
@@ -127,25 +135,29 @@ class PageLinks:
 
     def links(self, guesses: dict[str, str], *, nofollow: bool) -> Links:
         texts: dict[str, dict[str, None]] = {}
+        anchors: dict[str, str] = {}
         followed = set()
         for href, its_texts in self._texts.items():
             if url := self.resolve(href):
                 texts[url] = dict.fromkeys([*texts[url], *its_texts][:MAX_TEXTS]) if url in texts else its_texts
+                if href in self._anchors:
+                    anchors[url] = "\n".join([*anchors.get(url, "").splitlines(), *self._anchors[href]][:MAX_TEXTS])
                 if href in self._followed and not nofollow:
                     followed.add(url)
         links = {
-            url: (_LINK if url in followed else _NOFOLLOW, "\n".join(its_texts)) for url, its_texts in texts.items()
+            url: Link(_LINK if url in followed else _NOFOLLOW, "\n".join(its_texts), anchors.get(url, ""))
+            for url, its_texts in texts.items()
         }
         for href, text in () if nofollow else guesses.items():
             if url := self.resolve(href.partition("#")[0]):
-                links.setdefault(url, (LinkKind.GUESSED.value, text[:MAX_TEXT_LENGTH]))
+                links.setdefault(url, Link(LinkKind.GUESSED.value, text[:MAX_TEXT_LENGTH]))
         for url in filter(None, map(self.resolve, [] if nofollow else self._feeds)):
-            links[url] = (LinkKind.LISTING.value, "")
+            links[url] = Link(LinkKind.LISTING.value)
         if self.refresh and (url := self.resolve(self.refresh.href)):
             if self.refresh.seconds <= REDIRECT_SECONDS:
-                links[url] = (LinkKind.REDIRECT.value, "")
+                links[url] = Link(LinkKind.REDIRECT.value)
             elif not nofollow:
-                links.setdefault(url, (_LINK, ""))
+                links.setdefault(url, Link(_LINK))
         return links
 
 

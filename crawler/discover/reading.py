@@ -21,7 +21,7 @@ from siteseek.crawler.discover.scripted import guess_links, script_redirect
 from siteseek.crawler.fetch.compression import GZIP_MAGIC, inflate
 from siteseek.crawler.states import Failure, Role, Skip, State
 from siteseek.crawler.urls import absolute, without_tracking
-from siteseek.crawler.visits import Findings
+from siteseek.crawler.visits import Findings, Link
 
 _DATA_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml|<datastore|(?:[\w.$]+\(|var \w+ ?= ?)?(?:\[\s*)?\{)")
 MOVED_SECONDS = 1  # a page that refreshes away this fast is never read by anyone
@@ -89,7 +89,7 @@ def _read_listing(reading: Reading, content_type: str) -> Findings | None:
     try:
         for href, link_kind, text in entries:
             if url := absolute(reading.url, href):
-                findings.links[without_tracking(url, reading.rules.drop_parameters)] = (link_kind.value, text[:200])
+                findings.links[without_tracking(url, reading.rules.drop_parameters)] = Link(link_kind.value, text[:200])
     except Unreadable as error:
         return Findings(error=Failure.UNREADABLE, detail=str(error), links=findings.links)
     return findings

@@ -96,7 +96,7 @@ class LinkFollower:
         is_neutral = node.state in (State.REDIRECT, State.LISTING)
         hops = node.off_topic_hops + 1 if node.state == State.OFF_TOPIC else node.off_topic_hops * is_neutral
         depth, known, steps = node.depth + 1, self._known, []
-        for url, (kind, _) in links.items():
+        for url, (kind, _, _) in links.items():
             if (
                 kind == "link" or kind == "listed" or (kind == "guessed" and node.role != Role.ROBOTS)
             ):  # text is quicker

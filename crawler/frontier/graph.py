@@ -11,7 +11,7 @@ from siteseek.crawldb import url_table
 from siteseek.crawldb.bulk import from_json, to_json
 from siteseek.crawler.states import Role, Skip, State
 from siteseek.crawler.urls import host_of
-from siteseek.crawler.visits import Links
+from siteseek.crawler.visits import Link, Links
 
 BATCH_SIZE = 500
 
@@ -62,18 +62,19 @@ def save_paths(connection: sqlite3.Connection, nodes: Iterable[Node]) -> None:
 
 def links_from(connection: sqlite3.Connection, url_id: int) -> Links:
     (rows,) = connection.execute(
-        """SELECT json_group_array(json_array(url, kind, text))
+        """SELECT json_group_array(json_array(url, kind, text, anchors))
            FROM links JOIN urls ON id = to_id WHERE from_id = ?""",
         (url_id,),
     ).fetchone()
-    return {url: (kind, text) for url, kind, text in from_json(rows)}
+    return {url: Link(*link) for url, *link in from_json(rows)}
 
 
 def add_links(connection: sqlite3.Connection, links: Mapping[int, Links]) -> None:
     """Both ends must have rows."""
     connection.execute(
-        """INSERT OR IGNORE INTO links (from_id, to_id, kind, text)
-           SELECT page.key, urls.id, json_extract(link.value, '$[0]'), json_extract(link.value, '$[1]')
+        """INSERT OR IGNORE INTO links (from_id, to_id, kind, text, anchors)
+           SELECT page.key, urls.id, json_extract(link.value, '$[0]'), json_extract(link.value, '$[1]'),
+                  json_extract(link.value, '$[2]')
            FROM json_each(?) AS page CROSS JOIN json_each(page.value) AS link CROSS JOIN urls ON url = link.key""",
         (to_json(links),),
     )

@@ -90,7 +90,7 @@ def collect(
         links = {
             target: link
             for target, link in graph.links_from(connection, from_id).items()
-            if link[0] == LinkKind.REDIRECT or shard_of(host_of(target), this_shard.of) == shard
+            if link.kind == LinkKind.REDIRECT or shard_of(host_of(target), this_shard.of) == shard
         }
         messages.append(
             ForwardedLinks(receipt, site.name, nodes[url], links, redirects, scope.is_scope_root(site, url))

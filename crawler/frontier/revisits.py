@@ -18,7 +18,7 @@ from siteseek.crawldb.times import now, stamp
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.states import State
-from siteseek.crawler.visits import Links
+from siteseek.crawler.visits import Link, Links
 
 MARGIN = 0.9  # a page due in a day must not slip past tomorrow's run by a few minutes
 GROWTH = {"adaptive": 2, "new": 4}  # of the wait, at each visit
@@ -112,7 +112,7 @@ def shorten_waits(connection: sqlite3.Connection, site_pass: Pass) -> None:
 def call_for_modified(connection: sqlite3.Connection, old_links: Links, new_links: Links) -> None:
     """A listing's links have their `lastmod` as their text."""
     modified = {
-        url: (lastmod, old_links.get(url, ("", ""))[1] or None) for url, (_, lastmod) in new_links.items() if lastmod
+        url: (new.text, old_links.get(url, Link("")).text or None) for url, new in new_links.items() if new.text
     }
     ids = """SELECT urls.id FROM json_each(?) CROSS JOIN urls ON url = key
              WHERE json_extract(value, '$[0]') > coalesce(json_extract(value, '$[1]'), fetched_at)"""
@@ -122,8 +122,8 @@ def call_for_modified(connection: sqlite3.Connection, old_links: Links, new_link
 def call_for_next_page(connection: sqlite3.Connection, site_pass: Pass, links: Links, *, failed_before: bool) -> None:
     """Page on if this page of a list has a new URL. After a failure, other pages may have made its URLs known."""
     onward: dict[str, int] = {}
-    for url, (_, texts) in links.items():
-        if places := list(filter(None, map(_place, texts.split("\n")))):
+    for url, link in links.items():
+        if places := list(filter(None, map(_place, link.text.split("\n")))):
             onward[url] = min(places)
     if not onward:
         return

@@ -12,7 +12,14 @@ from siteseek.parser.html import lists
 from siteseek.parser.html.dates import find_published, guess_published
 from siteseek.parser.html.layout import Line, lay_out, mark_terms
 from siteseek.parser.html.main_text import is_manual, main_lines, without_chrome
-from siteseek.parser.html.metadata import absolute_url, bylines_near, find_author, find_source, read_metadata
+from siteseek.parser.html.metadata import (
+    absolute_url,
+    bylines_near,
+    find_author,
+    find_source,
+    read_metadata,
+    stated_keywords,
+)
 from siteseek.parser.html.titles import find_breadcrumb, find_headline, find_title
 from siteseek.parser.html.volatile import strip_volatile
 from siteseek.parser.page import Kind, Page, as_block
@@ -59,8 +66,11 @@ def read_page(tree: LexborHTMLParser, url: str, known: Known) -> Page:
         if not manual:
             published = published or guess_published(metadata, lines)
             kind = "article" if published else "page"
+    keywords = []
     if kind == "page":
         mark_terms(lines or [])
+        keywords = [term for line in lines or () if line.term for term in line.term.split("\n")]
+        keywords += stated_keywords(tree, metadata, manual)
     return Page(
         title=title,
         kind=kind,
@@ -73,5 +83,6 @@ def read_page(tree: LexborHTMLParser, url: str, known: Known) -> Page:
         author=find_author(metadata, bylines),
         source=find_source(metadata, bylines),
         language=metadata.language,
+        keywords="\n".join(dict.fromkeys(filter(None, keywords))),
         canonical=absolute_url(url, metadata.links.get("canonical", {}).get("href")),
     )

@@ -18,6 +18,7 @@ DRAWN = 256  # not read as text: an icon font's ligature, or a second copy of a 
 NUMBERING = 512  # the line numbers of a listing, if it holds only digits
 SIGNATURE = 1024  # of a function or the like
 PICTURE = 2048  # alt text
+DEFINED = 4096  # a term, where the text introduces it
 MAIN = CONTENT | LANDMARK
 NOISE = CHROME | BESIDE | COMMENTS | ASIDE | HIDDEN
 
@@ -89,6 +90,8 @@ def _hints_of_name(name: str) -> int:
         return NUMBERING
     if _SIGNATURE_NAME.fullmatch(name):
         return SIGNATURE
+    if name in ("firstterm", "dfn"):  # DocBook's and Sphinx's
+        return DEFINED
     words = _WORD.findall(name)
     if "." in name or name.startswith(_SUBJECTS) or not _STATES.isdisjoint(words):
         return 0

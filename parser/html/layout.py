@@ -15,6 +15,7 @@ from selectolax.lexbor import LexborNode
 from siteseek.parser.html.hints import (
     ASIDE,
     CHROME,
+    DEFINED,
     DRAWN,
     HIDDEN,
     NUMBERING,
@@ -63,6 +64,7 @@ class Line:
     level: int = 0
     anchor: str = ""  # the nearest id at or before it
     href: str = ""  # of its last link
+    term: str = ""  # that it defines
 
 
 @dataclass(slots=True, eq=False)
@@ -85,6 +87,10 @@ class Layout:
     lines: list[Line]
     boxes: list[Box]  # children before their parents, so the last one holds every line
     permalinks: int  # headings that link to themselves
+
+
+# An element that has been entered: itself, the state around it, the box around it if it is one too, and its id.
+_Open = tuple[LexborNode, bool, int, Box | None, str]
 
 
 def tidy(text: str) -> str:
@@ -113,23 +119,25 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
     linked = marked = marks = 0  # its characters in links and in hinted inline elements; their hints
     anchor = ""  # the last id met since the line before
     link = ""  # the href of the last link entered
+    term = ""
     permalinks = 0
 
     def end_line() -> None:
-        nonlocal linked, marked, marks, anchor
+        nonlocal linked, marked, marks, anchor, term
         if text := tidy("".join(parts)):
             size = len(text)
             share = linked / size if linked < size else 1
             lines.append(
-                Line(text, box.tag, share, marks if 2 * marked > size else 0, 0, anchor, link if linked else "")
+                Line(text, box.tag, share, marks if 2 * marked > size else 0, 0, anchor, link if linked else "", term)
             )
             anchor = ""
         parts.clear()
         linked = marked = marks = 0
+        term = ""
 
     node: LexborNode | None = root
     in_link, in_hints = False, 0
-    stack: list[tuple[LexborNode, bool, int, Box | None, str]] = []
+    stack: list[_Open] = []
     while True:
         if node is None:  # past an element's last child
             node, in_link, in_hints, parent, own_id = stack.pop()
@@ -199,6 +207,12 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                     link = href
                     if is_shown and linked and (before := node.prev) and before.tag == "a":
                         parts.append(" ")  # style sheets part links that touch
+            if (
+                tag == "dfn"
+                or hints & DEFINED
+                or (tag == "code" and not (parts or in_link) and _opens_item(box, stack))
+            ):
+                term += tidy(node.text())[:TERM_CHARACTERS] + "\n"
             if is_shown:
                 stack.append((node, in_link, in_hints, None, ""))
                 node, in_link, in_hints = node.first_child, in_link or is_link, in_hints | hints
@@ -224,6 +238,12 @@ def _is_menu(node: LexborNode, tag: str, hints: int) -> bool:
     if tag not in ("nav", "ul", "ol", "footer") or hints & TRAIL:
         return False
     return not node.css_first("h1, main, pre, p + p, br + br, [class*=crumb]")
+
+
+def _opens_item(box: Box, stack: list[_Open]) -> bool:
+    """An item of a list that starts with a name, such as an option's, defines it."""
+    parent = stack[-1][3] if box.tag == "p" else box
+    return parent is not None and parent.tag == "li" and parent.start == box.start
 
 
 def _is_decoration(node: LexborNode, hints: int) -> bool:

@@ -61,6 +61,14 @@ def read_metadata(tree: LexborHTMLParser) -> Metadata:
     return Metadata(title, tidy(language or "").replace("_", "-"), tags, links, _json_ld(tree))
 
 
+def stated_keywords(tree: LexborHTMLParser, metadata: Metadata, is_manual: bool) -> list[str]:
+    """Only a manual's are about its page. Elsewhere the tag in the head lists what the whole site is about."""
+    if "keywords" not in metadata.tags:
+        return []
+    nodes = tree.css('body meta[itemprop="keywords"]' + ', meta[name="keywords"]' * is_manual)
+    return [tidy(one) for node in nodes for one in re.split("[,，]", node.attributes.get("content") or "")]
+
+
 def _json_ld(tree: LexborHTMLParser) -> list[dict[str, Any]]:
     found: list[Any] = []
     for script in tree.tags("script"):

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
-
 import numpy as np
 
 from siteseek.indexer.arrays import Array
 from siteseek.searcher.hits.highlights import Highlighter
-from siteseek.searcher.hits.snippets import Section, add_snippet
+from siteseek.searcher.hits.sections import PageText, add_sections
 from siteseek.searcher.index.reader import View
 from siteseek.searcher.protocol import Copy, Described, DescribeRequest, Search
 from siteseek.searcher.query.language import Language
@@ -16,6 +14,8 @@ from siteseek.searcher.rank.duplicates import pages_to_show
 from siteseek.searcher.results import Hit
 
 _COLUMNS = "url, title, published, published_from, breadcrumb, found_on"
+_PAGE_TEXT = """iif(text = '', description, text), sections, (SELECT texts FROM section_links WHERE page_id = pages.id),
+                kind = 'document'"""
 _SELECT = "SELECT {} FROM json_each(?) LEFT JOIN pages ON pages.id = value"
 
 
@@ -34,7 +34,7 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
     else:
         pages, text_hashes = np.array(request.own_pages), request.text_hashes
 
-    columns = f"{_COLUMNS}, iif(text = '', description, text), sections" if request.snippets else _COLUMNS
+    columns = f"{_COLUMNS}, {_PAGE_TEXT}" if request.snippets else _COLUMNS
     rows = view.connection.execute(_SELECT.format(columns), (str(snapshot.page_ids[pages].tolist()),))
     highlighter = Highlighter(search, language.analyser) if request.snippets else None
     hits = {}
@@ -43,7 +43,7 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
             hit = hits[text_hash] = Hit(url, url, row[1], "", 0.0, row[2], row[3], missing, row[4], "", [], [], [])
             hit.found_on = row[5]
             if highlighter:
-                add_snippet(hit, row[6], list(map(Section._make, json.loads(row[7]))), highlighter)
+                add_sections(hit, PageText._make(row[6:]), highlighter)
     return Described(hits, copies)
 
 

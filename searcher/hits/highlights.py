@@ -21,7 +21,13 @@ _REST_OF_WORD = re.compile(rf"[^\W{UNSPACED}]*").match
 
 class Highlighter:
     def __init__(self, search: Search, usual: Analyser) -> None:
-        self._stemmers = {usual.whole}
+        self.analyser, self._stemmers = usual, {usual.whole}
+        names = [name for name in search.plan.names if name.kind != "part"]
+        self.names: dict[str | None, float] = {
+            name.term: sum([search.weights.get(term, 0) for term in name.words]) for name in names
+        }
+        self.typed = {name.typed.removesuffix("()") for name in names}
+        self.is_identifier = any(name.kind == "identifier" for name in names)
         self._terms: set[str] = set()
         self._prefixes: tuple[str, ...] = ()
         weights: dict[str, float] = {}

@@ -84,9 +84,10 @@ class Compound(NamedTuple):
 class Name(NamedTuple):
     """The query, or one of its parts, as what a heading may name."""
 
+    typed: str
     term: str
     words: tuple[Term, ...]
-    is_plain: bool = False  # an ordinary word among others, which is less likely to be the thing looked up
+    kind: Literal["identifier", "word", "words", "part"]  # the last is an ordinary word among others
 
 
 class Plan(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import tzinfo
 from itertools import groupby
@@ -26,6 +27,8 @@ COMPOUND_PAGES = 10  # on so many pages, or in a title, a compound is a term of 
 STRONG_SHARE = 0.75  # of the words: a page with fewer matches weakly
 SPELLING_SHARE = 0.3  # of the weight of a word in capitals, since SUMIFS is no plural of SUMIF
 
+_is_identifier = re.compile(r"(?=.*(?:^-|_|[A-Za-z](?:\.|::)[A-Za-z]|[A-Za-z][A-Z\d]|\(\)))[!-~]+").fullmatch
+
 
 def plan_query(query: str, language: Language, weights: Weights, every_word: bool, zone: tzinfo) -> Plan:
     nodes = parse(query[:MAX_QUERY_CHARACTERS], zone)
@@ -48,11 +51,17 @@ def plan_query(query: str, language: Language, weights: Weights, every_word: boo
 def _names(texts: list[str], language: Language, words: list[Word]) -> list[Name]:
     if not words or len(texts) > MAX_NAME_WORDS:
         return []
-    names = [Name(term, tuple([word.term for word in words]))] if (term := language.name(" ".join(texts))) else []
+    names = []
+    if term := language.name(query := " ".join(texts)):
+        terms = tuple([word.term for word in words])
+        is_word = len(texts) == 1 and query.isascii()
+        names.append(
+            Name(query, term, terms, "identifier" if _is_identifier(query) else "word" if is_word else "words")
+        )
     for text in texts if len(texts) > 1 else ():
         terms = tuple([word.term for word in language.words(text) if not word.is_stop])
         if terms and (term := language.name(text)):
-            names.append(Name(term, terms, text.isalpha() and text.islower()))
+            names.append(Name(text, term, terms, "identifier" if _is_identifier(text) else "part"))
     return names
 
 

@@ -15,8 +15,13 @@ from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.rank.matching import DocSet
 
 CHANCE_LOSS = 0.7  # of a word's share of the score, on a page that has it only across other words
-NAME_STRENGTHS = np.array([[0.8], [1], [0.5]], np.float32)  # of a name in a title, a heading and a table's first column
-PLAIN_SHARE = 0.5
+# Of a name in a title, a heading and a table's first column. Plain words head many a section that is not about them.
+NAME_STRENGTHS = {
+    "identifier": np.array([0.8, 1, 0.5], np.float32),
+    "word": np.array([0.4, 0.4, 0.3], np.float32),
+    "words": np.array([0.2, 0.1, 0.0], np.float32),
+    "part": np.array([0.0, 0.1, 0.0], np.float32),
+}
 TRANSLATION_SHARE = 0.5  # of its score, for a page that also matches in the reader's language
 
 Adjustment = tuple[str, Array, Array]  # its name, slots and factors
@@ -40,9 +45,11 @@ def _adjustments(view: View, search: Search, docs: DocSet, scores: Array, mask: 
         pages, counts = view.occurrences(name.term).in_text
         if len(pages):
             share = sum([search.weights.get(term, 0) for term in name.words]) / total
-            gain = search.ranking.weights.definitions * share * (PLAIN_SHARE if name.is_plain else 1)
+            gain = search.ranking.weights.definitions * share
             slots = docs.slots_of(pages)
-            strengths = ((counts[:, pages.searchsorted(docs.numbers(slots))] > 0) * NAME_STRENGTHS).max(axis=0)
+            strengths = (
+                (counts[:, pages.searchsorted(docs.numbers(slots))] > 0) * NAME_STRENGTHS[name.kind][:, None]
+            ).max(axis=0)
             yield "definition", slots, 1 + np.float32(gain) * strengths
     for word in search.plan.words:
         if word.width == len(word.folded) == 2 and not word.is_unknown and word.term in search.weights:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import click
@@ -77,15 +78,28 @@ def pages(project: Project, sort: str, limit: int | None, form: Form, **conditio
 @click.option(
     "--sources", type=NUMBER, metavar="N", help="Linking pages to name for each.  [default: 3; 100 in JSON and CSV]"
 )
+@click.option("--anchors/--no-anchors", default=True, help="Also list links to an anchor that their page lacks.")
+@click.option("--check", is_flag=True, help="Exit with 1 if any link is broken.")
 @row_options
-def broken(project: Project, site: str | None, only_new: bool, external: bool, sources: int | None, form: Form) -> None:
+def broken(
+    project: Project,
+    site: str | None,
+    only_new: bool,
+    external: bool,
+    sources: int | None,
+    anchors: bool,
+    check: bool,
+    form: Form,
+) -> None:
     """List the links that lead nowhere, grouped by target.
 
     \b
       siteseek broken
       siteseek broken --new --json
+      siteseek broken --check
       siteseek broken --external --csv > broken.csv
     """
+    from siteseek.inspection.anchors import missing_anchors
     from siteseek.inspection.broken import MAX_SOURCES, broken_links, broken_outside, has_untested_links
 
     if only_new and external:
@@ -96,9 +110,13 @@ def broken(project: Project, site: str | None, only_new: bool, external: bool, s
     def inside() -> Iterable[Row]:
         with reading(project.db) as connection:
             yield from broken_links(connection, site=site, only_new=only_new, sources=sources)
+            if anchors and not only_new:
+                yield from missing_anchors(connection, site, sources)
 
     targets = chain(inside(), broken_outside(project, site=site, sources=sources) if external else ())
     with logging_to_user(project.config.log):
+        first = list(islice(targets, 1))
+        targets = chain(first, targets)
         if form != "table":
             print_rows(form, ("url", "status", "error", "detail", "since", "new", "links", "linked_from"), targets)
         elif count := sum(map(_print_broken, targets)):
@@ -108,6 +126,8 @@ def broken(project: Project, site: str | None, only_new: bool, external: bool, s
     with reading(project.db) as connection:
         if form == "table" and not site and has_untested_links(connection):
             say("Links on imported pages are not tested; crawl their site to test them.")
+    if check and first:
+        sys.exit(1)
 
 
 def _print_broken(target: Row) -> int:

@@ -24,7 +24,7 @@ def insert_rows(connection: sqlite3.Connection, sql: str, rows: Sequence[Sequenc
 
 
 def to_json(rows: object) -> str:
-    return orjson.dumps(rows, option=orjson.OPT_NON_STR_KEYS).decode()
+    return orjson.dumps(rows, default=tuple, option=orjson.OPT_NON_STR_KEYS).decode()
 
 
 def from_json(text: str) -> Any:

@@ -84,7 +84,7 @@ def _read_object(values: dict[str, Any], base_url: str, imported_at: str, time_z
         raise Unreadable(f'it has no "title" or "text"; its keys are {", ".join(values):.100}')
     published, source = _time(_string(values, "published")), values.get("published_from")
     facts: dict[str, Any] = {key: _string(values, key) for key in FACTS if key in values}
-    page = Page(title, (Block(text),), published, (_string(values, "breadcrumb"),), **facts)
+    page = Page(title, (Block(text),), published, (_string(values, "breadcrumb"),), keywords=_keywords(values), **facts)
     row = page_row(0, url, host_of(url), page, last_modified=None, first_fetched_at=imported_at, time_zone=time_zone)
     kind = values.get("kind") if values.get("kind") in get_args(Kind) else "article" if published else "page"
     row = row._replace(kind=str(kind), found_on=_string(values, "found_on"))
@@ -139,3 +139,10 @@ def _sections(sections: object, text_length: int) -> str:
     if not (isinstance(sections, list) and all(map(is_section, sections))):
         raise Unreadable(f'its "sections" should be a list of objects with {", ".join(SECTION_KEYS)}')
     return json.dumps(sorted([one[key] for key in SECTION_KEYS] for one in sections), ensure_ascii=False)
+
+
+def _keywords(values: dict[str, Any]) -> str:
+    """Other tools use this key too, so anything but a list of texts is passed over."""
+    listed = values.get("keywords")
+    texts = [one for one in listed if isinstance(one, str)] if isinstance(listed, list) else []
+    return "\n".join(texts).encode(errors="replace").decode()

@@ -12,7 +12,7 @@ from siteseek.crawldb.bodies import store_bodies
 from siteseek.crawler.frontier import graph
 from siteseek.crawler.states import LinkKind
 from siteseek.crawler.urls import folder_of, host_of
-from siteseek.crawler.visits import Findings
+from siteseek.crawler.visits import Findings, Link
 from siteseek.parser.store import put_pages, remove_pages
 from siteseek.transfer.items import Document, Rejected, Text
 
@@ -84,7 +84,7 @@ def _redirect_folder_to(connection: sqlite3.Connection, index_url: str) -> None:
     folder = folder_of(index_url)
     taken = "SELECT 1 FROM urls WHERE url = ? AND (state != 'skipped' OR site_id IS NOT NULL)"
     if not connection.execute(taken, (folder,)).fetchone():
-        redirect = Findings(links={index_url: (LinkKind.REDIRECT, "")})
+        redirect = Findings(links={index_url: Link(LinkKind.REDIRECT)})
         _replace_links(connection, _mark_imported(connection, [folder])[folder], redirect)
 
 
