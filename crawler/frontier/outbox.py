@@ -65,7 +65,7 @@ def enqueue(
     is_scope_root: bool,
 ) -> None:
     shards = {shard_of(host_of(url), this_shard.of) for url in links}
-    if is_scope_root and any(kind == LinkKind.REDIRECT for kind, _ in links.values()):
+    if is_scope_root and any(link.kind == LinkKind.REDIRECT for link in links.values()):
         shards = set(range(this_shard.of))  # it widens the scope, which every shard must know
     connection.executemany(
         """INSERT INTO outbox (shard, from_id, redirects) VALUES (?, ?, ?)

@@ -46,7 +46,8 @@ def broken_links(
         """SELECT urls.id, url, status, urls.error, detail, started_at AS since,
                   failing_since_run_id >= pass_run_id AS new
            FROM urls CROSS JOIN sites ON sites.id = site_id LEFT JOIN runs ON runs.id = failing_since_run_id
-           WHERE urls.error NOT IN (SELECT value FROM json_each(:interstitials)) AND role != 'robots'
+           WHERE urls.error IS NOT NULL AND urls.error NOT IN (SELECT value FROM json_each(:interstitials))
+             AND role != 'robots'
              AND (:site IS NULL OR :site IN (sites.name, host))
              AND (NOT :only_new OR failing_since_run_id >= pass_run_id)
            ORDER BY (SELECT count(*) FROM links WHERE to_id = urls.id) DESC, url""",
