@@ -76,7 +76,7 @@ def _nearest(session: Session, word: str) -> Correction | None:
     if not used:
         return None
     meant = min(used, key=lambda one: (OSA.distance(word, one), not keeps_start(one), -pages_with[SPELLING + one]))
-    return Correction(meant, len(word) >= MIN_CORRECTED_LETTERS and keeps_start(meant))
+    return Correction(meant, max(len(word), len(meant)) >= MIN_CORRECTED_LETTERS and keeps_start(meant))
 
 
 def _chinese(session: Session, language: Language, word: Word) -> Correction | None:

@@ -19,12 +19,12 @@ class Weights:
     url: float = 3.0
     links: float = 3.0
     names: float = 0.7
-    proximity: float = 0.2
+    proximity: float = 0.25
     characters: float = 0.8
     parts: float = 0.4
     stop_words: float = 0.2
-    authority: float = 0.15
-    depth: float = 0.1
+    authority: float = 0.2
+    depth: float = 0.15
     recency: float = 0.1
     clicks: float = 0.5
     definitions: float = 0.6

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from siteseek.crawler.states import Failure, LinkKind, State
 from siteseek.crawler.visits import Findings, Link
 
-EMPTY_CHARACTERS = 40  # "Loading..." and the like
+SHORT_CHARACTERS = 80  # beside any empty box that a script could fill
 SHELL_CHARACTERS = 200  # beside an empty place for an app
 LOGIN_CHARACTERS = 400
 CHALLENGE_CHARACTERS = 2000
@@ -30,6 +30,7 @@ _CHALLENGE_CODE = re.compile(
 _LOGIN_URL = re.compile(
     r"[/=:](?:(?:user|wp-)?log[-_]?[io]n|sign[-_]?in|sso|authorize)(?:\.\w+)?/?(?:[?&;#]|$)|//(?:login|sso)\.", re.I
 )
+_WAITING = re.compile(r"\W*(?:.{0,40}(?:loading|please wait|one moment|javascript|加载|載入|稍[候后等]).{0,80})?", re.I)
 # Where the usual frameworks and viewers draw.
 _MOUNTS = """main, #app, #root, #main, #content, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #swagger-ui, redoc,
     #redoc-container, rapi-doc, app-root, router-view, ng-view, [ng-view], [ui-view], [data-app]"""
@@ -42,7 +43,7 @@ def is_shell(tree: LexborHTMLParser) -> bool:
         return False
     body = _readable(tree.body)
     length = _length(body)
-    if length < EMPTY_CHARACTERS and _is_empty(body):
+    if length < SHORT_CHARACTERS and any(map(_is_empty, [body, *body.css("div[id], ul[id], section[id], tbody")])):
         return True
     has_routes = body.css_first('a[href^="#/"], a[href^="#!/"]')
     return length < SHELL_CHARACTERS and bool(has_routes or any(map(_is_empty, body.css(_MOUNTS))))
@@ -106,4 +107,5 @@ def _length(node: LexborNode) -> int:
 
 
 def _is_empty(node: LexborNode) -> bool:
-    return _length(node) < EMPTY_CHARACTERS and not node.css_first("a[href], h1 ~ p, iframe, video, embed, input, li")
+    is_waiting = _WAITING.fullmatch(" ".join(node.text().split()))
+    return bool(is_waiting) and not node.css_first("a[href], h1 ~ p, iframe, video, embed, input, li")

@@ -170,7 +170,7 @@ class _Places:
             for name in names_in(heading, level, anchor):
                 if share := highlighter.names.get(name_term(name, highlighter.analyser)):
                     # A definition is better than the heading above it, and the very spelling better than another.
-                    merit = 1 + 0.5 * (level == TERM_LEVEL) + (name in highlighter.typed)
+                    merit = 1 + 0.5 * (level == TERM_LEVEL) + bool(anchor) + (name in highlighter.typed)
                     named[number] = max(named.get(number, 0), NAMED_FACTOR * share * merit)
         return named
 

@@ -17,9 +17,9 @@ from siteseek.searcher.rank.matching import DocSet
 CHANCE_LOSS = 0.7  # of a word's share of the score, on a page that has it only across other words
 # Of a name in a title, a heading and a table's first column. Plain words head many a section that is not about them.
 NAME_STRENGTHS = {
-    "identifier": np.array([0.8, 1, 0.5], np.float32),
-    "word": np.array([0.5, 0.5, 0.5], np.float32),
-    "words": np.array([0.1, 0.15, 0.0], np.float32),
+    "identifier": np.array([0.7, 0.8, 0.6], np.float32),
+    "word": np.array([0.5, 0.5, 0.6], np.float32),
+    "words": np.array([0.15, 0.25, 0.0], np.float32),
     "part": np.array([0.0, 0.1, 0.0], np.float32),
 }
 TRANSLATION_SHARE = 0.5  # of its score, for a page that also matches in the reader's language

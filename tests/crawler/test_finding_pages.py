@@ -245,7 +245,7 @@ def test_a_topic_keeps_its_pages_and_strays_only_so_far(site, project):
 
 def test_a_site_of_empty_shells_is_pointed_out(site, project):
     site.page("/", '<title>App</title><div id="root"></div><script src="app.js"></script>')
-    assert "empty shells" in project.run(site.url()).warnings[0]
+    assert "empty shells" in project.run(site.url(), render="never").warnings[0]
 
 
 def test_a_page_linked_only_from_another_site_is_kept_when_its_own_runs_alone(site, new_site, project):

@@ -94,3 +94,11 @@ def test_the_stricter_of_two_sites_sets_their_hosts_concurrency(site, project):
     project.run()
     assert len(overlaps) > 12
     assert not any(overlaps)
+
+
+@pytest.mark.parametrize("line", [b"X-Frame-Options : deny", b"no colon here", b"Bad Name: x", b": empty"])
+def test_a_header_line_that_browsers_forgive_loses_no_page(site, project, line):
+    head = b"HTTP/1.1 200 OK\r\n%s\r\nContent-Type : text/html\r\nContent-Length: 12\r\n%s\r\n\r\n" % (line, line)
+    site.routes["/"] = lambda handler: handler.wfile.write(head + b"<p>heron</p>")
+    project.run(site.url())
+    assert project.finds("heron") == ["/"]

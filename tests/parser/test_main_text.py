@@ -136,6 +136,7 @@ def test_sections_have_the_anchors_that_lead_to_them():
         (2, "Inside", "in"),
         (3, "Before", "before"),
         (3, "None", ""),
+        (6, "plain", ""),
         (6, "csv.reader(file)", "csv.reader"),
     ]
     assert all(page.text.startswith(section.heading, section.start) for section in page.sections)

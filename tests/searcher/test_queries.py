@@ -116,13 +116,19 @@ def test_a_hit_names_the_words_that_it_lacks_as_they_were_typed(library):
     assert results.unmatched == ["茶葉"]
 
 
-@pytest.mark.parametrize("typo", ["cofee", "coffeu", "ocffee", "xoffee", "offee", "Cofffee"])
+@pytest.mark.parametrize("typo", ["cofee", "coffeu", "ocffee", "Cofffee"])
 def test_a_typo_is_mended_from_the_sites_own_words(library, typo):
     results = library.put_all(PAGES).search(f"black {typo}")
     assert (results.corrected, results.unmatched) == ("black coffee", [typo])
     assert results.hits[0].url.endswith("/coffee")
     strict = library.search(f"black {typo}", all=True)
     assert (strict.total, strict.corrected, strict.suggestion) == (0, None, "black coffee")
+
+
+@pytest.mark.parametrize(("typed", "guess"), [("xoffee", "coffee"), ("offee", "coffee"), ("blak", "black")])
+def test_a_short_word_or_another_first_letter_is_only_suggested(library, typed, guess):
+    results = library.put_all(PAGES).search(typed)
+    assert (results.total, results.corrected, results.suggestion) == (0, None, guess)
 
 
 def test_a_correction_is_never_a_word_of_a_removed_page(library):

@@ -12,7 +12,7 @@ from library import ORIGIN
 from siteseek.indexer.text.analysis import analyser
 from siteseek.searcher.index import reader
 from siteseek.searcher.protocol import BURSTINESS, RERANK_DEPTH
-from siteseek.searcher.rank import matching, proximity, ranking, scoring
+from siteseek.searcher.rank import adjustments, matching, proximity, ranking, scoring, sections
 from siteseek.searcher.settings import Weights
 
 COMMON = ["tea", "teas", "kettle", "water", "green", "leaf", "cup"]
@@ -30,11 +30,23 @@ def make_pages(rng, library):
         heading, links = some(2), some(2) if number % 3 == 0 else []
         body, title, depth = [*heading, *some(30), "x" * (number % 50 + 1), str(number)], some(3), rng.randrange(4)
         url = f"/{number}"
-        library.put(url, f"# {' '.join(heading)}\n{' '.join(body[len(heading) :])}", " ".join(title), depth)
+        text, later = f"# {' '.join(heading)}\n{' '.join(body[len(heading) :])}", []
+        if heading and number % 2:
+            later = [rng.choice(COMMON), *some(20)]
+            text += f"\n# {later[0]}\n{' '.join(later[1:])}"
+        library.put(url, text, " ".join(title), depth)
         if links:
             library.link("/home", url, " ".join(links))
-        fields = {"title": title, "headings": heading, "body": body, "url": [str(number)], "links": links}
+        fields = {
+            "title": title,
+            "headings": heading + later[:1],
+            "body": body + later,
+            "url": [str(number)],
+            "links": links,
+        }
         pages[url] = {name: list(map(stem, words)) for name, words in fields.items()} | {"depth": depth}
+        pages[url]["sections"] = [list(map(stem, words)) for words in (body, later)] if later else []
+        pages[url]["names"] = [list(map(stem, words)) for words in (title, heading, later[:1])]
         if number % 40 == 0:
             library.update()
     library.update()
@@ -74,6 +86,31 @@ def bonus(page, terms, weights):
     return sum(W.proximity * min(pair) * one / (one + proximity.HALF_BONUS) for one, pair in pairs)
 
 
+def section_bonus(page, terms, weights, averages):
+    def score(counts):
+        return sum(weight * count / (count + W.k1) for weight, count in zip(weights, counts, strict=True))
+
+    def count_in(section, term):
+        usual = 1 / (1 - sections.B + sections.B * len(section) / sections.USUAL_LENGTH)
+        places = [at for at, word in enumerate(section) if word == term]
+        return sum(sections.HEADING_WEIGHT if at < sections.HEADING_POSITIONS else usual for at in places)
+
+    best = max([score([count_in(one, term) for term in terms]) for one in page["sections"]], default=0)
+    whole = score([page["body"].count(term) / (1 - W.b + W.b * len(page["body"]) / averages["body"]) for term in terms])
+    return W.sections * max(best - whole, 0)
+
+
+def name_factor(page, terms, weights):
+    title, *headings = page["names"]
+    names = [(terms, "words" if len(terms) > 1 else "word", 1)]
+    names += [([term], "part", weight / sum(weights)) for term, weight in zip(terms, weights, strict=True) if terms[1:]]
+    factor = 1
+    for name, kind, share in names:
+        in_title, in_heading, _ = adjustments.NAME_STRENGTHS[kind].tolist()
+        factor *= 1 + W.definitions * share * max(in_title * (name == title), in_heading * (name in headings))
+    return factor
+
+
 def standing(page):
     inbound = bool(page["links"])
     return 1 + W.authority * inbound / (inbound + scoring.HALF_AUTHORITY_LINKS) + W.depth / (1 + page["depth"])
@@ -85,12 +122,15 @@ def slow_scores(pages, terms, every_word):
     weights = [weight_of(pages.values(), term) for term in terms]
     scores = {
         url: standing(page)
+        * name_factor(page, terms, weights)
         * sum(weight * impact(page, term, averages) for term, weight in zip(terms, weights, strict=True))
         for url, page in pages.items()
         if not every_word or all(holds(page, term) for term in terms)
     }
     for url in sorted(scores, key=lambda url: (-scores[url], url))[:RERANK_DEPTH]:
-        scores[url] += standing(pages[url]) * bonus(pages[url], terms, weights)
+        scores[url] += standing(pages[url]) * (
+            bonus(pages[url], terms, weights) + section_bonus(pages[url], terms, weights, averages)
+        )
     return {url: score for url, score in scores.items() if score}
 
 

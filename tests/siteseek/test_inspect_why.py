@@ -21,7 +21,7 @@ def test_each_url_is_explained_by_what_decided_it(site, project):
     site.redirect("/docs/moved", "/docs/hub")
     site.page("/docs/hidden", '<meta name="robots" content="noindex"><p>Hidden')
     site.file("/docs/bad.pdf", b"%PDF-1.4", "application/pdf")
-    site.page("/docs/blank", "<script>fill()</script>")
+    site.page("/docs/blank", "<img src=scan.png>")
     project.run(site.url("/docs/"))
 
     expected = {

@@ -45,15 +45,16 @@ def test_it_runs_inside_an_event_loop(harbour, project):
 
 
 def test_two_jobs_at_once_keep_their_logs_apart(new_site, new_project):
-    def crawl(name):
-        site, project = new_site(), new_project()
+    def crawl(name, site, project):
         site.about("/", name, *[f"/{name}{n}" for n in range(8)])
         project.configure('[log]\nlevel = "info"\nfile = "job.log"')
         siteseek.run(site.url(), db=project.db, config=project.folder / "config.toml", delay_seconds=0.05)
         return str(project.sql("SELECT message FROM log")), (project.folder / "job.log").read_text()
 
     with ThreadPoolExecutor(2) as threads:
-        herons, otters = threads.map(crawl, ["heron", "otter"])
+        herons, otters = threads.map(
+            crawl, ["heron", "otter"], [new_site(), new_site()], [new_project(), new_project()]
+        )
     assert all("heron7" in log and "otter" not in log for log in herons)
     assert all("otter7" in log and "heron" not in log for log in otters)
 

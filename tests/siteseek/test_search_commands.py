@@ -26,9 +26,9 @@ def misleading_titles(library):
 
 
 def test_search_prints_hits_and_keeps_escape_codes_off_the_terminal(project, library):
-    library.put("/a", "green tea \x1b[2J", "Tea \x1b]0;x\x07").put("/b", "black tea").update()
-    printed = project.cli("search", "gren", "tea", "-black", "--explain").stdout
-    assert "Showing results for: green tea -black" in printed
+    library.put("/a", "sencha tea \x1b[2J", "Tea \x1b]0;x\x07").put("/b", "black tea").update()
+    printed = project.cli("search", "senhca", "tea", "-black", "--explain").stdout
+    assert "Showing results for: sencha tea -black" in printed
     assert f"{ORIGIN}/a" in printed
     assert "word tea" in printed
     assert "\x1b" not in printed
