@@ -37,6 +37,7 @@ def _load(text: str) -> dict[str, Any]:
 
 
 def _blocks(spec: dict[str, Any], info: dict[str, Any], viewer: str) -> Iterator[Block]:
+    yield Block(_text(info, "title"), 1)
     yield from _prose(info)
     for tag in _mappings(spec.get("tags")):
         yield table_row([_text(tag, "name"), _text(tag, "description")])

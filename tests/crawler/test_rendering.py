@@ -86,7 +86,8 @@ def test_a_script_reaches_nothing_that_the_crawl_may_not(site, project):
               () => document.head.insertAdjacentHTML('beforeend', `<link rel=preconnect href=${{url}}>
                 <link rel=prefetch href=${{url}}><link rel=stylesheet href=${{url}}>`),
               () => document.body.insertAdjacentHTML('beforeend', `<img src=${{url}}><iframe src=${{url}}></iframe>`)]
-            Promise.allSettled(tries.map(async one => one())).then(() => setTimeout(() => app.innerText = 'heron', 500))""",
+            Promise.allSettled(tries.map(async one => one()))
+              .then(() => setTimeout(() => app.innerText = 'heron', 500))""",
         )
         project.run(site.url())
         forbidden.setblocking(False)

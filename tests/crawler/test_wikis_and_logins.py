@@ -66,12 +66,13 @@ def guard(site, refusal):
     """Only the right cookie gets a page."""
     pages = dict(site.routes)
     site.routes.clear()
+    site.robots("")
     site.page("/login", LOGIN_FORM)
     site.fallback = lambda target: pages[target] if "key=sesame" in site.log[-1].headers.get("cookie", "") else refusal
 
 
 COOKIE_FILES = {
-    "plain": "# Netscape HTTP Cookie File\n127.0.0.1\tFALSE\t/\tFALSE\t0\tkey\t{}\n.other.example\tTRUE\t/\tFALSE\t0\tx\ty\n",
+    "plain": "# Netscape\n127.0.0.1\tFALSE\t/\tFALSE\t0\tkey\t{}\n.other.example\tTRUE\t/\tFALSE\t0\tx\ty\n",
     "as saved on Windows": "\ufeff#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t4000000000\tkey\t{}\r\n",
     "storage state": json.dumps({"cookies": [{"name": "key", "value": "{}", "domain": "127.0.0.1", "expires": -1}]}),
 }

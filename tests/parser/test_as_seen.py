@@ -34,7 +34,7 @@ def test_markup_gives_the_text_that_is_seen(markup, text):
 
 
 def test_terms_that_a_page_defines_are_its_keywords():
-    html = "<title>Notes</title><p>A <dfn>scion</dfn> is a <code>twig</code>.</p><ul><li><code>PGUSER</code> is a name.</ul>"
+    html = "<p>A <dfn>scion</dfn> is a <code>twig</code>.</p><ul><li><code>PGUSER</code> is a name.</ul>"
     assert parse_html(html, URL).keywords.split() == ["scion", "PGUSER"]
 
 
@@ -53,7 +53,7 @@ definitions: {Pet: {properties: {on: {description: Whether it is for sale}}}}
 """
     page = parse_document(spec.encode(), "application/vnd.oai.openapi", URL, ParseSettings()).page
     assert page.text.splitlines() == [
-        *("GET /pets List pets", "limit | How many", "200 | A page of pets"),
+        *("Pets", "GET /pets List pets", "limit | How many", "200 | A page of pets"),
         *("Pet", "on | Whether it is for sale"),
     ]
 

@@ -169,7 +169,9 @@ def random_condition(rng, depth):
                 (f"{word[:5]}*", lambda page: any(holds(page, stem(one)) for one in WORDS if one.startswith(word[:5]))),
                 (
                     f'"{word} {other}"',
-                    lambda page: any((stem(word), stem(other)) in pairwise(page[field]) for field in ("title", "body")),
+                    lambda page: any(
+                        (stem(word), stem(other)) in pairwise(page[field]) for field in ("title", "headings", "body")
+                    ),
                 ),
             ]
             if "teas" not in (word, other)

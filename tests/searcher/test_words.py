@@ -30,7 +30,7 @@ from siteseek.searcher.query.chinese_forms import other_numeral
 )
 def test_a_word_is_found_however_it_is_written(library, query, wanted, other):
     library.put("/wanted", wanted, wanted.removeprefix("# ")).put("/other", other).update()
-    assert library.finds(query) == {"/wanted"}
+    assert library.finds(query) == ["/wanted"]
 
 
 def test_numerals_convert_both_ways():
