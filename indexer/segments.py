@@ -48,6 +48,7 @@ AFTER_ALL_TERMS = "\U0010ffff"
 GENERATION_MARK = "index_generation"  # new at each commit that a searcher must notice
 ANALYSIS_MARK = "index_analysis"
 LEXICON_MARK = "index_lexicon"
+MODEL_MARK = "index_model"  # empty or missing unless meanings are searched
 VERSION_MARK = "index_version"
 
 

@@ -12,6 +12,13 @@ class IndexSettings:
     dictionary: Path | None = None
     stop_words: Path | None = None
     synonyms: Path | None = None
+    semantic: bool = False
+    model: str = "ibm-granite/granite-embedding-107m-multilingual"
+    model_folder: Path | None = None
+
+    @property
+    def model_name(self) -> str:
+        return str(self.model_folder.resolve()) if self.model_folder else self.model
 
     def __post_init__(self) -> None:
         if self.stemmer not in ("english", "none"):

@@ -16,7 +16,7 @@ from siteseek.indexer import segments
 from siteseek.indexer.building import Batch, NewSegment, build_segment
 from siteseek.indexer.inversion import MAX_PAGES
 from siteseek.indexer.merging import merge, next_merge, sweep
-from siteseek.indexer.segments import ANALYSIS_MARK, INDEX_VERSION, LEXICON_MARK, VERSION_MARK, Kind
+from siteseek.indexer.segments import ANALYSIS_MARK, INDEX_VERSION, LEXICON_MARK, MODEL_MARK, VERSION_MARK, Kind
 from siteseek.indexer.settings import IndexSettings
 from siteseek.indexer.text.analysis import ANALYSIS_VERSION
 from siteseek.indexer.text.lexicon import Lexicon, read_lexicon
@@ -151,6 +151,8 @@ def _store(connection: sqlite3.Connection, kind: Kind, tickets: list[Ticket], se
     if len(segment.page_ids):
         segment_id = segments.add_segment(connection, kind, segment.page_ids, segment.facts, ready=True)
         segments.add_rows(connection, segment_id, segment.rows)
+    if kind == "text" and read_mark(connection, MODEL_MARK):
+        queues.enqueue(connection, "vector_queue", url_ids)
     if kind == "links":
         connection.execute(
             "DELETE FROM section_links WHERE page_id IN (SELECT value FROM json_each(?))", (json.dumps(url_ids),)

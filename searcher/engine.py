@@ -111,7 +111,9 @@ class Engine:
     def _ranking(self, states: list[State], weights: Weights) -> Ranking:
         settings, zone, totals = self._settings, self._zone, add_totals(states)
         today = day_number(int(time()), zone)
-        return Ranking(settings.formula, weights, self._site_weights, totals, today, zone, settings.recency_days)
+        return Ranking(
+            settings.formula, weights, self._site_weights, totals, today, zone, settings.recency_days, states[0].model
+        )
 
     def _language_of(self, session: Session, states: list[State]) -> Language:
         known = self._language

@@ -4,6 +4,7 @@ A search asks every shard the same questions, and a shard keeps nothing between 
 
     Shard.state      the index's generation and totals
     Shard.count      how many pages have each term
+    Shard.nearest    with [index] semantic, the highest cosines of its pages with the query
     Shard.rank       its best pages, scored with the counts of the whole collection
     Shard.describe   titles, snippets and duplicates for the top pages
 
@@ -38,6 +39,7 @@ class Ranking(NamedTuple):
     today: int  # days since 1970, in the zone
     zone: tzinfo
     recency_days: float
+    model: str = ""  # if meanings are searched
 
     def weight_of(self, pages_with: int, occurrences: int) -> float:
         """What a term is worth, from how many pages have it and how often it occurs in all."""
@@ -54,6 +56,15 @@ class Neighbour(NamedTuple):
     weight: float
 
 
+class Meaning(NamedTuple):
+    """A page whose cosine with the query is above `floor` matches, and gains so much for each step above it."""
+
+    model: str
+    vector: Array
+    floor: float = 0.0
+    gain: float = 0.0
+
+
 class Search(NamedTuple):
     """A plan, with the statistics of the whole collection worked in."""
 
@@ -62,6 +73,7 @@ class Search(NamedTuple):
     weights: dict[Term, float]
     neighbours: list[Neighbour]
     language: bytes = b""  # the reader's, which is preferred among translations
+    meaning: Meaning | None = None
 
 
 class RankRequest(NamedTuple):

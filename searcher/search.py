@@ -72,11 +72,23 @@ def search(
             weighted = weighted_search(one, ranking, counts)
             if options.prefer_language:
                 weighted = weighted._replace(language=options.prefer_language.lower().partition("-")[0].encode())
+            if ranking.model and options.sort == "relevance":
+                weighted = _blended(session, weighted, results)
             _find(session, weighted, options, click_boosts, results)
             if results.total:
                 break
     results.partial = session.is_partial
     return results
+
+
+def _blended(session: Session, search: Search, results: Results) -> Search:
+    from siteseek.searcher.blending import is_lexical, with_meaning
+
+    blended = search if is_lexical(search) else with_meaning(session, search, search.ranking.model)
+    if isinstance(blended, str):
+        results.warning = f"Only words were searched, since {blended}."
+        return search
+    return blended
 
 
 def count_terms(session: Session, plan: Plan) -> PageCounts:

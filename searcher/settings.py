@@ -29,6 +29,7 @@ class Weights:
     clicks: float = 0.5
     definitions: float = 0.6
     sections: float = 0.5
+    meaning: float = 1.0
     old_versions: float = 0.5
 
     def __post_init__(self) -> None:

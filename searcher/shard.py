@@ -13,7 +13,7 @@ from siteseek.indexer.text.lexicon import Lexicon
 from siteseek.searcher.hits.describing import describe
 from siteseek.searcher.index.reader import Reader, View
 from siteseek.searcher.index.snapshot import State
-from siteseek.searcher.protocol import Described, DescribeRequest, Ranked, RankRequest
+from siteseek.searcher.protocol import Described, DescribeRequest, Ranked, RankRequest, Search
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.rank.ranking import rank
@@ -79,6 +79,11 @@ class Shard:
         """Each term's `Occurrences.stats`. True marks those whose positions will be needed, to read each once."""
         view = self.view
         return [view.occurrences(term).stats if is_word else view.stats(term) for term, is_word in terms.items()]
+
+    def nearest(self, search: Search) -> list[float]:
+        from siteseek.searcher.rank.meanings import nearest
+
+        return nearest(self.view, search)
 
     def rank(self, request: RankRequest) -> Ranked:
         return rank(self.view, request)

@@ -38,13 +38,24 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
     rows = view.connection.execute(_SELECT.format(columns), (str(snapshot.page_ids[pages].tolist()),))
     highlighter = Highlighter(search, language.analyser) if request.snippets else None
     hits = {}
-    for text_hash, row, missing in zip(text_hashes, rows.fetchall(), _missing(view, search, pages), strict=True):
+    for text_hash, page, row, missing in zip(
+        text_hashes, pages, rows.fetchall(), _missing(view, search, pages), strict=True
+    ):
         if url := row[0]:
             hit = hits[text_hash] = Hit(url, url, row[1], "", 0.0, row[2], row[3], missing, row[4], "", [], [], [])
             hit.found_on = row[5]
             if highlighter:
-                add_sections(hit, PageText._make(row[6:]), highlighter)
+                is_by_meaning = search.meaning and 2 * len(missing) > len(search.plan.words)
+                at = _nearest_passage(view, search, page) if is_by_meaning else None
+                add_sections(hit, PageText._make(row[6:]), highlighter, at)
     return Described(hits, copies)
+
+
+def _nearest_passage(view: View, search: Search, page: int) -> int:
+    from siteseek.searcher.rank.meanings import nearest_passage
+
+    assert search.meaning
+    return nearest_passage(view, search.meaning, int(view.snapshot.page_ids[page]))
 
 
 def _missing(view: View, search: Search, pages: Array) -> list[list[str]]:

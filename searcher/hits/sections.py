@@ -44,12 +44,12 @@ class PageText(NamedTuple):
     is_document: bool
 
 
-def add_sections(hit: Hit, page: PageText, highlighter: Highlighter) -> None:
-    """And the snippet."""
+def add_sections(hit: Hit, page: PageText, highlighter: Highlighter, at: int | None = None) -> None:
+    """And the snippet, which starts at `at` if that is known."""
     hit.title_highlights = highlighter.spans(hit.title)
     text, sections = page.text, list(map(Section._make, json.loads(page.sections))) if page.sections != "[]" else []
     places = _Places(text[:MAX_READ_CHARACTERS], sections, page.section_links, highlighter)
-    best = places.best(hit.title)
+    best = places.best(hit.title) if at is None else [(bisect_right([one.start for one in sections], at) - 1, at)]
     (number, at), begin = best[0], 0
     if number >= 0:
         begin, _, heading, _ = sections[number]

@@ -15,7 +15,8 @@ from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.marks import read_mark
 from siteseek.indexer import segments
 from siteseek.indexer.arrays import Array, distinct, locate, run_starts
-from siteseek.indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, PAGE_ID
+from siteseek.indexer.segments import ANALYSIS_MARK, FACTS, LEXICON_MARK, MODEL_MARK, PAGE_ID
+from siteseek.indexer.semantic.matrix import Matrix
 from siteseek.indexer.settings import IndexSettings
 from siteseek.indexer.text.analysis import ANALYSIS_VERSION
 from siteseek.indexer.text.lexicon import read_lexicon
@@ -37,6 +38,7 @@ class State(NamedTuple):
     generation: str
     totals: Totals
     languages: frozenset[str]  # of its pages, and TRADITIONAL if any is written so
+    model: str  # that made its vectors, if meanings are searched
 
 
 class Snapshot:
@@ -61,7 +63,7 @@ class Snapshot:
         counted = self.lengths * self.live
         lengths, filled = counted.sum(axis=1).tolist(), np.count_nonzero(counted, axis=1).tolist()
         totals = Totals(int(self.live.sum()), tuple(lengths), tuple(filled))
-        self.state = State(generation, totals, self._languages_in(text))
+        self.state = State(generation, totals, self._languages_in(text), read_mark(connection, MODEL_MARK) or "")
 
         self.by_hash = self._live_in_order(self.hashes)
         self.sorted_hashes = self.hashes[self.by_hash]
@@ -73,6 +75,7 @@ class Snapshot:
         self.sole_numbers[self.copies] = -1
         self.url_ranks: Array | None = None
         self.urls_looked_up = 0
+        self.vectors: tuple[Array, Array, Matrix] | None = None  # kept here by the first search for a meaning
         self.scorer: Any = None  # kept here by the ranking
         self.common_term_stats: dict[object, tuple[int, int, int]] = {}
 

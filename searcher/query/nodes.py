@@ -63,6 +63,7 @@ class Word(NamedTuple):
     is_stop: bool = False
     pieces: tuple[str, ...] = ()  # the parts of an identifier, or the inner words and characters of Chinese
     is_unknown: bool = False  # characters that the dictionary does not join, which may be words of their own
+    is_quoted: bool = False
 
     def also(self, *terms: Term) -> Word:
         """A prefix has no positions, and so takes no other terms."""
@@ -100,6 +101,7 @@ class Plan(NamedTuple):
     sequence: list[Word]  # for proximity: stop words too
     compounds: Sequence[Compound] = ()
     names: Sequence[Name] = ()
+    text: str = ""  # the query without its syntax
 
 
 def describe_term(term: Term) -> str:

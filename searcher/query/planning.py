@@ -42,9 +42,17 @@ def plan_query(query: str, language: Language, weights: Weights, every_word: boo
     words = _significant(planner.sequence)
     for word in words:
         planner.add_word(word)
-    names = _names([node.text for node in nodes if isinstance(node, Text)], language, words)
+    texts = [node.text for node in nodes if isinstance(node, Text)]
+    names, text = _names(texts, language, words), " ".join(texts or [word.text for word in words])
     return Plan(
-        words, [word.term for word in optional], condition, planner.boosts, planner.sequence, planner.compounds, names
+        words,
+        [word.term for word in optional],
+        condition,
+        planner.boosts,
+        planner.sequence,
+        planner.compounds,
+        names,
+        text,
     )
 
 
@@ -73,7 +81,7 @@ def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
         words = [word for word in plan.words if word.term in kept]
         scoring = kept.union(*(word.pieces for word in words))
         boosts = {term: boost for term, boost in plan.boosts.items() if term in scoring}
-        plan = Plan(words, list(kept) if plan.any_of else [], plan.condition, boosts, words)
+        plan = Plan(words, list(kept) if plan.any_of else [], plan.condition, boosts, words, text=plan.text)
     if plan.any_of and any(word.pieces for word in plan.words):
         has_few_matches = sum([pages_with[word.term] for word in plan.words]) < FEW_PAGES
         fallbacks = [
@@ -198,7 +206,7 @@ class _Planner:
         if not self._may_read(text) or (word := self._language.phrase(text)) is None:
             return None
         if is_wanted:
-            self.sequence.append(word)
+            self.sequence.append(word._replace(is_quoted=True))
         return InTitle(word.term) if in_title else word.term
 
     def _bare_words(self, nodes: list[Node], is_wanted: bool) -> list[Word]:

@@ -13,6 +13,7 @@ from siteseek.searcher.index.reader import View
 from siteseek.searcher.protocol import Search
 from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.rank.matching import DocSet
+from siteseek.searcher.rank.scoring import scorer_for
 
 CHANCE_LOSS = 0.7  # of a word's share of the score, on a page that has it only across other words
 # Of a name in a title, a heading and a table's first column. Plain words head many a section that is not about them.
@@ -24,7 +25,7 @@ NAME_STRENGTHS = {
 }
 TRANSLATION_SHARE = 0.5  # of its score, for a page that also matches in the reader's language
 
-Adjustment = tuple[str, Array, Array]  # its name, slots and factors
+Adjustment = tuple[str, Array, Array]  # its name, its slots, and a number for each
 
 
 def adjust(view: View, search: Search, docs: DocSet, scores: Array, mask: Array) -> list[Adjustment]:
@@ -34,7 +35,22 @@ def adjust(view: View, search: Search, docs: DocSet, scores: Array, mask: Array)
         before = scores[slots]
         scores[slots] = before * factors
         made.append((name, slots, scores[slots] - before))
+    if search.meaning:
+        made.append(_add_meaning(view, search, scores, mask))
     return made
+
+
+def _add_meaning(view: View, search: Search, scores: Array, mask: Array) -> Adjustment:
+    """The slots are those of all pages."""
+    from siteseek.searcher.rank.meanings import allowed_cosines
+
+    assert search.meaning
+    above = allowed_cosines(view, search) - np.float32(search.meaning.floor)
+    pages = (above > 0).nonzero()[0]
+    gains = scorer_for(view, search.ranking).scale(above[pages] * np.float32(search.meaning.gain), pages)
+    scores[pages] += gains
+    mask[pages] = True
+    return "meaning", pages, gains
 
 
 def _adjustments(view: View, search: Search, docs: DocSet, scores: Array, mask: Array) -> Iterator[Adjustment]:

@@ -69,7 +69,8 @@ def pages_to_show(view: View, search: Search, text_hashes: list[int], copies: di
     starts = snapshot.sorted_hashes.searchsorted(hashes)
     pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
     match_impacts = impacts_of_match_terms(view, search, scorer_for(view, search.ranking))
-    pages = pages[evaluate(view, search.plan, match_impacts, DocSubset(pages, is_ordered=False))[1]]
+    plan = search.plan._replace(any_of=[]) if search.meaning else search.plan
+    pages = pages[evaluate(view, plan, match_impacts, DocSubset(pages, is_ordered=False))[1]]
     pages = pages[np.lexsort((view.url_order(pages), *_preference(view, search, pages)[::-1]))]
     groups: dict[int, list[int]] = {}
     for page, text_hash in zip(pages.tolist(), snapshot.hashes[pages].tolist(), strict=True):

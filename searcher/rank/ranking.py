@@ -14,6 +14,7 @@ from siteseek.searcher.query.nodes import describe_term
 from siteseek.searcher.rank.adjustments import Adjustment, adjust
 from siteseek.searcher.rank.duplicates import drop_copies
 from siteseek.searcher.rank.matching import (
+    AllDocs,
     DocSet,
     DocSubset,
     add_other_terms,
@@ -36,7 +37,7 @@ def rank(view: View, request: RankRequest) -> Ranked:
     search, snapshot = request.search, view.snapshot
     scorer = scorer_for(view, search.ranking)
     match_impacts = impacts_of_match_terms(view, search, scorer)
-    docs = candidate_docs(view, search.plan, match_impacts)
+    docs = AllDocs(snapshot.size) if search.meaning else candidate_docs(view, search.plan, match_impacts)
     scores, mask = evaluate(view, search.plan, match_impacts, docs)
     add_other_terms(view, search, scorer, docs, scores, mask)
     scorer.finish(scores, docs.pages)

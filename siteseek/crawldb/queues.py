@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Literal
 
-Queue = Literal["parse_queue", "page_queue", "index_queue", "link_queue"]
+Queue = Literal["parse_queue", "page_queue", "index_queue", "link_queue", "vector_queue"]
 Ticket = tuple[int, int]  # a URL's id, and how often it has been queued again
 
 

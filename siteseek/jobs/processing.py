@@ -42,6 +42,16 @@ class Processing:
     def index(self) -> None:
         self._job.tally.stage = "indexing"
         self._update_index(self._keep_going, final=True)
+        self._update_vectors()
+
+    def _update_vectors(self) -> None:
+        from siteseek.indexer.semantic.vectors import update_vectors
+
+        def report(left: int) -> None:
+            job.tally.stage = f"encoding meanings, {left:,} pages to go"
+
+        job = self._job
+        update_vectors(job.db, job.project.config.index, job.workers.count, job.control.keep_going, report)
 
     @contextmanager
     def in_background(self, *, index_at_once: bool = False) -> Iterator[None]:

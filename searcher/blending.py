@@ -1,0 +1,42 @@
+"""How much a query's meaning counts beside its words: little where they match well, and all where they do not."""
+
+from __future__ import annotations
+
+from itertools import chain
+
+from siteseek.indexer.semantic.loading import encoder_of
+from siteseek.searcher.protocol import Meaning, RankRequest, Search
+from siteseek.searcher.query.nodes import Prefix
+from siteseek.searcher.rank.meanings import NEAREST_PAGES
+from siteseek.searcher.shard import Session, Shard
+
+QUERY_TOKENS = 96
+RELATED_SHARE = 0.3  # of the way from the cosine of unrelated texts to 1; a page below that is no match
+# What a cosine of 1 is worth, in best scores of the words. They were chosen like the default weights.
+LEAST_BLEND, MOST_BLEND = 2.0, 30.0
+GOOD_MATCH = 0.9  # a best score of this many times the words' weights needs no help
+
+
+def is_lexical(search: Search) -> bool:
+    """Whoever types a name or a phrase means those very letters."""
+    words = search.plan.words
+    is_name = any(name.kind == "identifier" and len(name.words) >= len(words) for name in search.plan.names)
+    is_exact = any(word.is_quoted or isinstance(word.term, Prefix) for word in words)
+    return is_name or is_exact or not words or not search.ranking.weights.meaning or search.ranking.formula == "classic"
+
+
+def with_meaning(session: Session, search: Search, model: str) -> Search | str:
+    """Or why meanings cannot be searched."""
+    if isinstance(encoder := encoder_of(model), str):
+        return encoder
+    meaning = Meaning(model, encoder.encode(search.plan.text, QUERY_TOKENS))
+    cosines = sorted({*chain(*session.ask(Shard.nearest, search._replace(meaning=meaning)))}, reverse=True)
+    least = encoder.unrelated_cosine + RELATED_SHARE * (1 - encoder.unrelated_cosine)
+    floor = max([least, *cosines[NEAREST_PAGES - 1 : NEAREST_PAGES]])
+    answers = session.ask(Shard.rank, RankRequest(search, 1, False, False, False, False, False))
+    best = max([score for answer in answers for score in answer.candidates.scores], default=0.0)
+    unknown = search.ranking.weight_of(0, 0)  # a word that no page has weighs as much as any can
+    wanted = sum([search.weights.get(word.term, unknown) for word in search.plan.words])
+    lack = 1 - min(best / wanted / GOOD_MATCH, 1)
+    blend = search.ranking.weights.meaning * (LEAST_BLEND + (MOST_BLEND - LEAST_BLEND) * lack**2)
+    return search._replace(meaning=meaning._replace(floor=floor, gain=blend * (best or 1.0)))
