@@ -75,7 +75,7 @@ class Crawl:
         self._access = {site.name: Access(site) for site in crawled}
         self._rules = {site.name: _reading_rules(site, topic_test(site)) for site in crawled}
         self._shard, self._is_idle, self._is_reviewed = shard or ShardId(), False, False
-        self._started = time.monotonic()
+        self._minutes, self._checked_at = 0.0, time.monotonic()  # at work, so without pauses
         self._hosts: dict[str, Host] = {}
         self._sessions: dict[LaneKey, HostSession] = {}
         self._lanes: dict[LaneKey, Lane] = {}
@@ -257,9 +257,10 @@ class Crawl:
         )
 
     def _store(self, batch: list[Visit], may_end: Callable[[], bool]) -> dict[LaneKey, list[Target]]:
-        minutes = (time.monotonic() - self._started) / 60
+        before, self._checked_at = self._checked_at, time.monotonic()
+        self._minutes += (self._checked_at - before) / 60 * (not self._control.paused)
         for site_pass in self.passes.values():
-            site_pass.is_out_of_time = 0 < site_pass.site.settings.max_minutes < minutes
+            site_pass.is_out_of_time = 0 < site_pass.site.settings.max_minutes < self._minutes
         with self._db.write() as connection:
             if batch:
                 self._recorder.record(connection, batch)
@@ -290,10 +291,11 @@ class Crawl:
         self._frontier.flush(connection)
 
     def _incomplete_site_ids(self, connection: sqlite3.Connection) -> set[int]:
+        """Those with pages that this run does not visit. A resumed pass has visited some in an earlier run."""
         complete = {
             site_pass.site_id
             for site_pass in self.passes.values()
-            if not passes.has_frontier(connection, site_pass.site_id)
+            if not site_pass.is_resumed and not passes.has_frontier(connection, site_pass.site_id)
         }
         return self._sites.keys() - complete
 

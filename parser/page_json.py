@@ -33,6 +33,7 @@ class StoredPage:
     keywords: list[str]  # the terms that it defines
     sections: list[Section]
     text: str
+    markdown: str
 
 
 def page_as_json(row: PageRow) -> dict[str, Any]:
@@ -51,10 +52,10 @@ def page_as_json(row: PageRow) -> dict[str, Any]:
     }
 
 
-def as_stored_page(row: PageRow) -> StoredPage:
+def as_stored_page(row: PageRow, markdown: str) -> StoredPage:
     values = page_as_json(row)
     values["sections"] = [Section(**one) for one in values["sections"]]
-    return StoredPage(**values)
+    return StoredPage(**values, markdown=markdown)
 
 
 def local_time(published: str | None, offset_minutes: int | None, source: str | None) -> str | None:

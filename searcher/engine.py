@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Container
+from itertools import islice
 from pathlib import Path
 from time import perf_counter, time
 
@@ -14,12 +15,13 @@ from siteseek.searcher.index.cache import Cache
 from siteseek.searcher.index.snapshot import State
 from siteseek.searcher.protocol import DescribeRequest, Ranking
 from siteseek.searcher.query.language import Language
+from siteseek.searcher.query.nodes import Filter
 from siteseek.searcher.query.planning import plan_query
 from siteseek.searcher.rank.matching import AllDocs, evaluate
 from siteseek.searcher.rank.scoring import day_number
 from siteseek.searcher.results import Hit, Results
 from siteseek.searcher.search import Options, count_terms, search, weighted_search
-from siteseek.searcher.settings import SearchSettings, Weights
+from siteseek.searcher.settings import Pin, SearchSettings, Weights
 from siteseek.searcher.shard import OneFile, Session, Shard, Shards, language_of
 from siteseek.searcher.tuning.query_log import QueryLog, query_key, query_log_path
 
@@ -37,12 +39,17 @@ class Engine:
         self.shards, self.query_log = shards or OneFile(path, settings), QueryLog(query_log_path(path), settings)
         self.results: Cache[bytes] = Cache((settings.cache_megabytes << 20) // 8, settings.cache_seconds)
         self._settings, self._site_weights, self._zone = settings, site_weights, zone_named(time_zone)
+        self._pins: dict[str, tuple[Pin, ...]] = {}
+        for pin in settings.pins:
+            self._pins[query_key(pin.query)] = (*self._pins.get(query_key(pin.query), ()), pin)
         self._language: tuple[list[State], Language] | None = None
 
     def search(self, query: str, options: Options, use_cache: bool) -> Results:
         started = perf_counter()
         if not query.isascii():
             query = query.encode(errors="replace").decode()  # SQLite refuses a lone surrogate
+        if self._pins:
+            options = options._replace(pins=self._pins.get(query_key(query), ()))
         weights, boosts_by_query = self.query_log.learned()
         click_boosts = boosts_by_query.get(query_key(query), {}) if boosts_by_query else {}
         with self.shards.session() as session:
@@ -89,11 +96,20 @@ class Engine:
                     matches[page_id] = shard.describe(request).hits.get(0) if is_news(page_id) else None
             return matches
 
-    def complete(self, typed: str, limit: int) -> list[str]:
+    def complete(self, typed: str, limit: int, filters: tuple[Filter, ...]) -> list[str]:
+        """Only those that some page has every word of."""
         from siteseek.searcher.suggestions import complete
 
         with self.shards.session() as session:
-            return complete(session, self._language_of(session, self._states(session)), typed, limit)
+            states = self._states(session)
+            language, ranking = self._language_of(session, states), self._ranking(states, self._settings.weights)
+            if not filters and typed.isascii() and typed.isalnum():
+                return complete(session, language, typed, limit)
+            options, ranking = Options(0, every_word=True, filters=filters), ranking._replace(model="")
+            found = complete(session, language, typed, 3 * limit)
+            return list(
+                islice((one for one in found if search(session, language, ranking, one, options, {}).total), limit)
+            )
 
     def page_count(self) -> int:
         with self.shards.session() as session:

@@ -22,7 +22,7 @@ from siteseek.indexer.arrays import Array
 from siteseek.searcher.index.snapshot import Totals
 from siteseek.searcher.query.nodes import Plan, Term
 from siteseek.searcher.results import Hit
-from siteseek.searcher.settings import Weights
+from siteseek.searcher.settings import Pin, Weights
 
 BURSTINESS = 0.4  # chosen like the default weights; see "Ranking" in docs/performance.md
 MAX_LISTED_COPIES = 30
@@ -74,6 +74,12 @@ class Search(NamedTuple):
     neighbours: list[Neighbour]
     language: bytes = b""  # the reader's, which is preferred among translations
     meaning: Meaning | None = None
+    pins: tuple[Pin, ...] = ()
+
+    @property
+    def may_lack_words(self) -> bool:
+        """Whether a page can match with none of the query's words."""
+        return bool(self.meaning or self.pins)
 
 
 class RankRequest(NamedTuple):

@@ -47,6 +47,7 @@ class Results:
     sites: dict[str, int] | None = None  # on request: matching pages by site, most first
     partial: bool = False  # a shard did not answer
     languages: dict[str, int] | None = None  # with `sites`: matching pages by language
+    completed: str | None = None  # with `prefix`: the query with its last word finished
     warning: str | None = None  # why meanings were not searched, in an index that has them
 
     def to_json(self) -> dict[str, Any]:

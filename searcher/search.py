@@ -19,13 +19,16 @@ from siteseek.searcher.protocol import (
     Search,
 )
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.query.nodes import Group, Phrase, Plan, Synonyms, Term, Word
-from siteseek.searcher.query.planning import fit_plan, narrowed_plans, plan_query
+from siteseek.searcher.query.nodes import Filter, Group, Phrase, Plan, Synonyms, Term, Word
+from siteseek.searcher.query.planning import fit_plan, narrowed_plans, plan_query, with_endings, with_filters
 from siteseek.searcher.rank.duplicates import count_texts, fold_near_duplicates, list_duplicates
 from siteseek.searcher.rank.merging import final_scores, merge, merge_descriptions
 from siteseek.searcher.rank.proximity import MAX_TERMS
 from siteseek.searcher.results import Hit, Results
+from siteseek.searcher.settings import Pin
 from siteseek.searcher.shard import Session, Shard
+
+MAX_COUNTED = 3000  # so many matches are looked through for near duplicates, where the total has to hold
 
 
 class Options(NamedTuple):
@@ -38,6 +41,9 @@ class Options(NamedTuple):
     count_sites: bool = False
     is_logged: bool = True
     prefer_language: str = ""
+    is_unfinished: bool = False  # the last word may be half typed
+    filters: tuple[Filter, ...] = ()
+    pins: tuple[Pin, ...] = ()
 
 
 def search(
@@ -50,30 +56,15 @@ def search(
 ) -> Results:
     """`click_boosts` go from 0 to 1, for the URLs that people have chosen for this query."""
     results = Results(query, 0, 0.0, [])
-    plan = plan_query(query, language, ranking.weights, options.every_word, ranking.zone)
-    counts = count_terms(session, plan)
-    pages_with = counts.anywhere if plan.any_of else counts.in_text
-    if unmatched := [word for word in plan.words if not pages_with[word.term]]:
-        from siteseek.searcher.corrections import correct
-
-        results.unmatched = [word.text for word in unmatched]
-        corrected, results.suggestion = correct(session, language, query, unmatched)
-        if options.every_word:
-            results.suggestion = results.suggestion or corrected
-        elif corrected:
-            results.corrected = corrected
-            plan = plan_query(corrected, language, ranking.weights, False, ranking.zone)
-            counts = count_terms(session, plan)
+    plan, counts = _read(session, language, ranking, options, results)
     if options.count_sites:
         results.sites, results.languages = {}, {}
     if plan.any_of or plan.condition is not None:
-        plan = fit_plan(plan, counts.anywhere, ranking.totals.pages)
+        plan = with_filters(fit_plan(plan, counts.anywhere, ranking.totals.pages), options.filters)
         for one in narrowed_plans(plan, counts.in_text) if options.sort == "date" else [plan]:
             weighted = weighted_search(one, ranking, counts)
-            if options.prefer_language:
-                weighted = weighted._replace(language=options.prefer_language.lower().partition("-")[0].encode())
-            if ranking.model and options.sort == "relevance":
-                weighted = _blended(session, weighted, results)
+            if options.sort == "relevance" and (options.pins or options.prefer_language or ranking.model):
+                weighted = _with_preferences(session, weighted, options, results)
             _find(session, weighted, options, click_boosts, results)
             if results.total:
                 break
@@ -81,14 +72,47 @@ def search(
     return results
 
 
-def _blended(session: Session, search: Search, results: Results) -> Search:
-    from siteseek.searcher.blending import is_lexical, with_meaning
+def _read(
+    session: Session, language: Language, ranking: Ranking, options: Options, results: Results
+) -> tuple[Plan, PageCounts]:
+    """The plan for what was meant. How the query was read goes into `results`."""
+    query, endings = results.query, list[str]()
+    if options.is_unfinished and not options.pins:
+        from siteseek.searcher.suggestions import finish
 
-    blended = search if is_lexical(search) else with_meaning(session, search, search.ranking.model)
-    if isinstance(blended, str):
-        results.warning = f"Only words were searched, since {blended}."
-        return search
-    return blended
+        query, endings = finish(session, language, query)
+        results.completed = query
+    plan = plan_query(query, language, ranking.weights, options.every_word, ranking.zone)
+    plan = with_endings(plan, endings) if endings else plan
+    counts = count_terms(session, plan)
+    pages_with = counts.anywhere if plan.any_of else counts.in_text
+    unmatched = [word for word in plan.words if not pages_with[word.term]]
+    if not unmatched or options.pins:
+        return plan, counts
+    from siteseek.searcher.corrections import correct
+
+    results.unmatched = [word.text for word in unmatched]
+    corrected, results.suggestion = correct(session, language, query, unmatched)
+    if options.every_word:
+        results.suggestion = results.suggestion or corrected
+    elif corrected:
+        results.corrected = corrected
+        plan = plan_query(corrected, language, ranking.weights, False, ranking.zone)
+        counts = count_terms(session, plan)
+    return plan, counts
+
+
+def _with_preferences(session: Session, search: Search, options: Options, results: Results) -> Search:
+    search = search._replace(language=options.prefer_language.lower().partition("-")[0].encode())
+    if search.ranking.model:
+        from siteseek.searcher.blending import is_lexical, with_meaning
+
+        blended = search if is_lexical(search) else with_meaning(session, search, search.ranking.model)
+        if isinstance(blended, str):
+            results.warning = f"Only words were searched, since {blended}."
+        else:
+            search = blended
+    return search._replace(pins=options.pins)
 
 
 def count_terms(session: Session, plan: Plan) -> PageCounts:
@@ -143,9 +167,14 @@ def _find(
         if not by_date:
             order.sort(key=scores.__getitem__, reverse=True)
         kept, folded = fold_near_duplicates(order, candidates.fingerprints)
-        if len(kept) >= wanted or len(order) < limit:
+        if len(order) < limit:
             break
-        limit *= 12  # near duplicates have left too few, and they tend to come by the hundred
+        if len(kept) < wanted:
+            limit *= 12  # near duplicates have left too few, and they tend to come by the hundred
+        elif limit < MAX_COUNTED and (options.count_sites or options.offset or 4 * len(kept) < 3 * len(order)):
+            limit = MAX_COUNTED
+        else:
+            break
     results.total = count_texts(answers) - (len(order) - len(kept))
     if options.count_sites:
         results.sites = _most_first([answer.sites for answer in answers])

@@ -43,6 +43,27 @@ class Weights:
 
 
 @dataclass(frozen=True)
+class Pin:
+    query: str
+    url: str
+
+    def __post_init__(self) -> None:
+        if not self.query.strip():
+            raise ValueError("query: cannot be empty")
+        if not self.url.startswith(("http://", "https://")):
+            raise ValueError('url: write all of it, as in "https://example.com/tutorial/"')
+
+    @property
+    def spellings(self) -> list[str]:
+        """How the page's URL may be stored."""
+        from ada_url import check_url, normalize_url
+
+        url = normalize_url(self.url) if check_url(self.url) else self.url
+        stem = url.partition("#")[0].removesuffix("index.html").removesuffix("/")
+        return [url, url.partition("#")[0], stem, f"{stem}/", f"{stem}/index.html"]
+
+
+@dataclass(frozen=True)
 class SearchSettings:
     formula: Literal["bm25f", "classic"] = "bm25f"
     weights: Weights = field(default_factory=Weights)
@@ -51,6 +72,7 @@ class SearchSettings:
     cache_seconds: float = 600.0
     query_log: bool = True
     slow_query_ms: float = 200.0
+    pins: tuple[Pin, ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("cache_megabytes", "cache_seconds", "slow_query_ms"):

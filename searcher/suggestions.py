@@ -6,14 +6,17 @@ import re
 from collections import Counter
 
 from siteseek.indexer.text.analysis import is_unspaced
-from siteseek.indexer.text.folding import UNSPACED, fold
+from siteseek.indexer.text.folding import UNSPACED, fold, is_traditional
 from siteseek.searcher.counting import count_phrases
+from siteseek.searcher.query.chinese_forms import converter
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import InTitle, Word
 from siteseek.searcher.shard import Session, Shard
 from siteseek.searcher.sounds import complete_pinyin
 
 COMPLETIONS_TRIED = 40
+OTHER_ENDINGS = 6
+WHOLE_WORD_LETTERS = 3
 MAX_TITLES_READ = 500
 MAX_REST_CHARACTERS = 4
 
@@ -24,16 +27,40 @@ _NO_NEIGHBOURS = re.compile(r"\b(?:AND|OR|NOT)\s|\b(?i:title[:：](?!:)|(?:site|
 
 def complete(session: Session, language: Language, typed: str, limit: int) -> list[str]:
     """The text with its last word finished. Words that follow the previous one in pages come first."""
+    if not (words := _last_words(language, typed)):
+        return []
+    from_titles = _title_completions(session, language, typed, words)[: (limit + 1) // 2]
+    start = typed.removesuffix(words[-1].text)
+    found = list(dict.fromkeys(from_titles + [start + one for one in _endings(session, language, words, limit)]))
+    if is_unspaced(words[-1].folded):  # the index has one script, and the reader may have typed the other
+        in_script = converter("s2tw") if is_traditional(typed) else str
+        return [typed + in_script(one)[len(typed) :] for one in found[:limit]]
+    return found[:limit]
+
+
+def finish(session: Session, language: Language, typed: str) -> tuple[str, list[str]]:
+    """The likeliest whole query, and the terms of other ways to finish it. Half of a Chinese word matches as it is."""
+    words = _last_words(language, typed)
+    if not words or is_unspaced(words[-1].folded) or not (endings := _endings(session, language, words, 0)):
+        return typed, []
+    last = words[-1].folded.casefold()
+    if not endings[0].startswith(last):  # it was pinyin
+        return typed.removesuffix(words[-1].text) + endings[0], []
+    is_whole = len(last) >= WHOLE_WORD_LETTERS and language.analyser.whole(last) in map(
+        language.analyser.whole, endings[:3]
+    )
+    others = [language.analyser.whole(ending) for ending in endings[:OTHER_ENDINGS]]
+    return typed + ("" if is_whole else endings[0][len(last) :]), others
+
+
+def _last_words(language: Language, typed: str) -> list[Word]:
+    """None unless the text ends in a word."""
     if _ENDS_IN_SYNTAX(typed):
         return []
     words = [word for text in _NO_NEIGHBOURS.split(typed)[-1].split()[-2:] for word in language.words(text)]
-    if not words or not typed.endswith(words[-1].text) or words[-1].text.endswith("*"):
-        return []
-    from_titles = _title_completions(session, language, typed, words)[: (limit + 1) // 2]
-    endings = _endings(session, language, words, limit)
-    if not endings and language.may_be_chinese and words[-1].text.isascii() and words[-1].text.isalpha():
-        endings = complete_pinyin(session, language, words[-1].text.lower())
-    return list(dict.fromkeys(from_titles + [typed.removesuffix(words[-1].text) + one for one in endings]))[:limit]
+    if words and words[-1].text.startswith("--"):  # an option is finished like any word
+        words = list(language.words(words[-1].text.lstrip("-")))
+    return words if words and typed.endswith(words[-1].text) and not words[-1].text.endswith("*") else []
 
 
 def _endings(session: Session, language: Language, words: list[Word], limit: int) -> list[str]:
@@ -43,6 +70,8 @@ def _endings(session: Session, language: Language, words: list[Word], limit: int
         pages_with = count_phrases(session, language, known)
     else:
         pages_with = sum(map(Counter, session.ask(Shard.starting, last.folded.casefold())), Counter[str]())
+        if not pages_with and language.may_be_chinese and last.text.isascii() and last.text.isalpha():
+            return complete_pinyin(session, language, last.text.lower())
     by_stem: dict[str, str] = {}  # "files" would find nothing that "file" does not
     for ending in _commonest_first(pages_with)[: limit + COMPLETIONS_TRIED]:
         by_stem.setdefault(language.analyser.whole(ending), ending)

@@ -69,9 +69,17 @@ class Project:
 
     db: Path
     config: Config = field(default_factory=Config)
+    config_file: Path | None = None  # where the settings are, or may yet be
+
+    def reloaded(self) -> Project:
+        """With the file as it is now. Flags may have set [serve] and [log], so those stay."""
+        if not (self.config_file and self.config_file.exists()):
+            return self
+        config = dataclasses.replace(load_config(self.config_file), serve=self.config.serve, log=self.config.log)
+        return dataclasses.replace(self, config=config)
 
     def with_config(self, **changes: object) -> Project:
-        return Project(self.db, dataclasses.replace(self.config, **changes))  # type: ignore[arg-type]
+        return Project(self.db, dataclasses.replace(self.config, **changes), self.config_file)  # type: ignore[arg-type]
 
 
 ConfigSource = str | os.PathLike[str] | Config | None

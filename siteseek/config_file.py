@@ -149,7 +149,8 @@ def _table(value: Any, key: str) -> dict[str, Any]:
 
 def _wrong(key: str, value: Any, wanted: str) -> ValueError:
     secret = any(
-        part in key.split(".") for part in ("basic_auth", "cookies", "headers", "proxies", "token", "webhook", "notify")
+        part in key.split(".")
+        for part in ("basic_auth", "cookies", "headers", "proxies", "token", "reader_token", "webhook", "notify")
     )
     shown = "" if secret else f", not {json.dumps(value, ensure_ascii=False, default=str)}"
     return ValueError(f"{key} should be {wanted}{shown}")

@@ -36,6 +36,10 @@ def read(text: str) -> Page:
     )
 
 
+def as_html(text: str) -> str:
+    return str(_MARKDOWN.render(text))
+
+
 def lines_of(text: str) -> list[Line]:
-    root = parse_tree(_MARKDOWN.render(text)).root
+    root = parse_tree(as_html(text)).root
     return lay_out(root).lines if root else []

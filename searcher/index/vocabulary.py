@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from heapq import nsmallest
 from string import ascii_lowercase
 
 import numpy as np
@@ -16,6 +17,7 @@ from siteseek.indexer.text.folding import fold
 from siteseek.searcher.index.reader import View
 
 TWO_TYPOS_FROM = 8  # letters
+MAX_ENDINGS = 300
 MAX_HEADED_PAGES = 50_000
 
 
@@ -44,7 +46,16 @@ def _terms_starting(view: View, prefix: str) -> list[str]:
 
 
 def spellings_starting(view: View, prefix: str) -> dict[str, int]:
-    """With the number of pages that have each."""
+    """The commonest, with the number of pages that have each."""
+    key = view.snapshot.generation, "starting", prefix
+    if (found := view.cache.get(key)) is None:
+        counts = _count_spellings(view, prefix)
+        found = {one: counts[one] for one in nsmallest(MAX_ENDINGS, counts, lambda one: (-counts[one], one))}
+        view.cache.put(key, found, 100 * len(found) + 1000)
+    return dict(found)
+
+
+def _count_spellings(view: View, prefix: str) -> Counter[str]:
     low = SPELLING + prefix
     pages_with: Counter[str] = Counter()
     for segment_id, first in view.snapshot.firsts.items():

@@ -34,7 +34,7 @@ Term = str | Phrase | Prefix | Synonyms | InTitle
 # Conditions: whatever is true of some pages. A term is true of those that hold it.
 
 
-FilterName = Literal["site", "path", "lang", "after", "before"]
+FilterName = Literal["site", "site_name", "path", "lang", "after", "before"]
 
 
 @dataclass(frozen=True, slots=True)

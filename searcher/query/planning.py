@@ -25,6 +25,7 @@ COMMON_PAGES = 20_000
 MAX_COMPOUND_CHARACTERS = 8
 COMPOUND_PAGES = 10  # on so many pages, or in a title, a compound is a term of the site's
 STRONG_SHARE = 0.75  # of the words: a page with fewer matches weakly
+ENDING_SHARE = 0.2
 SPELLING_SHARE = 0.3  # of the weight of a word in capitals, since SUMIFS is no plural of SUMIF
 
 _is_identifier = re.compile(r"(?=.*(?:^-|_|[A-Za-z](?:\.|::)[A-Za-z]|[A-Za-z][A-Z\d]|\(\)))[!-~]+").fullmatch
@@ -94,6 +95,19 @@ def fit_plan(plan: Plan, pages_with: Mapping[Term, int], pages: int) -> Plan:
     if plan.any_of and plan.compounds:
         plan = _with_compounds_whole(plan, pages_with)
     return _without_common_pieces(plan, pages_with, pages) if pages > COMMON_PAGES else plan
+
+
+def with_filters(plan: Plan, filters: Sequence[Filter]) -> Plan:
+    return plan._replace(condition=_group("and", [plan.condition, *filters])) if filters else plan
+
+
+def with_endings(plan: Plan, terms: list[str]) -> Plan:
+    """The other ways to finish a half-typed last word match too, for less."""
+    if not (plan.any_of and plan.sequence):
+        return plan
+    words = [w._replace(pieces=(*w.pieces, *terms)) if w == plan.sequence[-1] else w for w in plan.words]
+    boosts = dict.fromkeys(terms, ENDING_SHARE) | plan.boosts
+    return plan._replace(words=words, any_of=[*plan.any_of, *terms], boosts=boosts)
 
 
 def narrowed_plans(plan: Plan, pages_with: Mapping[Term, int]) -> Iterator[Plan]:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from siteseek.indexer.arrays import Array, locate
 from siteseek.indexer.text.analysis import BY_CHANCE
+from siteseek.searcher.index.postings import NO_PAGES
 from siteseek.searcher.index.reader import View
 from siteseek.searcher.protocol import Search
 from siteseek.searcher.query.nodes import Term
-from siteseek.searcher.rank.matching import DocSet
+from siteseek.searcher.rank.matching import DocSet, DocSubset, evaluate
 from siteseek.searcher.rank.scoring import scorer_for
 
 CHANCE_LOSS = 0.7  # of a word's share of the score, on a page that has it only across other words
@@ -23,6 +26,7 @@ NAME_STRENGTHS = {
     "words": np.array([0.15, 0.25, 0.0], np.float32),
     "part": np.array([0.0, 0.1, 0.0], np.float32),
 }
+PIN_SCORE = 1000
 TRANSLATION_SHARE = 0.5  # of its score, for a page that also matches in the reader's language
 
 Adjustment = tuple[str, Array, Array]  # its name, its slots, and a number for each
@@ -37,7 +41,21 @@ def adjust(view: View, search: Search, docs: DocSet, scores: Array, mask: Array)
         made.append((name, slots, scores[slots] - before))
     if search.meaning:
         made.append(_add_meaning(view, search, scores, mask))
+    if search.pins and len(pages := pinned_pages(view, search)):
+        made.append(("pinned", pages, gains := PIN_SCORE * np.arange(len(pages), 0, -1, dtype=np.float32)))
+        scores[pages] += gains
+        mask[pages] = True
     return made
+
+
+def pinned_pages(view: View, search: Search) -> Array:
+    """In the order of their pins, and only those that the query's conditions allow."""
+    if not search.pins:
+        return NO_PAGES
+    sql = "SELECT urls.id FROM json_each(?) CROSS JOIN urls ON url = value"
+    found = (view.select_pages(sql, json.dumps(pin.spellings))[:1].tolist() for pin in search.pins)
+    pages = np.array(list(dict.fromkeys(chain(*found))), np.intp)
+    return np.asarray(pages[evaluate(view, search.plan._replace(any_of=[]), [], DocSubset(pages, is_ordered=False))[1]])
 
 
 def _add_meaning(view: View, search: Search, scores: Array, mask: Array) -> Adjustment:

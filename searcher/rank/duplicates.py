@@ -15,6 +15,7 @@ from siteseek.indexer.arrays import Array, distinct, ranges
 from siteseek.indexer.fingerprints import are_near
 from siteseek.searcher.index.reader import View
 from siteseek.searcher.protocol import MAX_LISTED_COPIES, Copy, Described, Ranked, Search
+from siteseek.searcher.rank.adjustments import pinned_pages
 from siteseek.searcher.rank.matching import DocSet, DocSubset, evaluate, impacts_of_match_terms
 from siteseek.searcher.rank.scoring import scorer_for
 
@@ -69,7 +70,7 @@ def pages_to_show(view: View, search: Search, text_hashes: list[int], copies: di
     starts = snapshot.sorted_hashes.searchsorted(hashes)
     pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
     match_impacts = impacts_of_match_terms(view, search, scorer_for(view, search.ranking))
-    plan = search.plan._replace(any_of=[]) if search.meaning else search.plan
+    plan = search.plan._replace(any_of=[]) if search.may_lack_words else search.plan
     pages = pages[evaluate(view, plan, match_impacts, DocSubset(pages, is_ordered=False))[1]]
     pages = pages[np.lexsort((view.url_order(pages), *_preference(view, search, pages)[::-1]))]
     groups: dict[int, list[int]] = {}
@@ -89,6 +90,7 @@ def _preference(view: View, search: Search, pages: Array) -> Array:
     for word in search.plan.words:
         lacking += ~docs.mask_of(view.occurrences(word.term).in_text.pages)
     is_foreign = bool(search.language) & (snapshot.languages[pages] != search.language)
+    lacking[docs.mask_of(np.sort(pinned_pages(view, search)))] = -1
     return np.stack([lacking, is_foreign, snapshot.is_old[pages], -snapshot.standings[pages], snapshot.depths[pages]])
 
 

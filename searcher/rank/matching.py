@@ -7,17 +7,16 @@ of the pages that could match, so a search among millions costs only what it fin
 from __future__ import annotations
 
 from functools import reduce
-from urllib.parse import quote
 
 import numpy as np
 
 from siteseek.indexer.arrays import Array, distinct, locate
-from siteseek.indexer.segments import UNDATED
 from siteseek.searcher.index.postings import intersect
 from siteseek.searcher.index.reader import View
 from siteseek.searcher.index.snapshot import Snapshot
 from siteseek.searcher.protocol import Search
 from siteseek.searcher.query.nodes import Condition, Filter, Group, Plan
+from siteseek.searcher.rank.filters import filter_mask
 from siteseek.searcher.rank.scoring import Impacts, Scorer, impacts_of
 
 SPARSE_SHARE = 40  # sorting and seeking one posting costs about as much as this many items of a whole array
@@ -190,7 +189,7 @@ def _superset(view: View, condition: Condition) -> Array | None:
 
 def _condition_mask(view: View, condition: Condition, docs: DocSet) -> Array:
     if isinstance(condition, Filter):
-        return view.remember(condition, lambda: _filter_mask(view, condition))[docs.pages]
+        return view.remember(condition, lambda: filter_mask(view, condition))[docs.pages]
     if not isinstance(condition, Group):
         return docs.mask_of(view.occurrences(condition).in_text.pages)
     masks = (_condition_mask(view, member, docs) for member in condition.members)
@@ -198,37 +197,3 @@ def _condition_mask(view: View, condition: Condition, docs: DocSet) -> Array:
         return np.asarray(sum(masks, np.zeros(docs.size, np.uint8)) >= condition.least)
     mask: Array = reduce(np.logical_and if condition.operator == "and" else np.logical_or, masks)
     return ~mask if condition.operator == "not" else mask
-
-
-def _filter_mask(view: View, test: Filter) -> Array:
-    snapshot = view.snapshot
-    if isinstance(test.value, int):
-        is_later = snapshot.published >= test.value
-        return is_later if test.name == "after" else ~is_later & (snapshot.published != UNDATED)
-    if test.name == "lang":
-        sql = "SELECT id FROM pages WHERE instr(lower(language) || '-', ?) = 1"
-        return AllDocs(snapshot.size).mask_of(view.select_pages(sql, test.value.lower().replace("_", "-") + "-"))
-    if test.name == "path":
-        return _path_mask(view, test.value, anywhere=not test.value.startswith("/"))
-    host, slash, path = test.value.split("://")[-1].partition("/")
-    pages = view.select_pages(
-        """SELECT id FROM urls WHERE site_id IN (SELECT id FROM sites WHERE name = ?1 COLLATE NOCASE)
-           OR instr('.' || host || ':', '.' || ?2 || ':')""",
-        test.value,
-        host.lower(),
-    )
-    on_site = AllDocs(snapshot.size).mask_of(pages)
-    return on_site & _path_mask(view, slash + path, anywhere=False) if path else on_site
-
-
-def _path_mask(view: View, path: str, anywhere: bool) -> Array:
-    """Whether each page's path starts with `path`, or has it anywhere."""
-    pages = view.select_pages(
-        """SELECT id FROM (SELECT id, substr(url, instr(url, '://') + 3) AS rest FROM urls)
-           WHERE instr(lower(substr(rest, instr(rest, '/'))), ?1) BETWEEN 1 AND ?3
-              OR instr(lower(substr(rest, instr(rest, '/'))), ?2) BETWEEN 1 AND ?3""",
-        path.lower(),
-        quote(path, safe="".join(map(chr, range(33, 127)))).lower(),
-        1 << 30 if anywhere else 1,
-    )
-    return AllDocs(view.snapshot.size).mask_of(pages)

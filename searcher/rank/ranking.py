@@ -37,7 +37,7 @@ def rank(view: View, request: RankRequest) -> Ranked:
     search, snapshot = request.search, view.snapshot
     scorer = scorer_for(view, search.ranking)
     match_impacts = impacts_of_match_terms(view, search, scorer)
-    docs = AllDocs(snapshot.size) if search.meaning else candidate_docs(view, search.plan, match_impacts)
+    docs = AllDocs(snapshot.size) if search.may_lack_words else candidate_docs(view, search.plan, match_impacts)
     scores, mask = evaluate(view, search.plan, match_impacts, docs)
     add_other_terms(view, search, scorer, docs, scores, mask)
     scorer.finish(scores, docs.pages)

@@ -25,7 +25,7 @@ from siteseek.searcher.results import Results
 from siteseek.searcher.settings import SearchSettings, Weights
 
 LOG_VERSION = 1  # the file's user_version; the first release left it at 0, with the same tables
-FLUSH_SECONDS = 2.0
+FLUSH_SECONDS = 0.1
 REREAD_SECONDS = 10.0
 MAX_ROWS = 1_000_000  # in each table; the oldest go first
 MAX_QUERY_CHARACTERS = 500

@@ -10,6 +10,7 @@ from siteseek.config import Config, ConfigSource, project_of
 from siteseek.crawldb.connections import reading
 from siteseek.crawldb.errors import UsageError
 from siteseek.searcher.engine import Engine
+from siteseek.searcher.query.nodes import Filter
 from siteseek.searcher.results import Results
 from siteseek.searcher.search import Options
 from siteseek.searcher.shard import OneFile, Shards
@@ -44,22 +45,30 @@ class Index:
         explain: bool = False,
         count_sites: bool = False,
         log: bool = True,
+        prefix: bool = False,
+        site: str = "",
+        path: str = "",
+        language: str = "",
         prefer_language: str = "",
     ) -> Results:
         """Any text is a valid query. `all` keeps only pages with every word.
 
         `cache` is the result cache, and `log` the query log. Among translations, `prefer_language` comes first.
+        With `prefix` the last word may be half typed, and the search is not logged.
         """
         if limit < 0 or offset < 0:
             raise UsageError("limit and offset cannot be negative.")
         if sort not in ("relevance", "date"):
             raise UsageError(f'sort should be "relevance" or "date", not {sort!r}.')
-        options = Options(limit, offset, all, sort, snippets, explain, count_sites, log, prefer_language)
+        is_logged, filters = log and not prefix, _filters(site, path, language)
+        options = Options(
+            limit, offset, all, sort, snippets, explain, count_sites, is_logged, prefer_language, prefix, filters
+        )
         return self._engine.search(query, options, cache)
 
-    def complete(self, text: str, limit: int = 8) -> list[str]:
+    def complete(self, text: str, limit: int = 8, *, site: str = "", path: str = "", language: str = "") -> list[str]:
         """Queries that start with `text`, its last word finished as the pages spell it."""
-        return self._engine.complete(text, max(limit, 0))
+        return self._engine.complete(text, max(limit, 0), _filters(site, path, language))
 
     def page(self, url: str) -> StoredPage:
         """The cleaned page at a URL, such as a hit's. Raises `NotStored` if there is none."""
@@ -92,6 +101,14 @@ class Index:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _filters(site: str, path: str, language: str) -> tuple[Filter, ...]:
+    if not (site or path or language):
+        return ()
+    return tuple(
+        one for one in (Filter("site_name", site), Filter("path", path), Filter("lang", language)) if one.value
+    )
 
 
 def open(path: str | os.PathLike[str], config: ConfigSource = None) -> Index:

@@ -27,7 +27,15 @@ SECTIONS = {
         "stop": "schedule",
         "demo": "demo",
     },
-    "Search": {"search": "search", "serve": "serve", "eval": "tuning", "train": "tuning", "alerts": "alerts"},
+    "Search": {
+        "search": "search",
+        "serve": "serve",
+        "mcp": "serve",
+        "queries": "tuning",
+        "eval": "tuning",
+        "train": "tuning",
+        "alerts": "alerts",
+    },
     "Inspect": {
         "status": "reports",
         "pages": "inspect",

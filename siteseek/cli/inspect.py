@@ -136,6 +136,8 @@ def _print_broken(target: Row) -> int:
     click.echo(f"{cause}  {click.style(printable(target['url']), bold=True)}{'  (new)' * bool(target['new'])}")
     if not is_http and target["detail"]:
         say(f"     {target['detail']}")
+    for url in target["redirected_from"]:
+        say(f"     by a redirect from {url}")
     for url in target["linked_from"]:
         say(f"     on {url}")
     if more := target["links"] - len(target["linked_from"]):

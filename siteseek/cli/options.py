@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from siteseek.config import Project, load_config
+from siteseek.config import DEFAULT_FILE, Project, load_config
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -22,7 +22,7 @@ def command(
     def decorate(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
         def invoke(db: Path, config: Path | None, **options: Any) -> None:
-            function(project=Project(db, load_config(config)), **options)
+            function(project=Project(db, load_config(config), (config or DEFAULT_FILE).absolute()), **options)
 
         made: click.Command = click.command(name, **extras)(invoke)
         made.params += [

@@ -123,6 +123,7 @@ def print_why(answer: Row, form: Form) -> None:
 @command()
 @click.argument("url")
 @click.option("--text", "part", flag_value="text", help="Print the cleaned text alone, whole.")
+@click.option("--markdown", "part", flag_value="markdown", help="Print the cleaned text alone, as Markdown.")
 @click.option("--body", "part", flag_value="body", help="Print the stored body alone, as the server sent it.")
 @click.option("--limit", type=NUMBER, metavar="N", help="Entries in each list.  [default: 10; 100 in JSON]")
 def show(project: Project, url: str, part: str | None, limit: int | None, as_json: bool) -> None:
@@ -133,7 +134,7 @@ def show(project: Project, url: str, part: str | None, limit: int | None, as_jso
       siteseek show https://example.com/docs/ --body > page.html
     """
     from siteseek.crawldb.errors import NotStored
-    from siteseek.inspection.show import MAX_LISTED, stored_body
+    from siteseek.inspection.show import MAX_LISTED, stored_body, stored_page
     from siteseek.inspection.show import show as ask
 
     if part and as_json:
@@ -141,6 +142,9 @@ def show(project: Project, url: str, part: str | None, limit: int | None, as_jso
     with reading(project.db) as connection:
         if part == "body":
             _print_body(*stored_body(connection, url))
+            return
+        if part == "markdown":
+            say(stored_page(connection, url).markdown.rstrip())
             return
         report = ask(connection, url, (MAX_LISTED if as_json else ENTRIES_SHOWN) if limit is None else limit)
     if as_json:

@@ -93,6 +93,8 @@ def search(
 def print_results(results: Results, offset: int = 0, zone: tzinfo = UTC) -> None:
     if results.partial:
         say("A shard did not answer, so pages may be missing.")
+    if results.warning:
+        say(results.warning)
     if results.unmatched:
         more = len(results.unmatched[MAX_NAMED_WORDS:])
         say(f"No page has: {', '.join(results.unmatched[:MAX_NAMED_WORDS])}" + (f" and {more:,} more" if more else ""))

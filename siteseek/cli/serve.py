@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`serve` and `mcp`."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from siteseek.jobs.logs import logging_to_user
 if TYPE_CHECKING:
     from siteseek.web.access import AccessControl
 
-TOKEN_VARIABLE = "SITESEEK_TOKEN"
+TOKEN_VARIABLE, READER_TOKEN_VARIABLE = "SITESEEK_TOKEN", "SITESEEK_READER_TOKEN"
 
 
 @command()
@@ -76,6 +76,25 @@ def serve(
             server.serve(project, backend, listener, lambda access: _announce(project, access, url, as_json))
 
 
+@command()
+def mcp(project: Project, as_json: bool) -> None:
+    """Let an AI assistant search and read, over the Model Context Protocol.
+
+    The assistant starts this command and talks to it over standard input and output.
+
+    \b
+      siteseek mcp --db /path/to/crawl.db
+    """
+    from siteseek.api.searching import Index
+
+    try:
+        from siteseek.api import assistant
+    except ModuleNotFoundError:
+        raise UsageError("This needs the mcp extra; in siteseek's folder, run `pip install '.[mcp]'`.") from None
+    with Index(project.db, project.config) as index:
+        assistant.serve(project, index)
+
+
 def _with_flags(project: Project, host: str | None, port: int | None) -> Project:
     settings = project.config.serve
     try:
@@ -84,9 +103,11 @@ def _with_flags(project: Project, host: str | None, port: int | None) -> Project
             host=host or settings.host,
             port=settings.port if port is None else port,
             token=os.environ.get(TOKEN_VARIABLE, "").strip() or settings.token,
+            reader_token=os.environ.get(READER_TOKEN_VARIABLE, "").strip() or settings.reader_token,
         )
     except ValueError as error:
-        raise UsageError(f"{TOKEN_VARIABLE}{str(error).removeprefix('token:')}.") from None
+        key, _, fault = str(error).partition(":")
+        raise UsageError(f"{READER_TOKEN_VARIABLE if key == 'reader_token' else TOKEN_VARIABLE}{fault}.") from None
     return project.with_config(serve=settings)
 
 
@@ -113,5 +134,5 @@ def _announce(project: Project, access: AccessControl, url: str, as_json: bool) 
     home = f"{settings.public_url.rstrip('/')}/" if settings.public_url else url
     console = f"The console is at {home}console"
     if access.is_exposed and not settings.token:
-        console = f"Search is public. The console is closed; to open it, set {TOKEN_VARIABLE}."
+        console = f"Search is {'private' if settings.reader_token else 'public'}. The console is closed; to open it, set {TOKEN_VARIABLE}."
     click.echo(printable(f"Serving {project.db} at {url} until Ctrl-C.\n{console}"), err=True)

@@ -65,7 +65,7 @@ def import_(
 @click.argument("target", type=click.Path(path_type=Path, allow_dash=True), default="-")
 @click.option(
     "--format",
-    type=click.Choice(["jsonl", "csv", "excel", "raw", "warc", "text", "mirror"]),
+    type=click.Choice(["jsonl", "csv", "excel", "raw", "warc", "text", "mirror", "markdown", "llms", "llms-full"]),
     help="[default: by TARGET's extension; jsonl on standard output]",
 )
 @click.option("--records", is_flag=True, help="The records that rules found, in place of the pages.")
@@ -83,12 +83,14 @@ def export(
     """Write the pages to a file, a folder or standard output.
 
     excel is CSV with each cell cut to what Excel can hold.
-    text is a folder with each page's cleaned text, and mirror one with its stored body. raw has one line
+    text and markdown are folders with each page's cleaned text, and mirror one with its stored body.
+    llms lists the pages for language models, and llms-full holds them whole. raw has one line
     for each page: title, text and URL, with \\x03 between them. A TARGET that ends in .gz is compressed.
 
     \b
       siteseek export pages.jsonl
       siteseek export site.warc.gz
+      siteseek export llms.txt
       siteseek export --format mirror mirror/
       siteseek export --records products.csv
     """
@@ -115,6 +117,8 @@ def export(
 
 
 def _format_of(target: Path) -> Format:
+    if target.name.lower() in ("llms.txt", "llms-full.txt"):
+        return "llms-full" if "full" in target.name.lower() else "llms"
     suffix = Path(target.name.lower().removesuffix(".gz")).suffix
     if suffix not in _FORMATS_BY_SUFFIX:
         raise click.UsageError(f"The name {target} does not tell the format; give --format.")

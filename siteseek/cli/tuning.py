@@ -1,4 +1,4 @@
-"""`eval` and `train`."""
+"""`eval`, `train` and `queries`."""
 
 from __future__ import annotations
 
@@ -12,11 +12,14 @@ import click
 
 from siteseek.cli.options import FILE, command
 from siteseek.cli.output import print_json, say
+from siteseek.cli.tables import Form, print_rows, row_options
 from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError
+from siteseek.crawldb.times import zone_named
 from siteseek.crawldb.wording import printable
 
 if TYPE_CHECKING:
+    from siteseek.inspection.queries import Chosen
     from siteseek.searcher.tuning.evaluation import Judgement
 
 
@@ -117,3 +120,27 @@ def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> N
     for name, value in asdict(result.weights).items():
         if value != getattr(settings.weights, name):
             say(f"  {name} = {value}")
+
+
+@command()
+@click.option("--no-hits", "chosen", flag_value="no-hits", help="Only queries that found nothing.")
+@click.option("--no-clicks", "chosen", flag_value="no-clicks", help="Only queries whose hits nobody chose.")
+@click.option("--since", metavar="WHEN", help="An age such as 7d, or a date.  [default: the whole log]")
+@click.option("--limit", type=click.IntRange(0, 10**9), default=50, show_default=True, help="Queries to list.")
+@row_options
+def queries(project: Project, form: Form, chosen: Chosen | None, since: str | None, limit: int) -> None:
+    """List what people search for, commonest first.
+
+    \b
+      siteseek queries --since 7d
+      siteseek queries --no-hits --csv
+    """
+    from siteseek.inspection.changes import parse_since
+    from siteseek.inspection.queries import COLUMNS, top_queries
+
+    start = parse_since(since, zone_named(project.config.time_zone)) if since else None
+    found = top_queries(project.db, chosen or "all", start, limit)
+    if found or form != "table":
+        print_rows(form, COLUMNS, found)
+    else:
+        say("No such queries are logged." if project.config.search.query_log else "search.query_log is off.")

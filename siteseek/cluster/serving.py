@@ -10,6 +10,7 @@ from siteseek.cluster.inspecting import InspectedShards, summed
 from siteseek.config import Project
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.rows import Row
+from siteseek.inspection.show import MAX_LISTED
 from siteseek.web.inspector import Inspector
 from siteseek.web.jobs import Jobs
 from siteseek.web.service import Backend
@@ -43,8 +44,8 @@ class _ShardsInspector(Inspector):
     def why(self, url: str) -> Row:
         return self._shards.why(url)
 
-    def show(self, url: str) -> Row:
-        return dict(self._shards.ask_owner(url, _inspect, "show", (url,), {}))
+    def show(self, url: str, limit: int = MAX_LISTED) -> Row:
+        return dict(self._shards.ask_owner(url, _inspect, "show", (url, limit), {}))
 
     def body(self, url: str) -> bytes:
         return bytes(self._shards.ask_owner(url, _inspect, "body", (url,), {}))
@@ -58,6 +59,15 @@ class _ShardsInspector(Inspector):
     def broken(self, window: slice, **options: Any) -> list[Row]:
         return self._listed("broken", window, **options)
 
+    def diff(self, url: str, run: int) -> str:
+        return str(self._shards.ask_owner(url, _inspect, "diff", (url, run), {}))
+
+    def has_checked_links(self) -> bool:
+        return any(self._each("has_checked_links"))
+
+    def alerts(self) -> list[Row]:
+        return list(self._each("alerts")[0])
+
     def runs(self, window: slice) -> list[Row]:
         return list(self._each("runs", window)[0])
 
@@ -70,5 +80,5 @@ class _ShardsInspector(Inspector):
 
 
 class _NoJobs(Jobs):
-    def act(self, action: str, site: str = "") -> None:
+    def act(self, action: str, site: str = "", *, seed: str = "", force: bool = False) -> None:
         raise UsageError("Shards are crawled from the command line, with `siteseek run --shards`.")

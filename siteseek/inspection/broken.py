@@ -27,10 +27,10 @@ PROBES_AT_ONCE = 1000
 _NOT_PROBED = (Skip.EXCLUDED, Skip.URL_TOO_LONG, Skip.TOOL_VIEW)
 
 # The link to fix is on the page, also where it reaches the target through redirects.
-_SOURCES = """
+_ALIASES = """
     WITH RECURSIVE aliases (id) AS (
-        SELECT :id UNION SELECT from_id FROM aliases JOIN links ON to_id = id WHERE kind = 'redirect')
-    SELECT DISTINCT from_id FROM aliases JOIN links ON to_id = id WHERE kind != 'redirect'"""
+        SELECT :id UNION SELECT from_id FROM aliases JOIN links ON to_id = id WHERE kind = 'redirect')"""
+_SOURCES = f"{_ALIASES} SELECT DISTINCT from_id FROM aliases JOIN links ON to_id = id WHERE kind != 'redirect'"
 
 
 def broken_links(
@@ -66,7 +66,14 @@ def _with_sources(connection: sqlite3.Connection, target: Row, limit: int) -> Ro
     values = {"id": target.pop("id"), "limit": limit}
     (links,) = column(connection, f"SELECT count(*) FROM ({_SOURCES})", values)
     urls = f"SELECT url FROM ({_SOURCES}) CROSS JOIN urls ON id = from_id ORDER BY depth, url LIMIT :limit"
-    return target | {"links": links, "linked_from": column(connection, urls, values)}
+    redirects = column(
+        connection, f"{_ALIASES} SELECT url FROM aliases JOIN urls USING (id) WHERE id != :id LIMIT 20", values
+    )
+    return target | {
+        "links": links,
+        "linked_from": column(connection, urls, values),
+        "redirected_from": redirects[::-1],
+    }
 
 
 def broken_outside(project: Project, *, site: str | None = None, sources: int = MAX_SOURCES) -> Iterator[Row]:

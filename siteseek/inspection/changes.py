@@ -31,6 +31,7 @@ def list_changes(
     since: datetime | None = None,
     site: str | None = None,
     diff: bool = False,
+    newest_first: bool = False,
 ) -> Iterator[Row]:
     """Those of one run, by default the last; or of every run at work `since` then, oldest first."""
     site = known_site(connection, site) if site else None
@@ -40,7 +41,9 @@ def list_changes(
         run_ids = last_run(connection)
     elif not (run_ids := column(connection, "SELECT id FROM runs WHERE id = ?", (run,))):
         raise UsageError(f'There is no run {run}; `siteseek sql "select * from runs"` lists them.')
-    return (change for run_id in run_ids for change in _of_run(connection, run_id, site, diff))
+    return (
+        change for run_id in sorted(run_ids, reverse=newest_first) for change in _of_run(connection, run_id, site, diff)
+    )
 
 
 def last_run(connection: sqlite3.Connection) -> list[int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from contextlib import suppress
 
 from siteseek.crawldb.bodies import unpack
 from siteseek.crawldb.errors import NotStored
@@ -60,10 +61,19 @@ def show(connection: sqlite3.Connection, typed_url: str, limit: int = MAX_LISTED
 
 
 def stored_page(connection: sqlite3.Connection, typed_url: str) -> StoredPage:
+    from siteseek.parser.as_markdown import markdown_of
+
+    row, body = page_and_body(connection, typed_url)
+    return as_stored_page(row, markdown_of(row, body))
+
+
+def page_and_body(connection: sqlite3.Connection, typed_url: str) -> tuple[PageRow, tuple[bytes, str] | None]:
     select = f"SELECT {', '.join(PageRow._fields)} FROM pages WHERE id = ?"
     if not (row := connection.execute(select, (_id_of(connection, typed_url),)).fetchone()):
         raise NotStored(f"{typed_url} has no text; `siteseek why` with that URL tells why.")
-    return as_stored_page(PageRow(*row))
+    with suppress(NotStored):
+        return PageRow(*row), stored_body(connection, typed_url)
+    return PageRow(*row), None
 
 
 def stored_body(connection: sqlite3.Connection, typed_url: str) -> tuple[bytes, str]:

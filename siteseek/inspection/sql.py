@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from siteseek.crawldb.connections import explained, reading
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.rows import Row, column
+from siteseek.searcher.tuning.query_log import query_log_path
 
 STEPS_BETWEEN_SIGNALS = 100_000
 
@@ -28,6 +29,10 @@ def query(path: Path, sql: str) -> Iterator[tuple[list[str], Iterator[Row]]]:
     """The names of the columns, and the rows. A blob comes as hexadecimal text."""
     with reading(path) as connection:
         tables = column(connection, "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY 1")
+        if (log := query_log_path(path)).exists():
+            with suppress(sqlite3.Error):  # a damaged log must not hide the database
+                connection.execute("ATTACH ? AS query_log", (str(log),))
+                tables += column(connection, "SELECT name FROM query_log.sqlite_schema WHERE type = 'table'")
         connection.text_factory = lambda text: text.decode(errors="replace")
         connection.set_authorizer(_authorize)
         connection.set_progress_handler(lambda: None, STEPS_BETWEEN_SIGNALS)  # Python must run to hear Ctrl-C

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
@@ -50,6 +51,7 @@ def status(project: Project, max_age_hours: float | None = None) -> Row:
         obstacles = {name: list(interstitials(connection, name)) for name in seeds}
         said = {one for found in obstacles.values() for one in found}
         report["warnings"] = [one for one in _warnings(connection, report) if one not in said]
+        report["warnings"] += _lost_pins(connection, project)
     if project.config.search.query_log and (trouble := query_log_trouble(project.db)):
         report["warnings"].append(trouble)
     problems = [
@@ -145,6 +147,13 @@ def _site_problems(site: Row, due: datetime | None, max_age_hours: float | None)
         yield f"The last run of {name} is dated {run['updated_at']}, which is in the future; check the clock."
     if max_age_hours is not None and age_hours > max_age_hours:
         yield f"{name} was last crawled {age_hours:,.1f} hours ago, which is over {max_age_hours:g}."
+
+
+def _lost_pins(connection: sqlite3.Connection, project: Project) -> Iterator[str]:
+    sql = "SELECT 1 FROM json_each(?) JOIN urls ON urls.url = value JOIN pages ON pages.id = urls.id"
+    for pin in project.config.search.pins:
+        if not column(connection, sql, (json.dumps(pin.spellings),)):
+            yield f'The page pinned for "{pin.query}" is not searchable; see `siteseek why {pin.url}`.'
 
 
 def _file_problems(report: Row) -> Iterator[str]:

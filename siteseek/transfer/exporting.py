@@ -10,6 +10,8 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +19,7 @@ from siteseek.crawldb.bodies import unpack
 from siteseek.crawldb.media import extensions_of
 from siteseek.crawldb.rows import Row
 from siteseek.files import replacing
+from siteseek.parser.as_markdown import escaped, link_target, markdown_of
 from siteseek.parser.page_json import page_as_json
 from siteseek.parser.store import PageRow
 from siteseek.selection import Filter
@@ -25,9 +28,9 @@ from siteseek.transfer.folder_output import write_tree
 from siteseek.transfer.items import Stored
 from siteseek.transfer.warc import write_warc
 
-Format = Literal["jsonl", "csv", "excel", "raw", "warc", "text", "mirror"]
+Format = Literal["jsonl", "csv", "excel", "raw", "warc", "text", "mirror", "markdown", "llms", "llms-full"]
 
-FOLDER_FORMATS = ("text", "mirror")
+FOLDER_FORMATS = ("text", "mirror", "markdown")
 CSV_COLUMNS = (
     "url", "title", "published", "published_from", "breadcrumb",
     "description", "author", "source", "language", "canonical", "text",
@@ -60,6 +63,8 @@ def export_stream(
         return _export_records(out, connection, chosen, format)
     if format == "warc":
         return write_warc(out, _bodies(connection, chosen), compress=False)
+    if format in ("llms", "llms-full"):
+        return _export_for_models(out, connection, chosen, is_full=format == "llms-full")
     if format in ("csv", "excel"):
         return write_csv(out, CSV_COLUMNS, pages(connection, chosen), for_excel=format == "excel")
     return _write_lines(out, map(_raw_line if format == "raw" else _json_line, pages(connection, chosen)))
@@ -69,8 +74,42 @@ def _export_folder(folder: Path, connection: sqlite3.Connection, chosen: Filter,
     if format == "mirror":
         bodies = _bodies(connection, chosen)
         return write_tree(folder, ((one.url, extensions_of(one.content_type), one.content) for one in bodies))
+    if format == "markdown":
+        return write_tree(folder, ((url, (".md",), text.encode()) for url, text in _markdown(connection, chosen)))
     texts = ((one["url"], "{title}\n{url}\n\n{text}\n".format_map(one)) for one in pages(connection, chosen))
     return write_tree(folder, ((url, (".txt",), text.encode()) for url, text in texts))
+
+
+def _export_for_models(out: Sink, connection: sqlite3.Connection, chosen: Filter, *, is_full: bool) -> int:
+    """As llmstxt.org describes: a heading, and then a list of links for each host."""
+    condition, values = chosen.as_sql(connection)
+    home = f"""SELECT title, description FROM urls CROSS JOIN pages USING (id) WHERE {condition}
+               ORDER BY depth, length(urls.url) LIMIT 1"""
+    title, description = connection.execute(home, values).fetchone() or ("", "")
+    summary = f"\n> {escaped(description)}\n" if description else ""
+    out.write(f"# {escaped(title) or 'Pages'}\n{summary}".encode())
+    if is_full:
+        return _write_lines(
+            out, (f"\n---\n\nSource: <{url}>\n\n{text.rstrip()}" for url, text in _markdown(connection, chosen))
+        )
+    count = 0
+    listed = _select(connection, chosen, "urls.host, urls.url, title, description", "pages USING (id)")
+    for host, its_pages in groupby(listed, itemgetter(0)):
+        out.write(f"\n## {host}\n\n".encode())
+        lines = (
+            f"- [{escaped(title or url)}]({link_target(url)}){f': {escaped(about)}' * bool(about)}"
+            for _, url, title, about in its_pages
+        )
+        count += _write_lines(out, lines)
+    return count
+
+
+def _markdown(connection: sqlite3.Connection, chosen: Filter) -> Iterator[tuple[str, str]]:
+    columns = ", ".join(f"pages.{name}" for name in PageRow._fields)
+    joined = "pages USING (id) LEFT JOIN bodies ON bodies.id = body_id"
+    for *values, content, content_type in _select(connection, chosen, f"{columns}, content, content_type", joined):
+        row = PageRow(*values)
+        yield row.url, markdown_of(row, (unpack(content), content_type) if content else None)
 
 
 def _export_records(out: Sink, connection: sqlite3.Connection, chosen: Filter, format: Format) -> int:

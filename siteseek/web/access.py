@@ -1,6 +1,7 @@
 """Who may do what.
 
-Search is public. Everything else is for the owner, who shows the token or, if none is set, sits at this machine.
+Search is public, unless there is a token for readers. Everything else is for the owner, who shows the token or, if
+none is set, sits at this machine.
 Three things can pass for that person:
 
 - A reverse proxy connects from loopback for anyone. So being local counts only while `public_url` is unset,
@@ -16,7 +17,6 @@ import base64
 import hmac
 import ipaddress
 import socket
-import time
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import urlsplit
@@ -25,10 +25,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from siteseek.web.settings import ServeSettings
-
-COOKIE = "siteseek_session"
-SESSION_SECONDS = 14 * 24 * 3600
+from siteseek.config import Project
+from siteseek.web.sessions import Sessions
 
 _PROXY_HEADERS = frozenset(
     ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
@@ -36,59 +34,55 @@ _PROXY_HEADERS = frozenset(
 
 
 class AccessControl:
-    def __init__(self, settings: ServeSettings, address: str) -> None:
-        """`address` is the one that the server is bound to."""
-        self._token, self._public = settings.token.encode(), urlsplit(settings.public_url.lower())
+    def __init__(self, project: Project, address: str, port: int) -> None:
+        """The address and port are those that the server is bound to."""
+        settings = project.config.serve
+        self._token, self._reader_token = settings.token, settings.reader_token
+        self._public = urlsplit(settings.public_url.lower())
         self._names = {"localhost", socket.gethostname().lower(), settings.host.lower(), self._public.hostname}
+        self.origins = [origin.lower().rstrip("/") for origin in settings.cors_origins]
         self.root = urlsplit(settings.public_url).path.rstrip("/")
         self.is_exposed = bool(settings.public_url) or not ipaddress.ip_address(address).is_loopback
+        server, is_secure = settings.public_url or str(port), self._public.scheme == "https"
+        self._sessions = Sessions(project.db, server, self.root or "/", is_secure=is_secure)
 
-    def authorize(self, request: Request, *, public: bool) -> None:
+    def authorize(self, request: Request, *, public: bool, searches: bool) -> None:
         if not (public and self.is_exposed) and not self._is_own_host(request):
             raise HTTPException(403, "This server does not go by that name; set serve.public_url to use it.")
-        if request.method == "POST" and self._is_cross_site(request):
+        if request.method == "POST" and self._is_cross_site(request) and not (searches and self._is_shared(request)):
             raise HTTPException(403, "That request came from another site, so it was refused.")
-        if public or self.is_owner(request):
+        if public and not (searches and self._reader_token):
             return
-        if self._token:
+        if self.is_owner(request) or (public and self._shows(request, self._reader_token)):
+            return
+        if self._token or public:
             message = "This needs the token; send it as `Authorization: Bearer TOKEN`."
             challenge = 'Basic realm="siteseek"' if _is_feed(request) else "Bearer"
             raise HTTPException(401, message, {"WWW-Authenticate": challenge})
         raise HTTPException(403, "Only search is public; to open the rest, set SITESEEK_TOKEN or serve.token.")
 
     def is_owner(self, request: Request) -> bool:
-        if not self._token:
-            return not self.is_exposed and not _is_proxied(request)
+        return self._shows(request, self._token) if self._token else not self.is_exposed and not _is_proxied(request)
+
+    def sign_in(self, response: Response, offered: str) -> bool:
+        token = next((one for one in (self._token, self._reader_token) if _is_token(offered, one)), None)
+        if token:
+            self._sessions.begin(response, token)
+        return bool(token)
+
+    def sign_out(self, request: Request, response: Response) -> None:
+        self._sessions.end(request, response, [self._token, self._reader_token])
+
+    def _shows(self, request: Request, token: str) -> bool:
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "basic" and _is_feed(request):  # all that a feed reader can send
             with suppress(ValueError):
-                return self.is_token(base64.b64decode(offered).decode().partition(":")[2])
-        return self.is_token(offered) if scheme.lower() == "bearer" else self._has_session(request)
+                return _is_token(base64.b64decode(offered).decode().partition(":")[2], token)
+        return _is_token(offered, token) if scheme.lower() == "bearer" else self._sessions.is_open(request, token)
 
-    def is_token(self, offered: str) -> bool:
-        return bool(self._token) and hmac.compare_digest(offered.strip().encode(), self._token)
-
-    def begin_session(self, response: Response) -> None:
-        """The cookie is signed with the token and does not hold it. A new token ends every session."""
-        response.set_cookie(
-            COOKIE,
-            self._session(str(int(time.time()) + SESSION_SECONDS)),
-            max_age=SESSION_SECONDS,
-            path=self.root or "/",
-            secure=self._public.scheme == "https",
-            httponly=True,
-        )
-
-    def end_session(self, response: Response) -> None:
-        response.delete_cookie(COOKIE, path=self.root or "/")
-
-    def _session(self, expiry: str) -> str:
-        return f"{expiry}.{hmac.digest(self._token, expiry.encode(), 'sha256').hex()}"
-
-    def _has_session(self, request: Request) -> bool:
-        cookie = request.cookies.get(COOKIE, "")
-        expiry = cookie.partition(".")[0]
-        return hmac.compare_digest(cookie.encode(), self._session(expiry).encode()) and int(expiry) > time.time()
+    def _is_shared(self, request: Request) -> bool:
+        is_listed = "*" in self.origins or request.headers.get("origin", "").lower() in self.origins
+        return is_listed and request.scope["path"].startswith("/api/")
 
     def _is_own_host(self, request: Request) -> bool:
         name, is_address = _read_host(request.headers.get("host", "localhost"))
@@ -100,6 +94,10 @@ class AccessControl:
         if origin := request.headers.get("origin"):
             return origin.partition("://")[2] not in (request.headers.get("host"), self._public.netloc or None)
         return False  # not a browser
+
+
+def _is_token(offered: str, token: str) -> bool:
+    return bool(token) and hmac.compare_digest(offered.strip().encode(), token.encode())
 
 
 def _is_feed(request: Request) -> bool:

@@ -13,14 +13,19 @@ from starlette.responses import Response
 
 from siteseek.crawldb.rows import Row
 from siteseek.inspection.changes import parse_since
+from siteseek.inspection.queries import top_queries
 from siteseek.searcher.results import Results
 from siteseek.web import openapi
 from siteseek.web.parameters import (
     ACTION,
     CHANGE,
     EVERY_WORD,
+    LANGUAGE,
     MAX_HITS,
+    MAX_URL_CHARACTERS,
     ONLY_NEW,
+    PATH,
+    QUERIES,
     QUERY,
     REASON,
     ROW_OFFSET,
@@ -34,16 +39,21 @@ from siteseek.web.parameters import (
     URL_PART,
     Count,
     Flag,
+    Text,
+    filters,
     page_filter,
     window,
 )
 from siteseek.web.routes import Kind, Routes
-from siteseek.web.service import Service, within_site
+from siteseek.web.service import Service
 
 LIMIT = Count("limit", "How many hits to give.", 10, most=100)
 OFFSET = Count("offset", "How many hits to skip.", 0, most=MAX_HITS)
 COUNT_SITES = Flag("count_sites", "Count the matching pages of each site.")
 EXPLAIN = Flag("explain", "Give the parts of each score.")
+PREFIX = Flag("prefix", "The last word may be half typed. Such a search is not logged.")
+FILTERS = SITE, PATH, LANGUAGE
+CHOSEN = Text("url", "The hit that was chosen, if any.", longest=MAX_URL_CHARACTERS)
 COMPLETIONS = Count("limit", "How many completions to give.", 8, most=20)
 DIFF = Flag("diff", "Add each change's text, as a unified diff.")
 
@@ -67,26 +77,49 @@ def json(value: Any, code: int = 200) -> Response:
 
 
 @routes.get(
-    "/api/search", Kind.SEARCH, QUERY, LIMIT, OFFSET, EVERY_WORD, SORT, SITE, COUNT_SITES, EXPLAIN, returns=Results
+    "/api/search",
+    Kind.SEARCH,
+    QUERY,
+    LIMIT,
+    OFFSET,
+    EVERY_WORD,
+    SORT,
+    PREFIX,
+    *FILTERS,
+    COUNT_SITES,
+    EXPLAIN,
+    returns=Results,
 )
 def search(service: Service, request: Request) -> Response:
     """Find pages, best first, as `siteseek search --json` does."""
     results = service.search(
-        within_site(SITE(request), QUERY(request)),
+        QUERY(request),
         LIMIT(request),
         offset=OFFSET(request),
         all=EVERY_WORD(request),
         sort=SORT(request),
         count_sites=COUNT_SITES(request),
         explain=EXPLAIN(request),
+        prefix=PREFIX(request),
+        **filters(request),
     )
     return json(results)
 
 
-@routes.get("/api/complete", Kind.SEARCH, QUERY, COMPLETIONS, returns=Completions)
+@routes.get("/api/complete", Kind.SEARCH, QUERY, COMPLETIONS, *FILTERS, returns=Completions)
 def complete(service: Service, request: Request) -> Response:
     """Finish the last word of a query, as the pages spell it."""
-    return json(Completions(QUERY(request), service.index.complete(QUERY(request), COMPLETIONS(request))))
+    completions = service.index.complete(QUERY(request), COMPLETIONS(request), **filters(request))
+    return json(Completions(QUERY(request), completions))
+
+
+@routes.post("/api/searched", Kind.SEARCH, QUERY, CHOSEN, *FILTERS, returns=Row)
+def searched(service: Service, request: Request) -> Response:
+    """Log the query that a visitor ended on, after searching as they typed, and the hit that they chose."""
+    urls = [hit.url for hit in service.search(QUERY(request), 20, snippets=False, **filters(request)).hits]
+    if CHOSEN(request) in urls:
+        service.index.record_click(QUERY(request), CHOSEN(request), urls.index(CHOSEN(request)) + 1)
+    return json({})
 
 
 @routes.get("/healthz", Kind.SEARCH, returns=Health)
@@ -166,6 +199,13 @@ def changes(service: Service, request: Request) -> Response:
             diff=DIFF(request),
         )
     )
+
+
+@routes.get("/api/queries", Kind.REPORT, QUERIES, SINCE, ROWS, ROW_OFFSET, returns=list[Row])
+def queries(service: Service, request: Request) -> Response:
+    """What people search for, as `siteseek queries --json` lists it."""
+    since = parse_since(SINCE(request), service.zone) if SINCE(request) else None
+    return json(top_queries(service.project.db, QUERIES(request), since, ROWS(request), ROW_OFFSET(request)))
 
 
 @routes.get("/api/broken", Kind.REPORT, SITE, ONLY_NEW, ROWS, ROW_OFFSET, returns=list[Row])

@@ -24,7 +24,7 @@ from siteseek.web.service import Backend, Service
 
 log = logging.getLogger("siteseek")
 
-MAX_BODY_BYTES = 4096  # the sign-in form is the only body
+MAX_BODY_BYTES = 16_384  # the console's small forms are the only bodies
 MAX_WAITING = 1000  # requests in one queue; more would only wait until their clients gave up
 
 POLICY = (
@@ -42,7 +42,7 @@ def create_app(project: Project, backend: Backend, access: AccessControl) -> Sta
     service = Service(project, backend, access)
     # A queue for each kind of work, so that neither a flood of searches nor a slow report holds up the others.
     queues = {kind: _Queue(backend.search_threads if kind is Kind.SEARCH else 1) for kind in Kind}
-    origins = [origin.lower().rstrip("/") for origin in project.config.serve.cors_origins]
+    origins = access.origins
 
     def route(endpoint: Endpoint) -> Route:
         is_shared = bool(origins) and endpoint.kind.is_public and endpoint.path.startswith("/api/")
@@ -62,7 +62,9 @@ def create_app(project: Project, backend: Backend, access: AccessControl) -> Sta
             response = api.json({"error": http_error.detail}, http_error.status_code)
         else:
             template = "sign_in.html" if http_error.status_code == 401 else "error.html"
-            response = rendering.page(service, request, template, http_error.status_code, message=http_error.detail)
+            wanted = getattr(request.state, "wanted", None) or f"{path}?{request.url.query}".removesuffix("?")
+            code, message = http_error.status_code, http_error.detail
+            response = rendering.page(service, request, template, code, message=message, wanted=wanted)
         response.headers.update(http_error.headers or {})
         return response
 
@@ -94,8 +96,10 @@ class _Queue:
 
 
 def _authorized(endpoint: Endpoint, service: Service, queue: _Queue) -> Callable[[Request], Awaitable[Response]]:
+    searches = endpoint.kind is Kind.SEARCH and endpoint.path != "/healthz"
+
     async def answer(request: Request) -> Response:
-        service.access.authorize(request, public=endpoint.kind.is_public)
+        service.access.authorize(request, public=endpoint.kind.is_public, searches=searches)
         try:
             if endpoint.method == "POST":
                 request.state.body = await request.body()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import parse_qs, urlencode
 
@@ -10,17 +12,33 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from siteseek.crawldb.errors import NotStored
+from siteseek.crawldb.errors import Busy, NotStored
 from siteseek.crawldb.rows import Row
 from siteseek.inspection.changes import parse_since
+from siteseek.inspection.queries import top_queries
+from siteseek.inspection.show import MAX_LISTED
 from siteseek.web import charts, diffs
-from siteseek.web.parameters import ACTION, CHANGE, ONLY_NEW, ROW_OFFSET, RUN, SINCE, SITE, STATE, URL, page_filter
+from siteseek.web.parameters import (
+    ACTION,
+    CHANGE,
+    ONLY_NEW,
+    QUERIES,
+    ROW_OFFSET,
+    RUN,
+    SINCE,
+    SITE,
+    STATE,
+    URL,
+    Count,
+    page_filter,
+)
 from siteseek.web.rendering import page
 from siteseek.web.routes import Kind, Routes
 from siteseek.web.service import Service
 
 PAGE_ROWS = 50
 LISTED_RUNS = 15
+LISTED = Count("limit", "How many entries each of a page's lists shows.", MAX_LISTED, least=1, most=1_000_000)
 
 routes = Routes()
 
@@ -30,7 +48,7 @@ def overview(service: Service, request: Request) -> Response:
     has_own_run, run = service.jobs.has_own_run, service.inspector.progress(RUN(request))
     if RUN(request) and not run:
         raise HTTPException(404, "There is no such run.")
-    runs = service.inspector.runs(slice(0, LISTED_RUNS))
+    runs = service.inspector.runs(slice(0, LISTED_RUNS + 1))
     state = runs[0]["state"] if runs else ""
     return _page(
         service,
@@ -40,16 +58,35 @@ def overview(service: Service, request: Request) -> Response:
         job=state if state in ("running", "paused") else "starting" if has_own_run else "",
         job_error=service.jobs.error_after(runs[0]["started_at"] if runs else ""),
         run=run,
-        runs=runs,
+        runs=runs[:LISTED_RUNS],
+        has_more_runs=len(runs) > LISTED_RUNS,
+        has_schedule=service.jobs.has_schedule,
+        alerts=service.inspector.alerts(),
         charts=charts,
     )
 
 
 @routes.post("/console/job", Kind.CONTROL)
 def job(service: Service, request: Request) -> Response:
-    site = _form_field(request, "site")
-    service.jobs.act(ACTION(request), site)
+    site, seed, force = (_form_field(request, name).strip() for name in ("site", "seed", "force"))
+    try:
+        service.jobs.act(ACTION(request), site, seed=seed, force=bool(force))
+    except Busy:
+        if not service.jobs.has_own_run or ((seed or force) and not service.jobs.has_just_started):
+            raise  # otherwise it was a double click, and the run is what to show
     return _redirect(service, "/console")
+
+
+@routes.get("/console/runs", Kind.REPORT)
+def runs(service: Service, request: Request) -> Response:
+    return _list_page(service, request, "runs", service.inspector.runs(_window(request)))
+
+
+@routes.get("/console/queries", Kind.REPORT)
+def queries(service: Service, request: Request) -> Response:
+    since = parse_since(SINCE(request), service.zone) if SINCE(request) else None
+    rows = top_queries(service.project.db, QUERIES(request), since, PAGE_ROWS + 1, ROW_OFFSET(request))
+    return _list_page(service, request, "queries", rows)
 
 
 @routes.get("/console/pages", Kind.REPORT)
@@ -62,38 +99,67 @@ def pages(service: Service, request: Request) -> Response:
 def one_page(service: Service, request: Request) -> Response:
     why, stored = service.inspector.why(URL(request)), None
     with suppress(NotStored):
-        stored = service.inspector.show(why["url"])
-    return _page(service, request, "page", why=why, stored=stored)
+        stored = service.inspector.show(why["url"], LISTED(request))
+    return _page(service, request, "page", why=why, stored=stored, listed=LISTED(request))
 
 
 @routes.get("/console/changes", Kind.REPORT)
 def changes(service: Service, request: Request) -> Response:
     since = parse_since(SINCE(request), service.zone) if SINCE(request) else None
     rows = service.inspector.changes(
-        _window(request), run=RUN(request), since=since, site=SITE(request), change=CHANGE(request), diff=True
+        _window(request),
+        run=RUN(request),
+        since=since,
+        site=SITE(request),
+        change=CHANGE(request),
+        diff=True,
+        newest_first=True,
     )
-    return _list_page(service, request, "changes", rows, kinds=CHANGE.choices, diff_lines=diffs.lines)
+    keep_days, run = service.project.config.keep_days, None if since else service.inspector.progress(RUN(request))
+    start = since or (run and datetime.fromisoformat(run["started_at"]))
+    return _list_page(
+        service,
+        request,
+        "changes",
+        rows,
+        kinds=CHANGE.choices,
+        diff_lines=diffs.lines,
+        sites=service.inspector.status()["sites"],
+        expired_days=f"{keep_days:g}" if start and datetime.now(UTC) - start > timedelta(keep_days) else None,
+    )
+
+
+@routes.get("/console/diff", Kind.REPORT)
+def diff(service: Service, request: Request) -> Response:
+    offset = ROW_OFFSET(request)
+    lines, more = diffs.lines(service.inspector.diff(URL(request), RUN(request)), offset)
+    earlier, later = _paging(request, diffs.MAX_LINES, has_more=more > 0)
+    return _page(service, request, "diff", lines=lines, earlier=earlier, later=later)
 
 
 @routes.get("/console/broken", Kind.REPORT)
 def broken(service: Service, request: Request) -> Response:
     rows = service.inspector.broken(_window(request), site=SITE(request), only_new=ONLY_NEW(request))
-    return _list_page(service, request, "broken", rows)
+    return _list_page(service, request, "broken", rows, has_checked=service.inspector.has_checked_links())
 
 
 @routes.post("/console/sign-in", Kind.PLAIN)
 def sign_in(service: Service, request: Request) -> Response:
-    if not service.access.is_token(_form_field(request, "token")):
+    wanted = _form_field(request, "next")
+    is_own_page = (
+        re.fullmatch(r"/(?:console(?:/[a-z]+)?)?(?:\?[!-~]*)?", wanted) and wanted.partition("?")[0] != "/console/job"
+    )
+    request.state.wanted = wanted if is_own_page else "/console"
+    response = _redirect(service, request.state.wanted)
+    if not service.access.sign_in(response, _form_field(request, "token")):
         raise HTTPException(401, "That is not the token.", {"WWW-Authenticate": "Bearer"})
-    response = _redirect(service, "/console")
-    service.access.begin_session(response)
     return response
 
 
 @routes.post("/console/sign-out", Kind.PLAIN)
 def sign_out(service: Service, request: Request) -> Response:
     response = _redirect(service, "/")
-    service.access.end_session(response)
+    service.access.sign_out(request, response)
     return response
 
 
@@ -115,10 +181,13 @@ def _window(request: Request) -> slice:
 
 
 def _list_page(service: Service, request: Request, name: str, rows: list[Row], **values: Any) -> Response:
+    earlier, later = _paging(request, PAGE_ROWS, has_more=len(rows) > PAGE_ROWS)
+    return _page(service, request, name, rows=rows[:PAGE_ROWS], earlier=earlier, later=later, **values)
+
+
+def _paging(request: Request, step: int, *, has_more: bool) -> tuple[str | None, str | None]:
     def link(offset: int) -> str:
         return "?" + urlencode({**request.query_params, "offset": offset})
 
     offset = ROW_OFFSET(request)
-    earlier = link(max(offset - PAGE_ROWS, 0)) if offset else None
-    later = link(offset + PAGE_ROWS) if len(rows) > PAGE_ROWS else None
-    return _page(service, request, name, rows=rows[:PAGE_ROWS], earlier=earlier, later=later, **values)
+    return link(max(offset - step, 0)) if offset else None, link(offset + step) if has_more else None

@@ -22,9 +22,9 @@ class Line(NamedTuple):
     spans: list[Span]
 
 
-def lines(diff: str) -> tuple[list[Line], int]:
-    """The first lines, and how many more there are."""
-    every = diff.split("\n")[1:]
+def lines(diff: str, offset: int = 0) -> tuple[list[Line], int]:
+    """Some lines, and how many more follow."""
+    every = diff.split("\n")[1 + offset :]
     shown = [Line(line[0], line[1:], []) for line in every[:MAX_LINES]]
     blocks = [list(block) for _, block in groupby(shown, lambda line: line.sign)]
     for removed, added in pairwise(blocks):

@@ -10,9 +10,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from starlette.requests import Request
 from starlette.responses import Response
 
-from siteseek.web.parameters import CHANGE, SITE, Text
+from siteseek.web.parameters import CHANGE, SITE, Text, filters
 from siteseek.web.routes import Kind, Routes
-from siteseek.web.service import Service, within_site
+from siteseek.web.service import Service
 
 ENTRIES = 50
 QUERY = Text("q", "The query.", required=True)
@@ -32,8 +32,7 @@ class Entry(NamedTuple):
 
 @routes.get("/feed.atom", Kind.SEARCH)
 def query_feed(service: Service, request: Request) -> Response:
-    query = within_site(SITE(request), QUERY(request))
-    hits = service.index.search(query, ENTRIES, all=True, sort="date", log=False).hits
+    hits = service.index.search(QUERY(request), ENTRIES, all=True, sort="date", log=False, **filters(request)).hits
     entries = [Entry(hit.url, hit.title or hit.url, hit.published or _NO_DATE, hit.snippet, hit.url) for hit in hits]
     return _feed(service, request, QUERY(request), entries)
 

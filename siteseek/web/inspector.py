@@ -8,11 +8,14 @@ from __future__ import annotations
 from datetime import datetime
 from itertools import islice
 
+from siteseek.alerts.outbox import list_alerts
 from siteseek.config import Project
 from siteseek.crawldb.connections import reading
+from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.lock import job_is_running
 from siteseek.crawldb.rows import Row, column
 from siteseek.inspection import broken, changes, pages, show, status, why
+from siteseek.inspection.show import MAX_LISTED
 from siteseek.selection import Filter
 from siteseek.web import progress
 
@@ -24,14 +27,19 @@ class Inspector:
         self._project, self._db = project, project.db
 
     def status(self) -> Row:
-        return status.status(self._project)
+        try:
+            project, errors = self._project.reloaded(), []
+        except SiteseekError as error:
+            project, errors = self._project, [str(error)]
+        report = status.status(project)
+        return report | {"warnings": errors + report["warnings"]}
 
     def why(self, url: str) -> Row:
         return why.why(self._project, url)
 
-    def show(self, url: str) -> Row:
+    def show(self, url: str, limit: int = MAX_LISTED) -> Row:
         with reading(self._db) as connection:
-            return show.show(connection, url)
+            return show.show(connection, url, limit)
 
     def body(self, url: str) -> bytes:
         with reading(self._db) as connection:
@@ -42,10 +50,18 @@ class Inspector:
             return list(pages.list_pages(connection, chosen, limit=window.stop - window.start, offset=window.start))
 
     def changes(
-        self, window: slice, *, run: int, since: datetime | None, site: str, change: str, diff: bool
+        self,
+        window: slice,
+        *,
+        run: int,
+        since: datetime | None,
+        site: str,
+        change: str,
+        diff: bool,
+        newest_first: bool = False,
     ) -> list[Row]:
         with reading(self._db) as connection:
-            every = changes.list_changes(connection, run=run or None, since=since, site=site)
+            every = changes.list_changes(connection, run=run or None, since=since, site=site, newest_first=newest_first)
             found = list(islice((one for one in every if change in ("", one["change"])), window.start, window.stop))
             return [
                 one | {"diff": changes.diff_of(connection, one["url"], one["run"])} if diff else one for one in found
@@ -66,6 +82,18 @@ class Inspector:
             return list(
                 islice(broken.broken_links(connection, site=site, only_new=only_new), window.start, window.stop)
             )
+
+    def diff(self, url: str, run: int) -> str:
+        with reading(self._db) as connection:
+            return changes.diff_of(connection, show.show(connection, url, 0)["url"], run)
+
+    def has_checked_links(self) -> bool:
+        with reading(self._db) as connection:
+            return bool(column(connection, "SELECT 1 FROM urls WHERE visited_run_id IS NOT NULL LIMIT 1"))
+
+    def alerts(self) -> list[Row]:
+        with reading(self._db) as connection:
+            return list(list_alerts(connection, self._project.config.alerts))
 
     def runs(self, window: slice) -> list[Row]:
         is_running = job_is_running(self._db)

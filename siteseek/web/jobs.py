@@ -32,6 +32,7 @@ log = logging.getLogger("siteseek")
 NICENESS = 10  # where cores are short, searches go first
 STOP_SECONDS = 20  # then it is killed, which loses nothing stored
 RESTART_SECONDS = 10
+DOUBLE_CLICK_SECONDS = 2
 
 
 class Task(NamedTuple):
@@ -43,7 +44,7 @@ class Task(NamedTuple):
 
 class Child:
     def __init__(self, task: Task) -> None:
-        self.started_at = now()
+        self.started_at, self.born = now(), time.monotonic()
         self.error = ""  # its error message, if it could not do the job
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -90,23 +91,31 @@ class Jobs:
         """It may not have a row in `runs` yet."""
         return self._run is not None and self._run.is_alive
 
+    @property
+    def has_just_started(self) -> bool:
+        return self._run is not None and time.monotonic() - self._run.born < DOUBLE_CLICK_SECONDS
+
+    @property
+    def has_schedule(self) -> bool:
+        return self._scheduler is not None
+
     def error_after(self, moment: str) -> str:
         """Why the run that was asked for after `moment` failed to start, if it did."""
         return self._run.error if self._run and self._run.started_at > moment else ""
 
-    def act(self, action: Literal["start"] | Request, site: str = "") -> None:
+    def act(self, action: Literal["start"] | Request, site: str = "", *, seed: str = "", force: bool = False) -> None:
         if action == "start":
-            self._start(site)
+            self._start(CrawlRequest((seed,) if seed else (), names=(site,) if site else (), force=force))
         else:
             self._send(action)
 
-    def _start(self, site: str) -> None:
-        request = CrawlRequest(names=(site,) if site else ())
-        pipeline.chosen_sites(self._project, request)  # so that a wrong name is refused here and now
+    def _start(self, request: CrawlRequest) -> None:
+        project = self._project.reloaded()
+        pipeline.chosen_sites(project, request)  # so that a wrong name is refused here and now
         with self._lock:
             if self._is_closed or self.has_own_run or job_is_running(self._project.db):
                 raise Busy("A job is already running; wait for it, or stop it.")
-            self._run = Child(Task(self._project, request, False, self._verbose))
+            self._run = Child(Task(project, request, False, self._verbose))
 
     def _send(self, request: Request) -> None:
         while self.has_own_run and not job_is_running(self._project.db):

@@ -102,6 +102,8 @@ class Choice(Parameter[Any]):
 
 QUERY = Text("q", "The query. Any text is valid, and an empty one has no hits.")
 SITE = Text("site", "Keep to the site of this name.")
+PATH = Text("path", "Keep to URLs whose path starts so.")
+LANGUAGE = Text("language", "Keep to pages in this language, such as zh or en-GB.")
 EVERY_WORD = Flag("all", "Keep only pages with every word.")
 SORT = Choice("sort", "The order of the hits; by relevance if left out.", "relevance", choices=("relevance", "date"))
 URL = Text("url", "Any URL, whether the crawl has seen it or not.", required=True, longest=MAX_URL_CHARACTERS)
@@ -114,7 +116,12 @@ STATE = Choice("state", "URLs in this state, in place of searchable pages.", "",
 REASON = Text("reason", "URLs that were skipped, or failed, for this reason.")
 CHANGE = Choice("change", "Keep changes of this kind.", "", choices=("new", "changed", "removed"))
 SINCE = Text("since", "Every run since an age such as 7d, or a date, in place of one run.")
+QUERIES = Choice("show", "Which queries.", "all", choices=("all", "no-hits", "no-clicks"))
 ONLY_NEW = Flag("new", "Keep links that broke in the latest pass.")
+
+
+def filters(request: Request) -> dict[str, Any]:
+    return {"site": SITE(request), "path": PATH(request), "language": LANGUAGE(request)}
 
 
 def window(request: Request) -> slice:

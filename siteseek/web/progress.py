@@ -72,7 +72,20 @@ def _run(connection: sqlite3.Connection, run_id: int | None, is_running: bool) -
     if run := run_of(connection, run_id, is_running):
         started, updated = (datetime.fromisoformat(run[key]) for key in ("started_at", "updated_at"))
         run["seconds"] = max(int((updated - started).total_seconds()), 0)
+        if run["state"] in ("running", "paused", "killed"):  # its row gets these only at its end
+            run |= _changes_so_far(connection, run)
     return run
+
+
+def _changes_so_far(connection: sqlite3.Connection, run: Row) -> dict[str, int]:
+    counts = dict(connection.execute("SELECT change, count(*) FROM changes WHERE run_id = :id GROUP BY 1", run))
+    (first_fetched,) = column(
+        connection,
+        """SELECT count(DISTINCT url_id) FROM fetches JOIN urls ON urls.id = url_id
+           WHERE run_id = :id AND fetches.body_id IS NOT NULL AND first_fetched_at = at""",
+        run,
+    )
+    return counts | {"new": max(counts.get("new", 0), first_fetched)}
 
 
 def _count(connection: sqlite3.Connection, run: Row, by: str) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import re
 import tomllib
@@ -28,6 +29,7 @@ LANGUAGES = {"en": "en", "zh": "zh-Hans"}  # what a browser asks for, and what i
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {file.name: file.read_bytes() for file in (FOLDER / "static").iterdir() if file.suffix in _MEDIA_TYPES}
+_WIDGET_GZIP = gzip.compress(_FILES["widget.js"])
 
 routes = Routes()
 
@@ -39,6 +41,18 @@ def static_file(service: Service, request: Request) -> Response:
         raise HTTPException(404)
     headers = {"cache-control": "public, max-age=31536000, immutable"}  # its link changes when it does
     return Response(_FILES[name], headers=headers, media_type=_MEDIA_TYPES[Path(name).suffix])
+
+
+@routes.get("/widget.js", Kind.PLAIN)
+def widget(service: Service, request: Request) -> Response:
+    is_compressed = "gzip" in request.headers.get("accept-encoding", "")
+    headers = {"cache-control": "public, max-age=3600", "access-control-allow-origin": "*", "vary": "Accept-Encoding"}
+    headers |= {"cross-origin-resource-policy": "cross-origin"} | (
+        {"content-encoding": "gzip"} if is_compressed else {}
+    )
+    return Response(
+        _WIDGET_GZIP if is_compressed else _FILES["widget.js"], headers=headers, media_type="text/javascript"
+    )
 
 
 def page(service: Service, request: Request, template: str, code: int = 200, /, **values: Any) -> Response:
@@ -58,6 +72,11 @@ def page(service: Service, request: Request, template: str, code: int = 200, /, 
     return HTMLResponse(printable(html.replace("\r", "")), code, {"vary": "Accept-Language"})
 
 
+def first_language(request: Request) -> str:
+    """The one that the reader's browser names first."""
+    return found[0] if (found := re.match("[a-z]{2,3}", request.headers.get("accept-language", "").lower())) else ""
+
+
 @lru_cache(256)
 def preferred_language(accepted: str) -> str:
     offers = re.findall(r"(?:^|,)\s*([a-z]+)[\w-]*\s*(?:;\s*q=([01](?:\.[0-9]*)?))?", accepted.lower())
@@ -72,6 +91,13 @@ def _environment(language: str) -> jinja2.Environment:
     def translate(label: str, *values: object) -> str:
         text: str = labels.get(label, label)
         return text.format(*values) if values else text
+
+    def translate_message(message: str) -> str:
+        """One that has its values filled in already."""
+        for label, text in labels.items():
+            if label.endswith(".") and (found := re.fullmatch(re.escape(label).replace(r"\{\}", "(.+?)"), message)):
+                return str(text.format(*found.groups()))
+        return translate(message)
 
     def duration(seconds: float) -> str:
         hours, minutes = divmod(int(seconds) // 60, 60)
@@ -90,6 +116,7 @@ def _environment(language: str) -> jinja2.Environment:
     environment.globals |= {"_": translate, "language": language, "static": _static_link}
     environment.filters |= {
         "marked": marked,
+        "translated": translate_message,
         "readable": readable,
         "number": "{:,}".format,
         "size": size,

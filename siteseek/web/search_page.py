@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hmac
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 from urllib.parse import urlencode
 
@@ -12,18 +12,22 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from siteseek.web.parameters import EVERY_WORD, MAX_HITS, QUERY, SITE, SORT, URL, Count, Text
-from siteseek.web.rendering import page
+from siteseek.web.parameters import EVERY_WORD, LANGUAGE, MAX_HITS, QUERY, SITE, SORT, URL, Count, Text
+from siteseek.web.rendering import first_language, page
 from siteseek.web.routes import Kind, Routes
-from siteseek.web.service import Service, within_site
+from siteseek.web.service import Service
 
 PAGE_HITS = 10
 PAGE_LINKS = 7
 
 PAGE = Count("page", "Which page of hits.", 1, least=1, most=MAX_HITS // PAGE_HITS)
-SEARCHED_QUERY = Text("q", "The query as it was searched, with any site filter.", required=True, longest=1100)
+SEARCHED_QUERY = Text("q", "The query.", required=True)
 POSITION = Count("position", "The hit's place among all the hits.", 1, least=1, most=MAX_HITS)
 SIGNATURE = Text("signature", "Shows that this server offered that hit.", required=True)
+
+_NAMES = """ar العربية de Deutsch en English es Español fr Français it Italiano ja 日本語 ko 한국어 nl Nederlands pl Polski
+    pt Português ru Русский sv Svenska th ไทย tr Türkçe uk Українська zh 中文""".split()  # noqa: SIM905
+LANGUAGE_NAMES = dict(zip(_NAMES[0::2], _NAMES[1::2], strict=True))
 
 _SIGNING_KEY = secrets.token_bytes(32)
 
@@ -39,6 +43,7 @@ class Form:
     all: bool = False
     sort: str = "relevance"
     page: int = 1
+    language: str = ""
 
     def link(self, *, page: int = 1, **changes: str | bool) -> str:
         values, defaults = vars(self) | changes | {"page": page}, vars(Form())
@@ -49,12 +54,23 @@ class Form:
 
 @routes.get("/", Kind.SEARCH)
 def search_page(service: Service, request: Request) -> Response:
-    form = Form(QUERY(request).strip(), SITE(request), EVERY_WORD(request), SORT(request), PAGE(request))
+    form = Form(
+        QUERY(request).strip(), SITE(request), EVERY_WORD(request), SORT(request), PAGE(request), LANGUAGE(request)
+    )
     if not form.q:
         return page(service, request, "home.html", form=form, pages=service.index.page_count())
-    query, offset = within_site(form.site, form.q), (form.page - 1) * PAGE_HITS
-    results = service.search(query, PAGE_HITS, offset=offset, all=form.all, sort=form.sort, count_sites=True)
-    site_filter = query.removesuffix(form.q)
+    offset = (form.page - 1) * PAGE_HITS
+    results = service.search(
+        form.q,
+        PAGE_HITS,
+        offset=offset,
+        all=form.all,
+        sort=form.sort,
+        count_sites=True,
+        site=form.site,
+        language=form.language,
+        prefer_language=first_language(request),
+    )
     last_page = min(ceil(results.total / PAGE_HITS), PAGE.most)
     first_link = max(1, min(form.page - PAGE_LINKS // 2, last_page - PAGE_LINKS + 1))
     return page(
@@ -62,12 +78,9 @@ def search_page(service: Service, request: Request) -> Response:
         request,
         "results.html",
         form=form,
-        results=replace(
-            results,
-            corrected=results.corrected and results.corrected.removeprefix(site_filter),
-            suggestion=results.suggestion and results.suggestion.removeprefix(site_filter),
-        ),
-        hits=[(hit, _click_link(query, hit.url, place)) for place, hit in enumerate(results.hits, offset + 1)],
+        results=results,
+        language_names=LANGUAGE_NAMES,
+        hits=[(hit, _click_link(form.q, hit.url, place)) for place, hit in enumerate(results.hits, offset + 1)],
         page_links=range(first_link, min(first_link + PAGE_LINKS - 1, last_page) + 1),
         last_page=last_page,
     )

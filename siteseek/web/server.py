@@ -58,7 +58,7 @@ def local_url(listener: socket.socket) -> str:
 def serve(
     project: Project, backend: Backend, listener: socket.socket, on_ready: Callable[[AccessControl], None]
 ) -> None:
-    access = AccessControl(project.config.serve, listener.getsockname()[0])
+    access = AccessControl(project, *listener.getsockname()[:2])
     trio.run(_serve, create_app(project, backend, access), listener, lambda: on_ready(access))
 
 

@@ -39,9 +39,3 @@ class Service:
         results = self.index.search(query, limit, **options)
         self.metrics.record_search(perf_counter() - started, results)
         return results
-
-
-def within_site(site: str, query: str) -> str:
-    """The filter goes first, where no stray quote or bracket of the query can swallow it."""
-    name = site.replace('"', "")
-    return f'site:"{name}" {query}' if name and query.strip() else query

@@ -18,17 +18,21 @@ class ServeSettings:
     token: str = field(default="", repr=False)
     public_url: str = ""  # where people reach the server, if that is through a proxy or by a name
     cors_origins: tuple[str, ...] = ()
+    reader_token: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         if not self.host:
             raise ValueError('host: write an address, such as "127.0.0.1", or "0.0.0.0" for every network')
         if not 0 <= self.port <= 65535:
             raise ValueError("port: must be from 0 to 65535; 0 picks a free one")
-        if self.token and not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_CHARACTERS},}}", self.token):
-            raise ValueError(
-                f"token: needs {MIN_TOKEN_CHARACTERS} or more ASCII characters and no spaces; "
-                "make one with `openssl rand -hex 16`"
-            )
+        for key, token in {"token": self.token, "reader_token": self.reader_token}.items():
+            if token and not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_CHARACTERS},}}", token):
+                raise ValueError(
+                    f"{key}: needs {MIN_TOKEN_CHARACTERS} or more ASCII characters and no spaces; "
+                    "make one with `openssl rand -hex 16`"
+                )
+        if self.token and self.token == self.reader_token:
+            raise ValueError("reader_token: must differ from the owner's token, which opens the console")
         if self.public_url and not re.fullmatch(rf"{_ORIGIN}(/[\w.~-]+)*/?", self.public_url, re.I | re.A):
             raise ValueError('public_url: write one like "https://example.com/search/"')
         for origin in self.cors_origins:

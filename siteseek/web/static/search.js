@@ -49,7 +49,7 @@ function completeSoon() {
   timer = setTimeout(async () => {
     request = new AbortController();
     try {
-      const reply = await fetch(`${form.dataset.complete}?${new URLSearchParams({ q: typed })}`, { signal: request.signal });
+      const reply = await fetch(`${form.dataset.complete}?${new URLSearchParams(new FormData(form))}`, { signal: request.signal });
       show(reply.ok ? (await reply.json()).completions : []);
     } catch (error) {
       if (error.name !== "AbortError") show([]);
@@ -57,13 +57,11 @@ function completeSoon() {
   }, PAUSE_MS);
 }
 
-// While an input method composes, the box holds pinyin and the keys are its own. Safari ends the composition
-// just before the key that ended it, and marks that key with code 229.
+// While an input method composes, the keys are its own. Phones compose Latin words too, so those are completed.
+// Safari ends the composition just before the key that ended it, and marks that key with code 229.
 const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
-input.addEventListener("compositionstart", () => show([]));
-input.addEventListener("compositionend", completeSoon);
-input.addEventListener("input", (event) => isComposing(event) || completeSoon());
+input.addEventListener("input", completeSoon);
 input.addEventListener("blur", () => show([]));
 input.addEventListener("keydown", (event) => {
   if (isComposing(event)) return;
@@ -87,6 +85,10 @@ list.addEventListener("click", (event) => {
   form.requestSubmit();
 });
 form.addEventListener("submit", () => show([]));
+// Back restores the box as it was left, which is with the next query in it.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) input.value = typed = input.defaultValue;
+});
 
 const titles = [...document.querySelectorAll(".title[href]")];
 
