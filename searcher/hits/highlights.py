@@ -38,6 +38,7 @@ class Highlighter:
                 weights[_needle(term)] = max(search.weights.get(term if term in fallbacks else word.term, 0), 0.01)
         self._weights = sorted(weights.items(), key=lambda item: -item[1])
         self.needles = [needle for needle, _ in self._weights]  # in lower case, rarest first
+        self.total_weight = sum(weights.values())
         self.is_ascii = "".join(self.needles).isascii()
 
         typed = [word.folded.casefold() for word in search.plan.sequence]

@@ -23,7 +23,7 @@ MAX_READ_CHARACTERS = 1_000_000
 POSITIONS_TRIED = 10  # for each of the two rarest words, for each pair of words, and among headings
 NAMES_TRIED = 60
 MAX_SECTIONS = 5
-LISTED_SHARE = 0.4  # of the best section's score
+LISTED_SHARE = 0.7  # of the score for having every word, or of the best section's if that is less
 LINK_SHARE = 1.5  # for the words of links to a section, which it may not have itself
 NAMED_FACTOR = 4  # for a section that the query names
 
@@ -130,7 +130,7 @@ class _Places:
                 score *= at == start or not self._is_in_contents(at, headed)
             if score > best.get(number, (0.0, 0))[0]:
                 best[number] = score, at
-        least = LISTED_SHARE * max(best.values(), default=(0.0, 0))[0]
+        least = LISTED_SHARE * min(max(best.values(), default=(0.0, 0))[0], highlighter.total_weight)
         ranked = sorted(best.items(), key=lambda item: -item[1][0])
         found = [(number, at) for number, (score, at) in ranked if score >= least]
         first = self._in_opening(title)

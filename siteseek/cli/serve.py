@@ -134,5 +134,6 @@ def _announce(project: Project, access: AccessControl, url: str, as_json: bool) 
     home = f"{settings.public_url.rstrip('/')}/" if settings.public_url else url
     console = f"The console is at {home}console"
     if access.is_exposed and not settings.token:
-        console = f"Search is {'private' if settings.reader_token else 'public'}. The console is closed; to open it, set {TOKEN_VARIABLE}."
+        search = "private" if settings.reader_token else "public"
+        console = f"Search is {search}. The console is closed; to open it, set {TOKEN_VARIABLE}."
     click.echo(printable(f"Serving {project.db} at {url} until Ctrl-C.\n{console}"), err=True)

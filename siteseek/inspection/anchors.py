@@ -56,6 +56,7 @@ def missing_anchors(connection: sqlite3.Connection, site: str | None, sources: i
                 "new": None,
                 "links": len(pages),
                 "linked_from": pages[:sources],
+                "redirected_from": [],
             }
 
 

@@ -25,8 +25,8 @@ SEARCHED_QUERY = Text("q", "The query.", required=True)
 POSITION = Count("position", "The hit's place among all the hits.", 1, least=1, most=MAX_HITS)
 SIGNATURE = Text("signature", "Shows that this server offered that hit.", required=True)
 
-_NAMES = """ar العربية de Deutsch en English es Español fr Français it Italiano ja 日本語 ko 한국어 nl Nederlands pl Polski
-    pt Português ru Русский sv Svenska th ไทย tr Türkçe uk Українська zh 中文""".split()  # noqa: SIM905
+_NAMES = """ar العربية de Deutsch en English es Español fr Français it Italiano ja 日本語 ko 한국어
+    nl Nederlands pl Polski pt Português ru Русский sv Svenska th ไทย tr Türkçe uk Українська zh 中文""".split()  # noqa: SIM905
 LANGUAGE_NAMES = dict(zip(_NAMES[0::2], _NAMES[1::2], strict=True))
 
 _SIGNING_KEY = secrets.token_bytes(32)

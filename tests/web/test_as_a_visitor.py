@@ -1,0 +1,93 @@
+"""The search page, step by step."""
+
+import json
+
+import pytest
+
+
+def test_a_title_leads_to_the_section_that_matched(server, shop):
+    assert server.html("/", q="gaiwan").css_first("a.title").attributes["href"] == shop.url("/oolong#brewing")
+
+
+def test_newest_keeps_a_corrected_search(server):
+    (newest,) = [link for link in server.html("/", q="porcelian").css("nav a") if link.text() == "Newest"]
+    assert "all=" not in newest.attributes["href"]
+    assert len(server.html(newest.attributes["href"]).css("a.title")) == 2
+
+
+def test_back_restores_the_box(new_tab, server):
+    tab = new_tab()
+    tab.goto(f"{server.url}?q=gaiwan")
+    tab.get_by_role("combobox").fill("porcelain")
+    tab.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', {persisted: true}))")  # as from the page cache
+    assert tab.get_by_role("combobox").input_value() == "gaiwan"
+    tab.get_by_role("combobox").fill("porcelain")
+    tab.keyboard.press("Enter")
+    tab.wait_for_url("**/?q=porcelain")
+    tab.go_back()
+    assert tab.get_by_role("combobox").input_value() == "gaiwan"
+
+
+def test_latin_letters_are_completed_while_they_are_composed(new_tab, server):
+    tab = new_tab()
+    tab.goto(server.url)
+    tab.get_by_role("combobox").focus()
+    composed = {"text": "gaiw", "selectionStart": 4, "selectionEnd": 4}
+    tab.context.new_cdp_session(tab).send("Input.imeSetComposition", composed)
+    assert tab.get_by_role("option").inner_text() == "gaiwan"
+
+
+@pytest.fixture
+def imported(project, serve):
+    def serve_pages(pages):
+        (file := project.folder / "pages.jsonl").write_text("".join(json.dumps(page) + "\n" for page in pages))
+        project.cli("import", file)
+        return serve()
+
+    return serve_pages
+
+
+def test_a_site_filter_holds_just_that_site(imported):
+    server = imported({"url": f"https://{host}/", "text": f"Tea at {host}"} for host in ("a.example", "b.a.example"))
+    assert [hit["url"] for hit in server.json("/api/search", q="OR tea", site="a.example")["hits"]] == [
+        "https://a.example/"
+    ]
+
+
+def test_completions_keep_the_script_and_lead_to_hits(imported):
+    texts = ["数据透视表 green tea", "black teapot", "black coffee"]
+    server = imported({"url": f"https://a.example/{n}", "title": text, "text": text} for n, text in enumerate(texts))
+    assert server.json("/api/complete", q="數據透")["completions"][0] == "數據透視表"
+    assert server.json("/api/complete", q="green black te")["completions"] == []
+    assert server.json("/api/complete", q="green te")["completions"] == ["green tea"]
+
+
+def test_the_total_holds_among_near_duplicates(imported):
+    def text(group, copy):
+        return " ".join(f"tea w{group}x{word}" for word in range(150 + group)) + f" end{copy}"
+
+    pages = [{"url": f"https://a.example/{g}/{c}.html", "text": text(g, c)} for g in range(25) for c in range(3)]
+    server = imported(pages)
+    shown = sum(len(server.html("/", q="tea", page=page).css("a.title")) for page in range(1, 9))
+    assert server.html("/", q="tea").css_first("h1").text().split()[0] == str(shown)
+    assert server.json("/api/search", q="tea")["total"] == shown < 30
+
+
+def test_a_long_host_is_readable_on_a_phone(new_tab, imported):
+    server = imported([{"url": "https://documentation.engineering.research.university.example/a/b", "text": "Tea"}])
+    tab = new_tab(viewport={"width": 340, "height": 640})
+    tab.goto(f"{server.url}?q=tea")
+    assert tab.locator("cite > :first-child").evaluate("host => host.scrollWidth <= host.clientWidth")
+
+
+@pytest.mark.parametrize("path", ["/?q=tea&page=x", "/?q=tea&sort=x", "/nowhere", "/?q=" + "a" * 501])
+def test_an_error_is_in_the_readers_language(server, path):
+    heading = server.get(path, headers={"accept-language": "zh-CN"}).text.partition("<h1>")[2].partition("</h1>")[0]
+    assert not heading.isascii()
+
+
+def test_languages_are_offered(server):
+    labels = [
+        link.text().split()[0] for link in server.html("/", q="龙井 porcelain blend").css("[aria-label=Languages] a")
+    ]
+    assert {"English", "中文"} < set(labels)
