@@ -11,10 +11,10 @@ from siteseek.searcher.rank.meanings import NEAREST_PAGES
 from siteseek.searcher.shard import Session, Shard
 
 QUERY_TOKENS = 96
-RELATED_SHARE = 0.3  # of the way from the cosine of unrelated texts to 1; a page below that is no match
+RELATED_SHARE = 0.2  # of the way from the cosine of unrelated texts to 1; a page below that is no match
 # What a cosine of 1 is worth, in best scores of the words. They were chosen like the default weights.
-LEAST_BLEND, MOST_BLEND = 2.0, 30.0
-GOOD_MATCH = 0.9  # a best score of this many times the words' weights needs no help
+LEAST_BLEND, MOST_BLEND = 3.0, 30.0
+GOOD_MATCH = 0.8  # a best score of this many times the words' weights needs no help
 
 
 def is_lexical(search: Search) -> bool:

@@ -96,8 +96,8 @@ class Engine:
                     matches[page_id] = shard.describe(request).hits.get(0) if is_news(page_id) else None
             return matches
 
-    def complete(self, typed: str, limit: int, filters: tuple[Filter, ...]) -> list[str]:
-        """Only those that some page has every word of."""
+    def complete(self, typed: str, limit: int, filters: tuple[Filter, ...], every_word: bool) -> list[str]:
+        """Only those that lead to hits, and if possible to pages with every word."""
         from siteseek.searcher.suggestions import complete
 
         with self.shards.session() as session:
@@ -105,11 +105,13 @@ class Engine:
             language, ranking = self._language_of(session, states), self._ranking(states, self._settings.weights)
             if not filters and typed.isascii() and typed.isalnum():
                 return complete(session, language, typed, limit)
-            options, ranking = Options(0, every_word=True, filters=filters), ranking._replace(model="")
-            found = complete(session, language, typed, 3 * limit)
-            return list(
-                islice((one for one in found if search(session, language, ranking, one, options, {}).total), limit)
-            )
+            found, ranking = complete(session, language, typed, 3 * limit), ranking._replace(model="")
+            for is_strict in (True,) if every_word else (True, False):
+                options = Options(0, every_word=is_strict, filters=filters)
+                with_hits = (one for one in found if search(session, language, ranking, one, options, {}).total)
+                if kept := list(islice(with_hits, limit)):
+                    return kept
+            return []
 
     def page_count(self) -> int:
         with self.shards.session() as session:

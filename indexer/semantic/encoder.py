@@ -52,7 +52,7 @@ class Encoder:
         ids = ids if len(ids) <= max_tokens else [*ids[: max_tokens - 1], ids[-1]]
         embedded = self._words[ids].astype(np.float32) + self._positions[: len(ids)]
         vector: Array = self._session.run(None, {"input": embedded[None]})[0][0].mean(axis=0)
-        return np.asarray(vector / np.linalg.norm(vector))
+        return np.asarray(vector / (np.linalg.norm(vector) or 1))
 
     def stored(self, text: str, max_tokens: int) -> bytes:
         """A byte for each number."""
@@ -60,7 +60,7 @@ class Encoder:
 
     def cosines(self, matrix: Matrix, query: Array) -> Array:
         """Whole numbers are summed, so every shard gives the very same for a vector."""
-        scale = QUERY_RANGE / float(np.abs(query).max())
+        scale = QUERY_RANGE / float(np.abs(query).max() or 1)
         row = ((query * scale).round() + QUERY_RANGE).astype(np.uint8)[None]  # the quick product takes no sign here
         products = [self._product.run(None, {"row": row, "matrix": block})[0][0] for block in matrix.blocks]
         sums = np.concatenate(products) - QUERY_RANGE * matrix.sums

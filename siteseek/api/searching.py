@@ -66,9 +66,11 @@ class Index:
         )
         return self._engine.search(query, options, cache)
 
-    def complete(self, text: str, limit: int = 8, *, site: str = "", path: str = "", language: str = "") -> list[str]:
+    def complete(
+        self, text: str, limit: int = 8, *, all: bool = False, site: str = "", path: str = "", language: str = ""
+    ) -> list[str]:
         """Queries that start with `text`, its last word finished as the pages spell it."""
-        return self._engine.complete(text, max(limit, 0), _filters(site, path, language))
+        return self._engine.complete(text, max(limit, 0), _filters(site, path, language), all)
 
     def page(self, url: str) -> StoredPage:
         """The cleaned page at a URL, such as a hit's. Raises `NotStored` if there is none."""

@@ -106,10 +106,12 @@ def search(service: Service, request: Request) -> Response:
     return json(results)
 
 
-@routes.get("/api/complete", Kind.SEARCH, QUERY, COMPLETIONS, *FILTERS, returns=Completions)
+@routes.get("/api/complete", Kind.SEARCH, QUERY, COMPLETIONS, EVERY_WORD, *FILTERS, returns=Completions)
 def complete(service: Service, request: Request) -> Response:
     """Finish the last word of a query, as the pages spell it."""
-    completions = service.index.complete(QUERY(request), COMPLETIONS(request), **filters(request))
+    completions = service.index.complete(
+        QUERY(request), COMPLETIONS(request), all=EVERY_WORD(request), **filters(request)
+    )
     return json(Completions(QUERY(request), completions))
 
 

@@ -58,7 +58,7 @@ def test_completions_keep_the_script_and_lead_to_hits(imported):
     texts = ["数据透视表 green tea", "black teapot", "black coffee"]
     server = imported({"url": f"https://a.example/{n}", "title": text, "text": text} for n, text in enumerate(texts))
     assert server.json("/api/complete", q="數據透")["completions"][0] == "數據透視表"
-    assert server.json("/api/complete", q="green black te")["completions"] == []
+    assert server.json("/api/complete", q="green black te", all=1)["completions"] == []
     assert server.json("/api/complete", q="green te")["completions"] == ["green tea"]
 
 

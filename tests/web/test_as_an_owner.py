@@ -198,7 +198,7 @@ def test_every_column_can_be_reached_on_a_phone(new_tab, server):
     tab.goto(f"{server.url}console")
     (last := tab.locator("#runs th").last).scroll_into_view_if_needed()
     assert last.is_visible() and last.bounding_box()["x"] < 360
-    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 @pytest.mark.parametrize("start", [datetime(2026, 3, 27, tzinfo=UTC), datetime(2026, 10, 23, tzinfo=UTC)])

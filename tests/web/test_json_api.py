@@ -75,7 +75,7 @@ def test_a_wrong_request_is_told_what_is_wrong(server, target, code, words):
 
 
 def test_a_large_body_is_refused(server):
-    assert server.post("/console/sign-in", content=b"x" * 5000).status_code == 413
+    assert server.post("/console/sign-in", content=b"x" * 20_000).status_code == 413
 
 
 def test_every_described_route_answers_as_described(server, shop):

@@ -15,7 +15,7 @@ def texts(page, selector):
 
 def test_a_hit_has_its_marks_section_and_date(server, shop):
     page = server.html("/", q="gaiwan")
-    assert page.css_first(".title").attrs["href"] == shop.url("/oolong")
+    assert page.css_first(".title").attrs["href"] == shop.url("/oolong#brewing")
     assert page.css_first(".section").attrs["href"] == shop.url("/oolong#brewing")
     assert (texts(page, "mark"), texts(page, "time")) == (["gaiwan"], ["2024-05-06"])
 

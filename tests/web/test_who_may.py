@@ -4,11 +4,12 @@ import pytest
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from siteseek.config import Project
 from siteseek.web import api, console
 from siteseek.web.access import AccessControl
-from siteseek.web.settings import ServeSettings
 
 OPEN_TO_ALL = {"/api/search", "/api/complete", "/api/openapi.json", "/healthz", "/console/sign-in", "/console/sign-out"}
+OPEN_TO_ALL.add("/api/searched")
 PRIVATE = [(one.method, one.path) for one in (*api.routes, *console.routes) if one.path not in OPEN_TO_ALL]
 
 
@@ -53,13 +54,13 @@ def test_nor_does_one_that_adds_no_header(server):
         assert connection.recv(12).endswith(b" 403")
 
 
-def test_off_loopback_with_no_token_the_console_is_closed():
-    access = AccessControl(ServeSettings(host="0.0.0.0"), "0.0.0.0")
+def test_off_loopback_with_no_token_the_console_is_closed(tmp_path):
+    access = AccessControl(Project(tmp_path / "crawl.db"), "0.0.0.0", 8000)
     request = Request({"type": "http", "method": "GET", "http_version": "1.1", "headers": [(b"host", b"localhost")]})
-    access.authorize(request, public=True)
+    access.authorize(request, public=True, searches=True)
     with pytest.raises(HTTPException, match="SITESEEK_TOKEN"):
-        access.authorize(request, public=False)
-    assert not access.is_token("")
+        access.authorize(request, public=False, searches=False)
+    assert not access.sign_in(None, "")
 
 
 @pytest.mark.parametrize("host", ["evil.example", "localhost.evil.example", "127.0.0.1.evil.example:80", "["])

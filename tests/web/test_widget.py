@@ -13,7 +13,8 @@ def docs(site, project, serve):
     site.page("/", "<title>Home</title>", "/tea", "/zh/tea")
     site.page(
         "/tea",
-        "<title>Tea</title><h1>Tea</h1><p>A leaf.</p><h2 id=a>Kettles</h2><p>An iron kettle.</p><h2 id=b>Care</h2><p>Dry the kettle.</p>",
+        "<html lang=en><title>Tea</title><h1>Tea</h1><p>A leaf.</p>"
+        "<h2 id=a>Kettles</h2><p>An iron kettle.</p><h2 id=b>Care</h2><p>Dry the kettle.</p>",
     )
     site.page("/zh/tea", "<html lang=zh><title>茶壶</title><p>紫砂茶壶 kettle</p>")
     project.run(site.url())
