@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 
-SAMPLE_CHARACTERS = 600
+SAMPLE_CHARACTERS = 400
 LEAST_WORDS = 2
 
 _SCRIPTS = {
@@ -55,4 +54,4 @@ def _by_script(sample: str) -> str | None:
 
 def _by_words(sample: str) -> str:
     codes = list(filter(None, map(_LANGUAGE_OF_WORD.get, sample.lower().split())))
-    return Counter(codes).most_common(1)[0][0] if len(codes) >= LEAST_WORDS else ""
+    return max(dict.fromkeys(codes), key=codes.count) if len(codes) >= LEAST_WORDS else ""

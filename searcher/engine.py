@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+from collections import Counter
 from collections.abc import Callable, Container
 from itertools import islice
 from pathlib import Path
@@ -136,6 +137,6 @@ class Engine:
     def _language_of(self, session: Session, states: list[State]) -> Language:
         known = self._language
         if known is None or known[0] != states:
-            languages = frozenset[str]().union(*[state.languages for state in states])
+            languages = tuple(sum([Counter(dict(state.languages)) for state in states], Counter[str]()).items())
             known = self._language = (states, language_of(session.ask(Shard.lexicon, None)[0], languages))
         return known[1]

@@ -87,6 +87,9 @@ def _read(
     counts = count_terms(session, plan)
     pages_with = counts.anywhere if plan.any_of else counts.in_text
     unmatched = [word for word in plan.words if not pages_with[word.term]]
+    names_language = "lang:" in query or (options.filters and any(one.name == "lang" for one in options.filters))
+    if (unmatched or names_language) and language.with_rare_languages is not language:
+        return _read(session, language.with_rare_languages, ranking, options, results)
     if not unmatched or options.pins:
         return plan, counts
     from siteseek.searcher.corrections import correct

@@ -19,6 +19,8 @@ from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.rank.ranking import rank
 from siteseek.searcher.settings import SearchSettings
 
+COMMON_LANGUAGE_SHARE = 0.02  # of the pages
+
 A = TypeVar("A")
 R = TypeVar("R")
 
@@ -44,9 +46,15 @@ class Shards(Protocol):
     def close(self) -> None: ...
 
 
-@lru_cache(4)
-def language_of(lexicon: str, languages: frozenset[str] = frozenset()) -> Language:
-    return Language(Lexicon.from_json(lexicon), languages)
+def language_of(lexicon: str, pages_by_language: tuple[tuple[str, int], ...] = ()) -> Language:
+    least = COMMON_LANGUAGE_SHARE * sum([count for _, count in pages_by_language])
+    every = frozenset([code for code, _ in pages_by_language])
+    return _language(lexicon, every, frozenset([code for code, count in pages_by_language if count < least]))
+
+
+@lru_cache(8)
+def _language(lexicon: str, languages: frozenset[str], rare: frozenset[str]) -> Language:
+    return Language(Lexicon.from_json(lexicon), languages, rare)
 
 
 class Shard:
@@ -89,7 +97,7 @@ class Shard:
         return rank(self.view, request)
 
     def describe(self, request: DescribeRequest) -> Described:
-        return describe(self.view, request, language_of(self.view.snapshot.lexicon))
+        return describe(self.view, request, _language(self.view.snapshot.lexicon, frozenset(), frozenset()))
 
     def similar(self, word: str) -> set[str]:
         from siteseek.searcher.index.vocabulary import similar_spellings

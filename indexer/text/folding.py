@@ -39,7 +39,9 @@ _INVISIBLE = re.compile(
 _EMOJI = re.compile("[\u2600-\u27bf\U0001f1e6-\U0001faff]")
 _HAN = re.compile("[\u3400-\u9fff]")
 _VOICING_MARKS = "\u3099\u309a\uff9e\uff9f"
-_VOICED = re.compile(f".[{_VOICING_MARKS}]")
+_VOICED = re.compile(f"[^\0-\x7f][{_VOICING_MARKS}]")
+_CHARACTER = re.compile(f".[{_VOICING_MARKS}]?")
+_NOT_ASCII = re.compile("[^\0-\x7f]+")
 _UNDECOMPOSED = dict(zip("øØłŁđĐıßẞæÆœŒς", "o O l L d D i ss SS ae AE oe OE σ".split(), strict=True))  # noqa: SIM905
 
 
@@ -107,11 +109,17 @@ def fold_in_place(text: str) -> str:
 
 def fold_with_offsets(text: str) -> tuple[str, Sequence[int]]:
     """The folded text; and for each of its characters, and then for its end, the offset in `text`."""
-    folded = fold(text)
-    if text.isascii() or folded == fold_in_place(text):
-        return folded, range(len(text) + 1)
-    pieces = [(one.start(), fold(one[0])) for one in re.finditer(f"(?s).[{_VOICING_MARKS}]?", text)]
-    return "".join([piece for _, piece in pieces]), [*(at for at, piece in pieces for _ in piece), len(text)]
+    if text.isascii():
+        return text, range(len(text) + 1)
+    folded, offsets, at = [], list[int](), 0
+    for run in _NOT_ASCII.finditer(text):
+        if (new := fold(run[0])) != run[0].translate(_FOLDED_IN_PLACE):
+            offsets += range(at, run.start())
+            offsets += [run.start() + one.start() for one in _CHARACTER.finditer(run[0]) for _ in fold(one[0])]
+            at = run.end()
+        folded.append(new)
+    rest = iter(folded)
+    return _NOT_ASCII.sub(lambda _: next(rest), text), [*offsets, *range(at, len(text) + 1)]
 
 
 def is_traditional(text: str) -> bool:

@@ -23,7 +23,7 @@ _OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 
 
 def name_term(text: str, analyser: Analyser) -> str | None:
-    words = split_runs(text)
+    words = text.split() if text.isascii() and text.replace(" ", "").isalnum() else split_runs(text)
     if not 0 < len(words) <= MAX_NAME_WORDS:
         return None
     dashes = text[: len(text) - len(text.lstrip("-"))][:2]

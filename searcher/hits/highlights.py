@@ -22,7 +22,7 @@ _REST_OF_WORD = re.compile(rf"[^\W{UNSPACED}]*").match
 class Highlighter:
     def __init__(self, search: Search, usual: Analyser) -> None:
         self.analyser, self._stemmers = usual, {usual.whole}
-        names = [name for name in search.plan.names if name.kind != "part"]
+        names = search.plan.names
         self.names: dict[str | None, float] = {
             name.term: sum([search.weights.get(term, 0) for term in name.words]) for name in names
         }
@@ -38,10 +38,14 @@ class Highlighter:
                 weights[_needle(term)] = max(search.weights.get(term if term in fallbacks else word.term, 0), 0.01)
         self._weights = sorted(weights.items(), key=lambda item: -item[1])
         self.needles = [needle for needle, _ in self._weights]  # in lower case, rarest first
+        # These match wherever they stand: Chinese, and words such as c++ and operator<<.
+        self._free = {one for one in self.needles if is_unspaced(one) or not (one[-1].isalnum() or one[-1] == "_")}
+        self._lengths: dict[tuple[str, int], int] = {}  # of the match, by word and offset
         self.total_weight = sum(weights.values())
         self.is_ascii = "".join(self.needles).isascii()
 
         typed = [word.folded.casefold() for word in search.plan.sequence]
+        self.whole = ("" if is_unspaced(typed[0]) else " ").join(typed) if typed else ""
         pairs = [
             first + joint + second
             for first, second in pairwise(typed)
@@ -85,7 +89,7 @@ class Highlighter:
         for needle in self.needles:
             at = lower.find(needle)
             while at >= 0:
-                if end := at + len(needle) if is_unspaced(needle) else self._end_of_match(folded, at, needle):
+                if end := at + len(needle) if needle in self._free else self._end_of_match(folded, at):
                     spans.append((at, end))
                 at = lower.find(needle, at + 1)
         if "-" in folded:
@@ -95,21 +99,24 @@ class Highlighter:
             if merged and begin <= merged[-1][1]:
                 begin, end = merged[-1][0], max(end, merged.pop()[1])
             merged.append((begin, end))
+        if isinstance(offsets, range):
+            return merged
         return [(offsets[begin], max(offsets[end], offsets[end - 1] + 1)) for begin, end in merged]
 
-    def _end_of_match(self, folded: str, at: int, needle: str) -> int:
+    def _end_of_match(self, folded: str, at: int) -> int:
         """0 unless a wanted word, or a wanted part of an identifier, starts here."""
-        if not needle[-1].isalnum() and needle[-1] != "_":  # like c++ and operator<<
-            return at + len(needle)
         begin, end = at, _REST_OF_WORD(folded, at).end()  # type: ignore[union-attr]
-        while begin and _REST_OF_WORD(folded, begin - 1, begin)[0]:  # type: ignore[index]
+        while begin and (before := folded[begin - 1]) != " " and _REST_OF_WORD(before)[0]:  # type: ignore[index]
             begin -= 1
-        if begin == at and self._is_wanted(folded[at:end]):
-            return end
-        for part_begin, part_end in part_spans(folded[begin:end]):
-            if begin + part_begin == at and self._is_wanted(folded[at : begin + part_end]):
-                return begin + part_end
-        return 0
+        key = folded[begin:end], at - begin
+        if (length := self._lengths.get(key)) is None:
+            length = self._lengths[key] = self._wanted_length(*key)
+        return length and at + length
+
+    def _wanted_length(self, word: str, at: int) -> int:
+        if not at and self._is_wanted(word):
+            return len(word)
+        return next((end - at for begin, end in part_spans(word) if begin == at and self._is_wanted(word[at:end])), 0)
 
     def _is_wanted(self, word: str) -> bool:
         return any(whole(word) in self._terms for whole in self._stemmers) or word.casefold().startswith(self._prefixes)

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from siteseek.indexer.text.folding import fold_in_place
 from siteseek.indexer.text.names import TERM_LEVEL, name_term, names_in
 from siteseek.searcher.hits.highlights import Highlighter, word_starts
-from siteseek.searcher.hits.snippets import COLUMNS, LEAD_COLUMNS, passage_at
+from siteseek.searcher.hits.snippets import COLUMNS, ELLIPSIS, LEAD_COLUMNS, passage_at
 from siteseek.searcher.results import Hit, SectionHit
 
 OPENING_CHARACTERS = 600
@@ -61,7 +61,7 @@ def add_sections(hit: Hit, page: PageText, highlighter: Highlighter, at: int | N
         if below < len(text) and (at >= below or (begin and has_own_text) or places.score_from(below)):
             begin = below
     hit.snippet = passage_at(text, begin, max(at, begin))
-    hit.highlights = highlighter.spans(hit.snippet)
+    hit.highlights = highlighter.spans(hit.snippet.replace(ELLIPSIS, " "))  # most are then ASCII, which is quicker
     for number, _ in best if sections else ():
         if number >= 0 and sections[number].start and len(hit.sections) < MAX_SECTIONS:
             url, heading = _url(hit.url, sections, number, page), sections[number].heading
@@ -98,7 +98,7 @@ class _Places:
         if len(self._present) < len(highlighter.needles) and not (lower and text.isascii()):
             lower = _lower(text)
             self._present = [needle for needle in highlighter.needles if needle in lower]
-        self._lower = lower
+        self._lower, self._ends = lower, [*self._starts, len(lower)]
         self._headings = {  # by number
             number: value / (1 + len(heading) / 200)
             for number, (start, _, heading, _) in enumerate(sections)
@@ -114,6 +114,8 @@ class _Places:
     def best(self, title: str) -> list[tuple[int, int]]:
         """The numbers of the sections that match, best first, each with its best place. -1 is before the first."""
         highlighter, lower, starts = self._highlighter, self._lower, self._starts
+        if not starts and (whole := next(word_starts(lower, highlighter.whole), None)) is not None:
+            return [(-1, whole if (first := self._in_opening(title)) is None else first)]  # no place can be better
         headed = sorted(self._headings, key=self._headings.__getitem__, reverse=True)[:POSITIONS_TRIED]
         places = {starts[number] for number in (*headed, *self._named)}
         for needle in self._present[:2] + highlighter.joined:
@@ -123,7 +125,7 @@ class _Places:
         best: dict[int, tuple[float, int]] = {}
         for at in sorted(places):
             number = bisect_right(starts, at) - 1
-            start, end = starts[number] if number >= 0 else 0, [*starts[number + 1 : number + 2], len(lower)][0]
+            start, end = starts[number] if number >= 0 else 0, self._ends[number + 1]
             score = highlighter.score(lower[max(at - before, start) : min(at + after, end)])
             if self._headings:
                 score += self._headings.get(number, 0.0) + self._named.get(number, 0.0)

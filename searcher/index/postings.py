@@ -196,10 +196,15 @@ def _any_of(snapshot: Snapshot, members: list[Occurrences]) -> Occurrences:
     """Two of them at one place, such as a word's stems in two languages, count once."""
     in_links = _add("links", [one.in_links for one in members])
     first, *others = [one for one in members if len(one.in_text.pages)] or members[:1]
-    if others:
+    if not all(_lies_within(one, first) for one in others):  # as an English word's stem in German does
         places = [one.places(np.arange(len(one.in_text.pages))) for one in (first, *others)]
         first = _at_places(snapshot, distinct(np.concatenate(places)))
     return Occurrences(first.in_text, in_links, first.positions)
+
+
+def _lies_within(part: Occurrences, whole: Occurrences) -> bool:
+    index, is_shared = locate(whole.in_text.pages, part.in_text.pages)
+    return bool(is_shared.all() and locate(whole.places(index), part.places(np.arange(len(index))))[1].all())
 
 
 def _at_places(snapshot: Snapshot, places: Array) -> Occurrences:

@@ -7,13 +7,14 @@ import threading
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
+from time import thread_time
 from typing import Any
 
 import numpy as np
 from zstandard import ZstdError
 
 from siteseek.crawldb.connections import explained, file_identity, open_reader
-from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.crawldb.marks import read_mark
 from siteseek.indexer.arrays import Array
 from siteseek.indexer.segments import GENERATION_MARK
@@ -28,6 +29,7 @@ MMAP_BYTES = 1 << 40  # SQLite lowers it to the most that it was built for
 ENTRY_BYTES = 1000  # the Python objects around a cached term's arrays
 URL_LOOKUP_SHARE = 10  # looking up 1 URL in this many costs as much as putting them all in order
 MANY_PAGES = 100_000
+PAGES_PER_BUDGET = 100_000  # so many more pages earn a query its budget once more
 
 
 class Reader:
@@ -35,6 +37,7 @@ class Reader:
 
     def __init__(self, path: Path, settings: SearchSettings) -> None:
         self.path = path
+        self.budget_seconds = 0.0  # of CPU time for reading one query's terms and filters; 0 is no limit
         self.cache: Cache[Any] = Cache((settings.cache_megabytes << 20) * 7 // 8, settings.cache_seconds)
         self._identity = file_identity(path)
         self._idle = [self._connect()]
@@ -111,6 +114,14 @@ class View:
         self._counts: dict[Term, Occurrences] = {}
         self.memo: dict[Hashable, Any] = {}  # like `cache`, but for this search alone, and never evicted
         self.connection, self.snapshot = reader.begin()
+        self._spent = self._spent_until = 0.0
+
+    def _spend(self, since: float) -> None:
+        """A phrase reads its words inside its own time, which must not count twice."""
+        since, self._spent_until = max(since, self._spent_until), thread_time()
+        self._spent += self._spent_until - since
+        if 0 < self._reader.budget_seconds * (1 + self.snapshot.size / PAGES_PER_BUDGET) < self._spent:
+            raise UsageError("The query is too costly to search; use fewer words, phrases or prefixes.")
 
     def close(self, error: BaseException | None = None) -> None:
         self._reader.end(self.connection, error)
@@ -141,19 +152,22 @@ class View:
         key = self.snapshot.generation, term, with_positions
         found: Occurrences | None = self.cache.get(key)
         if found is None:
+            started = thread_time()
             if isinstance(term, str):
                 found = read_term(self.connection, self.snapshot, term, with_positions=with_positions)
             else:
                 found = read_compound(self.connection, self.snapshot, term, self.occurrences)
             found.count(self.snapshot)
             self.cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
+            self._spend(started)
         return found
 
     def remember(self, key: Hashable, compute: Callable[[], Array]) -> Array:
         array: Array | None = self.cache.get((self.snapshot.generation, key))
         if array is None:
-            array = compute()
+            started, array = thread_time(), compute()
             self.cache.put((self.snapshot.generation, key), array, ENTRY_BYTES + array.nbytes)
+            self._spend(started)
         return array
 
     def select_pages(self, sql: str, *parameters: object) -> Array:

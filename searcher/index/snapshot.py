@@ -37,7 +37,7 @@ class Totals(NamedTuple):
 class State(NamedTuple):
     generation: str
     totals: Totals
-    languages: frozenset[str]  # of its pages, and TRADITIONAL if any is written so
+    languages: tuple[tuple[str, int], ...]  # its pages in each, and in TRADITIONAL Chinese
     model: str  # that made its vectors, if meanings are searched
 
 
@@ -100,9 +100,14 @@ class Snapshot:
             self.link_numbers[segment.id] = numbers
         return facts
 
-    def _languages_in(self, facts: Array) -> frozenset[str]:
-        codes = distinct(self.languages[self.live].astype("S4").view(np.uint32)).view("S4").astype(str).tolist()
-        return frozenset([*codes, *[TRADITIONAL] * bool(facts["traditional"][self.live].any())])
+    def _languages_in(self, facts: Array) -> tuple[tuple[str, int], ...]:
+        codes = np.sort(self.languages[self.live].astype("S4").view(np.uint32))
+        starts = run_starts(codes)
+        counts = dict(
+            zip(codes[starts].view("S4").astype(str).tolist(), np.diff(starts, append=len(codes)).tolist(), strict=True)
+        )
+        traditional = int(np.count_nonzero(facts["traditional"][self.live]))
+        return (*counts.items(), *[(TRADITIONAL, traditional)] * bool(traditional))
 
     def _live_in_order(self, keys: Array) -> Array:
         numbers = self.live.nonzero()[0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -39,10 +39,11 @@ _UNITS = re.compile(
 
 
 class Language:
-    def __init__(self, lexicon: Lexicon, languages: frozenset[str] = frozenset()) -> None:
-        """`languages` are those of the pages."""
+    def __init__(self, lexicon: Lexicon, languages: Set[str] = frozenset(), rare: Set[str] = frozenset()) -> None:
+        """`languages` are those of the pages. Each adds forms of a word and so time, unless it is `rare`."""
         self.analyser, self.languages = analyser(lexicon.stemmer), languages
-        self._stems = list(stems_in(languages, self.analyser).values())
+        self._stems = list(stems_in(languages - rare, self.analyser).values())
+        self._has_traditional, self._rare = TRADITIONAL in languages - rare, rare
         self._lexicon = lexicon
         self._stop_words = frozenset(lexicon.stop_words)
         self._remembered_words = lru_cache(1 << 14)(self._words)
@@ -57,6 +58,10 @@ class Language:
 
         return Cutter(self._lexicon.dictionary)
 
+    @cached_property
+    def with_rare_languages(self) -> Language:
+        return Language(self._lexicon, self.languages) if self._rare else self
+
     def words(self, text: str) -> tuple[Word, ...]:
         """The words of a text with no spaces. A star at its end makes a prefix of the last."""
         return self._remembered_words(text) if len(text) < MAX_REMEMBERED_CHARACTERS else self._words(text)
@@ -66,7 +71,7 @@ class Language:
             return (self._word(text, text),)
         folded = fold(text)
         typed = text if len(folded) == len(text) else folded
-        conversions = FROM_TRADITIONAL * is_traditional(text) + TO_TRADITIONAL * (TRADITIONAL in self.languages)
+        conversions = FROM_TRADITIONAL * is_traditional(text) + TO_TRADITIONAL * self._has_traditional
         words, at = [], 0
         for unit in _UNITS.finditer(folded):
             words += self._plain_words(typed[at : unit.start()], conversions)
@@ -147,7 +152,7 @@ class Language:
             return None
         width = sum(len(run) if is_unspaced(run) else 1 for run in runs)
         word = Word(text.strip(), self._term(runs), " ".join(runs), width)
-        if is_unspaced(runs[0]) and TRADITIONAL in self.languages:
+        if is_unspaced(runs[0]) and self._has_traditional:
             return word.also(*[self._term(split_runs(form)) for form in converted(text, TO_TRADITIONAL)])
         return word
 

@@ -83,12 +83,12 @@ class Compound(NamedTuple):
 
 
 class Name(NamedTuple):
-    """The query, or one of its parts, as what a heading may name."""
+    """The query, or an identifier in it, as what a heading may name."""
 
     typed: str
     term: str
     words: tuple[Term, ...]
-    kind: Literal["identifier", "word", "words", "part"]  # the last is an ordinary word among others
+    kind: Literal["identifier", "word", "words"]
 
 
 class Plan(NamedTuple):

@@ -67,10 +67,10 @@ def _names(texts: list[str], language: Language, words: list[Word]) -> list[Name
         names.append(
             Name(query, term, terms, "identifier" if _is_identifier(query) else "word" if is_word else "words")
         )
-    for text in texts if len(texts) > 1 else ():
+    for text in filter(_is_identifier, texts) if len(texts) > 1 else ():
         terms = tuple([word.term for word in language.words(text) if not word.is_stop])
         if terms and (term := language.name(text)):
-            names.append(Name(text, term, terms, "identifier" if _is_identifier(text) else "part"))
+            names.append(Name(text, term, terms, "identifier"))
     return names
 
 

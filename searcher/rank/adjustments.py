@@ -24,7 +24,6 @@ NAME_STRENGTHS = {
     "identifier": np.array([0.7, 0.8, 0.6], np.float32),
     "word": np.array([0.5, 0.5, 0.6], np.float32),
     "words": np.array([0.15, 0.25, 0.0], np.float32),
-    "part": np.array([0.0, 0.1, 0.0], np.float32),
 }
 PIN_SCORE = 1000
 TRANSLATION_SHARE = 0.5  # of its score, for a page that also matches in the reader's language

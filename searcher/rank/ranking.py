@@ -127,7 +127,7 @@ def _count_sites(view: View, pages: Array) -> dict[str, int]:
 
 def _count_languages(view: View, pages: Array) -> dict[str, int]:
     languages, hashes = view.snapshot.languages[pages], view.snapshot.hashes[pages]
-    codes = view.snapshot.state.languages - {"", TRADITIONAL}
+    codes = dict(view.snapshot.state.languages).keys() - {"", TRADITIONAL}
     return {code: count for code in codes if (count := len(distinct(hashes[languages == code.encode()])))}
 
 

@@ -51,6 +51,7 @@ def serve(
     from siteseek.web import server
     from siteseek.web.inspector import Inspector
     from siteseek.web.jobs import Jobs
+    from siteseek.web.search_pool import PooledIndex
     from siteseek.web.service import Backend
 
     if cluster and on_schedule:
@@ -63,13 +64,14 @@ def serve(
             _prepare_first_run(project, on_schedule)
         with (
             readers_of(project, cluster) as shards,
-            Index(project.db, project.config, shards) as index,
+            Index(project.db, project.config, shards) if shards else PooledIndex(project) as index,
             closing(Jobs(project, verbose)) as jobs,
         ):
             if on_schedule:
                 jobs.keep_schedule()
-            backend = Backend(index, Inspector(project), jobs)
-            if shards:
+            if isinstance(index, PooledIndex):
+                backend = Backend(index, Inspector(project), jobs, 2 * index.processes)
+            elif shards:
                 from siteseek.cluster.serving import backend_of
 
                 backend = backend_of(shards, index)

@@ -77,6 +77,10 @@ class Workers:
         """An urgent call waits for no other kind: if all processes are busy with those, it gets another."""
         return (self._urgent_threads if urgent else self._threads).submit(self._call, function, argument, urgent)
 
+    def call(self, function: Callable[[T], R], argument: T) -> R:
+        """In the caller's own thread, which waits for a free process."""
+        return self._call(function, argument, False)
+
     def warm_up(self, *modules: str) -> None:
         """Have up to two workers start and import these, while the caller does something else."""
         for _ in range(min(self.count, 2) if modules else 0):

@@ -20,6 +20,7 @@ from siteseek.crawldb.errors import NotStored, SiteseekError, UsageError
 from siteseek.web import api, console, feeds, rendering, search_page
 from siteseek.web.access import AccessControl
 from siteseek.web.routes import Endpoint, Handler, Kind
+from siteseek.web.search_pool import is_heavy
 from siteseek.web.service import Backend, Service
 
 log = logging.getLogger("siteseek")
@@ -42,13 +43,13 @@ def create_app(project: Project, backend: Backend, access: AccessControl) -> Sta
     service = Service(project, backend, access)
     # A queue for each kind of work, so that neither a flood of searches nor a slow report holds up the others.
     queues = {kind: _Queue(backend.search_threads if kind is Kind.SEARCH else 1) for kind in Kind}
-    origins = access.origins
+    heavy_queue, origins = _Queue(1), access.origins
 
     def route(endpoint: Endpoint) -> Route:
         is_shared = bool(origins) and endpoint.kind.is_public and endpoint.path.startswith("/api/")
         return Route(
             endpoint.path,
-            _authorized(endpoint, service, queues[endpoint.kind]),
+            _authorized(endpoint, service, queues[endpoint.kind], heavy_queue),
             methods=[endpoint.method, *["OPTIONS"] * is_shared],
             middleware=[Middleware(CORSMiddleware, allow_origins=origins)] if is_shared else None,
         )
@@ -79,23 +80,20 @@ def create_app(project: Project, backend: Backend, access: AccessControl) -> Sta
 
 
 class _Queue:
-    """Runs handlers in order of arrival, in so many threads or, with none, on the event loop."""
+    """Runs handlers in order of arrival, in so many threads."""
 
     def __init__(self, threads: int) -> None:
-        self._threads, self._limiter = threads, trio.CapacityLimiter(threads or 1)
+        self._limiter = trio.CapacityLimiter(threads)
 
     async def run(self, handler: Handler, service: Service, request: Request) -> Response:
         if self._limiter.statistics().tasks_waiting >= MAX_WAITING:
             raise HTTPException(503, "The server is busy; try again in a moment.", {"Retry-After": "2"})
-        if self._threads:
-            return await trio.to_thread.run_sync(
-                handler, service, request, limiter=self._limiter, abandon_on_cancel=True
-            )
-        async with self._limiter:  # so that the loop sees to other requests between any two of these
-            return handler(service, request)
+        return await trio.to_thread.run_sync(handler, service, request, limiter=self._limiter, abandon_on_cancel=True)
 
 
-def _authorized(endpoint: Endpoint, service: Service, queue: _Queue) -> Callable[[Request], Awaitable[Response]]:
+def _authorized(
+    endpoint: Endpoint, service: Service, usual_queue: _Queue, heavy_queue: _Queue
+) -> Callable[[Request], Awaitable[Response]]:
     searches = endpoint.kind is Kind.SEARCH and endpoint.path != "/healthz"
 
     async def answer(request: Request) -> Response:
@@ -103,6 +101,7 @@ def _authorized(endpoint: Endpoint, service: Service, queue: _Queue) -> Callable
         try:
             if endpoint.method == "POST":
                 request.state.body = await request.body()
+            queue = heavy_queue if searches and is_heavy(request.query_params.get("q", "")) else usual_queue
             response = await queue.run(endpoint.handler, service, request)
         except ClientDisconnect:
             return Response(status_code=400)

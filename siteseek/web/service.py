@@ -23,9 +23,7 @@ class Backend:
     index: Index
     inspector: Inspector
     jobs: Jobs
-    # With none, searches take turns on the event loop, which suits one file: under the GIL, threads only add to
-    # their cost, and read snapshots that always overlap would never let the write-ahead log start over.
-    search_threads: int = 0
+    search_threads: int  # each mostly waits for another process
 
 
 class Service:

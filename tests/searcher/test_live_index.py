@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from siteseek.crawldb.errors import SiteseekError
+from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.searcher.index import cache
 from siteseek.searcher.tuning.query_log import query_log_path
 
@@ -97,3 +97,11 @@ def test_a_damaged_index_is_reported_with_its_cure(library):
     library.put_all({"/a": "tea"}).sql("UPDATE postings SET frequencies = x'00'")
     with pytest.raises(SiteseekError, match="check --repair"):
         library.search("tea")
+
+
+def test_a_query_past_its_budget_is_refused(library):
+    library.put("/a", "green tea").update()
+    with library.open() as index:
+        index._engine.shards.reader.budget_seconds = 1e-9
+        with pytest.raises(UsageError, match="too costly"):
+            index.search("a* b* c*")

@@ -100,15 +100,10 @@ def section_bonus(page, terms, weights, averages):
     return W.sections * max(best - whole, 0)
 
 
-def name_factor(page, terms, weights):
+def name_factor(page, terms):
     title, *headings = page["names"]
-    names = [(terms, "words" if len(terms) > 1 else "word", 1)]
-    names += [([term], "part", weight / sum(weights)) for term, weight in zip(terms, weights, strict=True) if terms[1:]]
-    factor = 1
-    for name, kind, share in names:
-        in_title, in_heading, _ = adjustments.NAME_STRENGTHS[kind].tolist()
-        factor *= 1 + W.definitions * share * max(in_title * (name == title), in_heading * (name in headings))
-    return factor
+    in_title, in_heading, _ = adjustments.NAME_STRENGTHS["words" if len(terms) > 1 else "word"].tolist()
+    return 1 + W.definitions * max(in_title * (terms == title), in_heading * (terms in headings))
 
 
 def standing(page):
@@ -122,7 +117,7 @@ def slow_scores(pages, terms, every_word):
     weights = [weight_of(pages.values(), term) for term in terms]
     scores = {
         url: standing(page)
-        * name_factor(page, terms, weights)
+        * name_factor(page, terms)
         * sum(weight * impact(page, term, averages) for term, weight in zip(terms, weights, strict=True))
         for url, page in pages.items()
         if not every_word or all(holds(page, term) for term in terms)

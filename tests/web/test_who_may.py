@@ -7,6 +7,7 @@ from starlette.requests import Request
 from siteseek.config import Project
 from siteseek.web import api, console
 from siteseek.web.access import AccessControl
+from siteseek.web.settings import ServeSettings
 
 OPEN_TO_ALL = {"/api/search", "/api/complete", "/api/openapi.json", "/healthz", "/console/sign-in", "/console/sign-out"}
 OPEN_TO_ALL.add("/api/searched")
