@@ -14,7 +14,7 @@ from typing import Any, get_args
 
 from siteseek.crawldb.errors import Unreadable, UsageError
 from siteseek.crawldb.times import now
-from siteseek.crawler.urls import MAX_URL_LENGTH, absolute, host_of
+from siteseek.crawler.urls import MAX_URL_LENGTH, host_of, with_route
 from siteseek.parser.page import Block, Kind, Page
 from siteseek.parser.page_json import FACTS, SECTION_KEYS
 from siteseek.parser.store import PageRow, page_row
@@ -106,7 +106,7 @@ def _string(values: dict[str, Any], key: str) -> str:
 def _url(written: str, base_url: str) -> str:
     if not written.strip():
         raise Unreadable('it has no "url"')
-    url = absolute(base_url or "about:blank", written)
+    url = with_route(base_url or "about:blank", written)
     if url is None:
         raise Unreadable(f'"{written:.100}" is not a web address; start it with https://, or give --base-url')
     if len(url) > MAX_URL_LENGTH:
