@@ -57,8 +57,10 @@ def add_sections(hit: Hit, page: PageText, highlighter: Highlighter, at: int | N
             hit.section, hit.section_url = heading * (heading != hit.title), _url(hit.url, sections, number, page)
         # The heading is shown anyway, so the snippet repeats it only if the match is nowhere else.
         below = begin + len(heading) + 1
-        has_own_text = below < (sections[number + 1].start if number + 1 < len(sections) else len(text))
-        if below < len(text) and (at >= below or (begin and has_own_text) or places.score_from(below)):
+        end = sections[number + 1].start if number + 1 < len(sections) else len(text)
+        if has_own_text := bool(begin) and below < end:
+            text = text[:end]
+        if below < len(text) and (at >= below or has_own_text or places.score_from(below)):
             begin = below
     hit.snippet = passage_at(text, begin, max(at, begin))
     hit.highlights = highlighter.spans(hit.snippet.replace(ELLIPSIS, " "))  # most are then ASCII, which is quicker

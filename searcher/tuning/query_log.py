@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.searcher.results import Results
-from siteseek.searcher.settings import SearchSettings, Weights
+from siteseek.searcher.settings import FORMER_DEFAULTS, SearchSettings, Weights
 
 LOG_VERSION = 1  # the file's user_version; the first release left it at 0, with the same tables
 FLUSH_SECONDS = 0.1
@@ -196,8 +196,9 @@ class QueryLog:
         self._read_at = -REREAD_SECONDS
 
     def _weights(self, configured_then: dict[str, float], learned: dict[str, float]) -> Weights:
-        """Compared by name, so that a weight which a later release adds does not count as an edit."""
-        now = asdict(self._settings.weights)
-        if any(now.get(name, value) != value for name, value in configured_then.items()):
+        """Compared by name, so that a release's new weight or new default does not count as an edit."""
+        now, defaults = asdict(self._settings.weights), asdict(Weights())
+        differing = [(name, value) for name, value in configured_then.items() if now.get(name, value) != value]
+        if any((value, now[name]) != (FORMER_DEFAULTS.get(name), defaults[name]) for name, value in differing):
             return self._settings.weights
         return Weights(**{name: learned.get(name, value) for name, value in now.items()})

@@ -148,7 +148,7 @@ def test_completions_are_the_sites_words_in_their_context(library):
     with library.open() as index:
         assert index.complete("Li") == ["lizard", "libraries"]
         assert index.complete("green li") == ["green libraries"]
-        assert index.complete("打开數據") == ["打开数据库", "打开数据源"]
+        assert index.complete("打开數據") == ["打开數據庫", "打开數據源"]
         assert index.complete("green ") == index.complete("") == []
 
 

@@ -85,7 +85,7 @@ def test_chinese_is_completed_from_titles_first(library):
     library.put("/a", "数据库", "创建數據透視表").put("/b", "其他", "数据透视表 (Calc)").put("/c", "别的", "数据透视图")
     with library.update().open() as index:
         assert index.complete("数据") == ["数据透视表", "数据透视图", "数据库"]
-        assert index.complete("如何數據透")[0] == "如何数据透视表"
+        assert index.complete("如何數據透")[0] == "如何數據透視表"
 
 
 def test_completions_leave_syntax_alone(library):

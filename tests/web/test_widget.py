@@ -37,7 +37,7 @@ def test_the_keyboard_alone_finds_a_section_and_only_the_last_query_is_logged(ne
     tab.goto(docs.embed("language=en"))
     tab.keyboard.press("/")
     tab.get_by_role("combobox").press_sequentially("kett", delay=90)
-    tab.get_by_role("option", name="Care").wait_for()
+    tab.get_by_role("option", name="Care", exact=True).wait_for()
     assert tab.get_by_role("option").count() == 2
     tab.keyboard.press("ArrowDown")
     tab.keyboard.press("Enter")
