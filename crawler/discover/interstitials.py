@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from siteseek.crawler.states import Failure, LinkKind, State
 from siteseek.crawler.visits import Findings, Link
 
-SHORT_CHARACTERS = 80  # beside any empty box that a script could fill
+SHORT_CHARACTERS = 80  # of headings and links, beside an empty box that is named for content
 SHELL_CHARACTERS = 200  # beside an empty place for an app
 LOGIN_CHARACTERS = 400
 CHALLENGE_CHARACTERS = 2000
@@ -30,10 +30,14 @@ _CHALLENGE_CODE = re.compile(
 _LOGIN_URL = re.compile(
     r"[/=:](?:(?:user|wp-)?log[-_]?[io]n|sign[-_]?in|sso|authorize)(?:\.\w+)?/?(?:[?&;#]|$)|//(?:login|sso)\.", re.I
 )
-_WAITING = re.compile(r"\W*(?:.{0,40}(?:loading|please wait|one moment|javascript|加载|載入|稍[候后等]).{0,80})?", re.I)
+_WAITING = re.compile(
+    r"\W*(?:.{0,40}(?:(?<![.\w])(?:loading|javascript)|please wait|one moment|加载|載入|稍[候后等]).{0,80})?", re.I
+)
 # Where the usual frameworks and viewers draw.
 _MOUNTS = """main, #app, #root, #main, #content, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #swagger-ui, redoc,
     #redoc-container, rapi-doc, app-root, router-view, ng-view, [ng-view], [ui-view], [data-app]"""
+_BOX_NAMES = ("list", "content", "container", "news", "article", "post", "data", "main", "page", "view", "doc", "out")
+_BOXES = ", ".join(["tbody", "ul[id]", *(f'[id*="{name}" i]:is(div, section, article, p)' for name in _BOX_NAMES)])
 _NOT_TEXT = ["script", "style", "noscript", "template", "nav", "header", "footer", "aside", "svg"]
 
 
@@ -43,7 +47,8 @@ def is_shell(tree: LexborHTMLParser) -> bool:
         return False
     body = _readable(tree.body)
     length = _length(body)
-    if length < SHORT_CHARACTERS and any(map(_is_empty, [body, *body.css("div[id], ul[id], section[id], tbody")])):
+    is_bare = length < SHORT_CHARACTERS and not body.css_first("img, li") and all(map(_is_empty, body.css("p")))
+    if is_bare and any(map(_is_empty, [body, *body.css(_BOXES)])):
         return True
     has_routes = body.css_first('a[href^="#/"], a[href^="#!/"]')
     return length < SHELL_CHARACTERS and bool(has_routes or any(map(_is_empty, body.css(_MOUNTS))))

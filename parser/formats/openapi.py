@@ -12,7 +12,7 @@ import yaml
 
 from siteseek.crawldb.errors import Unreadable
 from siteseek.parser.formats import markdown
-from siteseek.parser.formats.common import build_page, table_row
+from siteseek.parser.formats.common import build_page, clean, table_row
 from siteseek.parser.page import Block, Page
 
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
@@ -24,7 +24,7 @@ def read(text: str, viewer: str = "") -> Page:
     """`viewer` is the program that shows the file, if any: swagger or redoc. Each names its anchors differently."""
     spec = _load(text)
     info = _mapping(spec.get("info"))
-    return build_page(Page(title=_text(info, "title")), _blocks(spec, info, viewer))
+    return build_page(Page(title=clean(_text(info, "title"))), _blocks(spec, info, viewer))
 
 
 def _load(text: str) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def status(project: Project, max_age_hours: float | None = None) -> Row:
             "last_run": run_of(connection, last_id, is_running),
             "sites": list(sites.values()),
         }
-        obstacles = {name: list(interstitials(connection, name)) for name in seeds}
+        obstacles = {name: list(interstitials(connection, name, only_serious=True)) for name in seeds}
         said = {one for found in obstacles.values() for one in found}
         report["warnings"] = [one for one in _warnings(connection, report) if one not in said]
         report["warnings"] += _lost_pins(connection, project)

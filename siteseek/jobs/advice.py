@@ -13,6 +13,7 @@ from siteseek.crawler.states import Failure, Skip, State
 from siteseek.crawler.urls import folder_of, host_of
 
 FEW_PAGES = 10
+STRAY_SHELL_SHARE = 0.02  # so few shells, such as a manual's own search page, earn a warning and are no problem
 SHELL_CHARACTERS = 100
 SHELL_SAMPLE = 50
 
@@ -82,14 +83,15 @@ def why_unreachable(connection: sqlite3.Connection, site_pass: Pass) -> str | No
     return f"Cannot fetch {url}: {detail.rstrip('.')}; {_NEXT_STEPS.get(error, 'check the address')}."
 
 
-def interstitials(connection: sqlite3.Connection, name: str) -> Iterator[str]:
+def interstitials(connection: sqlite3.Connection, name: str, *, only_serious: bool = False) -> Iterator[str]:
     """What stands in the place of a site's pages. A login matters only for a seed, or a page that once had text."""
     found = connection.execute(
         """SELECT error, count(*), url, detail, min(depth) FROM urls
-           WHERE site_id = (SELECT id FROM sites WHERE name = ?) AND role = 'page'
+           WHERE site_id = (SELECT id FROM sites WHERE name = ?1) AND role = 'page'
              AND (error IN ('needs_scripts', 'challenge') OR error = 'login' AND (depth = 0 OR body_id IS NOT NULL))
-           GROUP BY error""",
-        (name,),
+           GROUP BY error HAVING NOT ?2 OR error != 'needs_scripts' OR total(depth = 0 OR body_id IS NOT NULL)
+             OR count(*) > ?3 * (SELECT count(body_id) FROM urls AS one WHERE one.site_id = urls.site_id)""",
+        (name, only_serious, STRAY_SHELL_SHARE),
     )
     for error, count, url, detail, _ in found:
         pages = f"{counted(count, 'page')} of {name}, such as {url}" if count > 1 else url

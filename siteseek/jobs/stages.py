@@ -82,7 +82,7 @@ class Stages:
             for name, site_pass in self.crawl.passes.items():
                 if has_answered(connection, site_pass):
                     outcome.answered.add(name)
-                    job.problems += advice.interstitials(connection, name)
+                    job.problems += advice.interstitials(connection, name, only_serious=True)
                     for warning in advice.warnings(connection, site_pass, held[name], is_capped=name in capped):
                         log.warning("%s", warning)
                 elif cause := advice.why_unreachable(connection, site_pass):

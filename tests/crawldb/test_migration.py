@@ -14,7 +14,7 @@ import siteseek
 from siteseek.crawldb.format import FORMAT_VERSION
 from siteseek.crawldb.lock import job_lock
 from siteseek.jobs import pipeline
-from siteseek.searcher.settings import SearchSettings, Weights
+from siteseek.searcher.settings import FORMER_DEFAULTS, SearchSettings, Weights
 from siteseek.searcher.tuning.query_log import LOG_VERSION, QueryLog
 
 ROOT = Path(__file__).parents[2]
@@ -95,7 +95,7 @@ def test_what_a_new_parser_reads_differently_is_no_change_of_the_site(site, proj
 def test_an_old_query_log_keeps_its_rows_and_what_was_learned(old):
     path = old.folder / "crawl.queries.db"
     log = QueryLog(path, SearchSettings())
-    assert log.learned().weights == Weights(title=7.5)
+    assert log.learned().weights == Weights(title=7.5, **FORMER_DEFAULTS)
     log.record_click("oolong", "https://tea.example/", 1)
     with closing(sqlite3.connect(path)) as connection, connection:
         assert connection.execute("SELECT count(*) FROM clicks").fetchone() == (4,)

@@ -10,6 +10,8 @@ import psutil
 import pytest
 
 from fake_site import Answer
+from siteseek.crawldb.markup import parse_tree
+from siteseek.crawler.discover.interstitials import is_shell
 from siteseek.crawler.render import browser, renderer, tab
 
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
@@ -178,6 +180,22 @@ def test_without_a_browser_every_report_says_what_is_missing(app, project, monke
     assert project.json("why", app.url())["reason"] == "needs_scripts"
     assert project.json("status", "--check", status=1)["problems"] == [warning]
     assert project.json("broken") == []
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<nav><a href=/>Home</a></nav><main>Loading…</main><footer><p>One</p><p>Two</p></footer>", True),
+        ("<h1>News</h1><ul id=list></ul>", True),
+        ("<noscript>Turn scripts on.</noscript><app-root></app-root>", True),
+        ("<h1>日期</h1><p>显示当前日期。</p><div id=donations></div>", False),
+        ("<h1>选项栏</h1><div id=SearchFrame></div>", False),
+        ("<h1>Guide</h1><div id=docBody></div>", True),
+        ("<main><h1>Uses of javax.loading.MLet</h1></main>", False),
+    ],
+)
+def test_a_shell_is_told_from_a_short_page(body, expected):
+    assert is_shell(parse_tree(f"{body}<script src=a.js></script>")) == expected
 
 
 def test_an_ordinary_site_never_imports_playwright(site, project):

@@ -224,3 +224,36 @@ def test_an_archive_is_read_one_level_deep_and_past_a_bad_document():
     assert [section.heading for section in page.sections if "." in section.heading] == ["bad.pdf", "表.wps"]
     assert "龙井" in page.text
     assert "Hidden" not in page.text
+
+
+def edited(content, edits):
+    """Each edit is a part's name, with what to replace in it and by what. A part that is missing is added."""
+    source, result = ZipFile(BytesIO(content)), BytesIO()
+    parts = {name: source.read(name) for name in source.namelist()}
+    for name, old, new in edits:
+        parts[name] = parts.get(name, b"").replace(old.encode(), new.encode(), 1)
+    with ZipFile(result, "w") as archive:
+        for name, data in parts.items():
+            archive.writestr(name, data)
+    return result.getvalue()
+
+
+def test_footnotes_are_read():
+    schemas = "http://schemas.openxmlformats.org"
+    notes = f'''<w:footnotes xmlns:w="{schemas}/wordprocessingml/2006/main">
+                <w:footnote w:id="2"><w:p><w:r><w:t>Picked in April</w:t></w:r></w:p></w:footnote></w:footnotes>'''
+    link = f'<Relationship Id="n" Type="{schemas}/officeDocument/2006/relationships/footnotes" Target="footnotes.xml"/>'
+    edits = [
+        ("word/footnotes.xml", "", notes),
+        ("word/_rels/document.xml.rels", "</Relationships>", f"{link}</Relationships>"),
+        ("word/document.xml", "</w:p>", '<w:r><w:footnoteReference w:id="2"/></w:r></w:p>'),
+    ]
+    assert "Picked in April" in read("docx", edited(word(), edits)).text
+
+
+def test_a_shape_with_an_alternative_is_read_once():
+    shape = "<p:sp><p:txBody><a:p><a:r><a:t>Picked in April</a:t></a:r></a:p></p:txBody></p:sp>"
+    both = f"""<mc:AlternateContent xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006">
+               <mc:Choice Requires="a14">{shape}</mc:Choice><mc:Fallback>{shape}</mc:Fallback></mc:AlternateContent>"""
+    content = edited(deck(), [("ppt/slides/slide1.xml", "</p:spTree>", f"{both}</p:spTree>")])
+    assert read("pptx", content).text.count("Picked in April") == 1

@@ -32,7 +32,7 @@ def test_search_prints_hits_and_keeps_escape_codes_off_the_terminal(project, lib
     assert f"{ORIGIN}/a" in printed
     assert "word tea" in printed
     assert "\x1b" not in printed
-    hit = project.json("search", "green milk")["hits"][0]
+    hit = project.json("search", "sencha milk")["hits"][0]
     assert (hit["section_url"], hit["published"], hit["missing"]) == (f"{ORIGIN}/a", None, ["milk"])
 
 
