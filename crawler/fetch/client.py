@@ -19,7 +19,6 @@ from itertools import chain
 from pathlib import Path
 from zlib import crc32
 
-import httpcore
 import httpx
 import trio
 from socksio import SOCKSError
@@ -223,7 +222,6 @@ def _empty_tls_context() -> ssl.SSLContext:
 
 _REQUEST_ERRORS = (
     httpx.HTTPError,
-    httpcore.ProtocolError,
     trio.BrokenResourceError,
     httpx.InvalidURL,
     UnicodeError,
@@ -243,7 +241,7 @@ def _explain(error: Exception, proxy: str | None, timeout_seconds: float) -> tup
         return Failure.TIMEOUT, f"no whole answer in {timeout_seconds:g} s"
     if isinstance(error, Unreadable):
         return Failure.TOO_LARGE if isinstance(error, TooLarge) else Failure.UNREADABLE, str(error)
-    if isinstance(error, httpx.InvalidURL | httpx.LocalProtocolError | httpcore.LocalProtocolError | UnicodeError):
+    if isinstance(error, httpx.InvalidURL | httpx.LocalProtocolError | UnicodeError):
         return Failure.UNREADABLE, "no valid request can be made for it"  # the message could quote a secret
     if tls := next((one for one in causes if isinstance(one, ssl.SSLError)), None):
         problem = getattr(tls, "verify_message", None) or str(tls.reason).replace("_", " ").lower()
