@@ -36,11 +36,13 @@ class Recorder:
         histories = load_histories(connection, [node.id for node in nodes.values()])
         found = [self._corrected(connection, v, nodes[v.target.url], self._passes[v.lane.site]) for v in visits]
         body_ids = store_bodies(connection, [findings.body for findings in found if findings.body])
+        stored_links = graph.links_from_each(
+            connection, [node.id for node in nodes.values() if node.visited_run_id or node.state == State.IMPORTED]
+        )
         sources, added, fetched = [], {}, []
         for visit, findings in zip(visits, found, strict=True):
             node, site_pass, visit.findings = nodes[visit.target.url], self._passes[visit.lane.site], findings
-            may_have_links = node.visited_run_id or node.state == State.IMPORTED
-            old_links = graph.links_from(connection, node.id) if may_have_links else {}
+            old_links = stored_links.get(node.id, {})
             apply_visit(body_ids, self._run_id, site_pass, visit, findings, node, histories[node.id])
             links = _links_after(findings, old_links)
             added[node.id] = graph.drop_stale_links(connection, node.id, old_links, links)
@@ -141,6 +143,8 @@ class Recorder:
 def _links_after(findings: Findings, old_links: Links) -> Links:
     if findings.state:
         return findings.links
+    if not findings.links:
+        return old_links
     if findings.redirect:
         old_links = {url: link for url, link in old_links.items() if link.kind != LinkKind.REDIRECT}
     return old_links | findings.links

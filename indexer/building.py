@@ -7,6 +7,7 @@ import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from siteseek.crawldb.bulk import from_json
 from siteseek.crawldb.connections import reading
 from siteseek.indexer.arrays import Array, starts_of
 from siteseek.indexer.codec import Row, encode
@@ -87,7 +89,7 @@ def _read_texts(connection: sqlite3.Connection, url_ids: str, analyser: Analyser
         (UNDATED, url_ids),
     )
     pages = list(map(_Page._make, rows))
-    sections = [json.loads(page.sections) for page in pages]
+    sections = [from_json(page.sections) for page in pages]
     words, starts = _words_by_section(pages, sections)
     languages = [page.language.lower().partition("-")[0] for page in pages]
     extra = (
@@ -149,17 +151,19 @@ def _particulars(kind: str, title: str, text: str) -> int:
 
 def _read_links(connection: sqlite3.Connection, url_ids: str) -> tuple[Array, Array, Words]:
     numbers, texts = [], []
-    for page_id, url, title, host, depth, site in connection.execute(
-        """SELECT pages.id, pages.url, title, urls.host, depth, coalesce(sites.name, urls.host)
+    site_key = cache(key_of)
+    for page_id, url, title, host, depth, site, is_linked in connection.execute(
+        """SELECT pages.id, pages.url, title, urls.host, depth, coalesce(sites.name, urls.host),
+                  EXISTS (SELECT 1 FROM links WHERE to_id = pages.id)
            FROM pages JOIN urls USING (id) LEFT JOIN sites ON sites.id = site_id
            WHERE pages.id IN (SELECT value FROM json_each(?)) ORDER BY pages.id""",
         (url_ids,),
     ).fetchall():
-        links = _links_to(connection, page_id, host)
+        links = _links_to(connection, page_id, host) if is_linked else []
         if len(links) >= MAX_INBOUND:
             links = [(number, title) for number in range(MAX_INBOUND)]
-        numbers.append((page_id, len(dict(links)), depth, key_of(site)))
-        texts.append((unquote(_URL_NOISE.sub("", url)), _link_text([text for _, text in links])))
+        numbers.append((page_id, len(dict(links)), depth, site_key(site)))
+        texts.append((unquote(_URL_NOISE.sub("", url)), _link_text([text for _, text in links]) if links else ""))
     words = read_words(texts, len(LINK_FIELDS))
     facts = np.zeros(len(numbers), FACTS["links"])
     facts["lengths"] = words.lengths

@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import struct
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -61,17 +61,22 @@ def encode(postings: Postings) -> Iterator[Row]:
     terms, sizes, spans, pages, counts, positions = postings
     if not terms:
         return
-    starts = np.stack([starts_of(sizes), starts_of(spans)])
+    starts = np.stack([starts_of(sizes), starts_of(spans)]).astype(_TYPES[4])
     gaps = np.diff(pages, prepend=pages[:1])
     gaps[starts[0, :-1]] = pages[starts[0, :-1]]
-    for first, last in pairwise(_row_breaks(sizes, spans)):
-        (begin, end), (positions_begin, positions_end) = starts[:, [first, last]].tolist()
-        row_gaps, row_counts = _narrow(gaps[begin:end]), _narrow(counts[:, begin:end])
-        header = _HEADER.pack(last - first, end - begin, len(counts), row_gaps.itemsize, row_counts.itemsize)
-        row_starts = (starts[:, first : last + 1] - starts[:, first, None]).astype(_TYPES[4])
+    breaks = _row_breaks(sizes, spans)
+    bounds, position_bounds = starts[:, breaks]
+    for (first, last), row_gaps, row_counts, row_positions in zip(
+        pairwise(breaks),
+        _narrowed(gaps, bounds),
+        _narrowed(counts, bounds),
+        _narrowed(positions, position_bounds),
+        strict=True,
+    ):
+        header = _HEADER.pack(last - first, len(row_gaps), len(counts), row_gaps.itemsize, row_counts.itemsize)
+        row_starts = starts[:, first : last + 1] - starts[:, first, None]
         frequencies = b"".join([header, row_starts.tobytes(), row_gaps.tobytes(), row_counts.tobytes()])
-        row_positions = _narrow(positions[positions_begin:positions_end]).tobytes()
-        yield Row(terms[first], " ".join(terms[first:last]), _zstd.compress(frequencies), row_positions)
+        yield Row(terms[first], " ".join(terms[first:last]), _zstd.compress(frequencies), row_positions.tobytes())
 
 
 def _row_breaks(sizes: Array, spans: Array) -> list[int]:
@@ -81,9 +86,12 @@ def _row_breaks(sizes: Array, spans: Array) -> list[int]:
     return [0, *(breaks.nonzero()[0] + 1).tolist(), len(sizes)]
 
 
-def _narrow(numbers: Array) -> Array:
-    largest = numbers.max(initial=0)
-    return numbers.astype(_TYPES[1 if largest < 1 << 8 else 2 if largest < 1 << 16 else 4])
+def _narrowed(numbers: Array, bounds: Array) -> Iterator[Array]:
+    """The stretch between each two bounds, in the narrowest type that holds it."""
+    largest, is_filled = np.zeros(len(bounds) - 1, np.intp), bounds[1:] > bounds[:-1]
+    largest[is_filled] = np.maximum.reduceat(np.atleast_2d(numbers), bounds[:-1][is_filled], axis=1).max(axis=0)
+    for (begin, end), most in zip(pairwise(bounds.tolist()), largest.tolist(), strict=True):
+        yield numbers[..., begin:end].astype(_TYPES[1 if most < 1 << 8 else 2 if most < 1 << 16 else 4])
 
 
 def _unpack(frequencies: bytes) -> tuple[Array, Array, Array]:
@@ -97,14 +105,16 @@ def _unpack(frequencies: bytes) -> tuple[Array, Array, Array]:
     )
 
 
-def decode(terms: str, frequencies: bytes, positions: bytes | None) -> Postings:
-    """All of a row. Without `positions`, the result has none."""
-    starts, gaps, counts = _unpack(frequencies)
-    sizes, spans = np.diff(starts.astype(np.intp))
-    pages = gaps.cumsum(dtype=np.intp)
-    firsts = starts[0, :-1]
+def decode(rows: Sequence[tuple[str, bytes, bytes | None]]) -> Postings:
+    """All of one or more rows, each given as its terms, frequencies and positions. Those may be left out."""
+    starts, row_gaps, counts = zip(*[_unpack(frequencies) for _, frequencies, _ in rows], strict=True)
+    positions = [read_positions(row[2] or b"", its.item(-1)) for row, its in zip(rows, starts, strict=True)]
+    sizes, spans = np.concatenate([its[:, 1:] - its[:, :-1] for its in starts], axis=1, dtype=np.intp)
+    gaps, firsts = np.concatenate(row_gaps, dtype=np.intp), starts_of(sizes)[:-1]
+    pages = gaps.cumsum()
     pages -= (pages[firsts] - gaps[firsts]).repeat(sizes)
-    return Postings(terms.split(" "), sizes, spans, pages, counts, read_positions(positions or b"", starts[1, -1]))
+    terms = " ".join([terms for terms, _, _ in rows]).split(" ")
+    return Postings(terms, sizes, spans, pages, np.concatenate(counts, axis=1), np.concatenate(positions))
 
 
 class Extent(NamedTuple):

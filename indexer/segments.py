@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from siteseek.crawldb.bulk import insert_rows
 from siteseek.crawldb.marks import write_mark
 from siteseek.indexer.arrays import Array
 from siteseek.indexer.codec import Postings, Row, decode
@@ -43,6 +44,7 @@ FACTS: dict[Kind, np.dtype[np.void]] = {
 }
 INDEX_VERSION = 2  # raise it when a page would be indexed otherwise, and the old postings can still be searched
 AFTER_ALL_TERMS = "\U0010ffff"
+ROWS_AT_ONCE = 32
 
 # Names in the `marks` table.
 GENERATION_MARK = "index_generation"  # new at each commit that a searcher must notice
@@ -82,8 +84,9 @@ def add_segment(connection: sqlite3.Connection, kind: Kind, page_ids: Array, fac
 
 
 def add_rows(connection: sqlite3.Connection, segment_id: int, rows: Iterable[Row]) -> None:
-    connection.executemany(
-        "INSERT INTO postings (segment_id, first_term, terms, frequencies, positions) VALUES (?, ?, ?, ?, ?)",
+    insert_rows(
+        connection,
+        "INSERT INTO postings (segment_id, first_term, terms, frequencies, positions) VALUES {}",
         [(segment_id, *row) for row in rows],
     )
 
@@ -133,7 +136,7 @@ def _read_facts(kind: Kind, blob: bytes, count: int) -> Array:
 def scan(
     connection: sqlite3.Connection, segment_id: int, low: str, high: str, *, with_positions: bool
 ) -> Iterator[Postings]:
-    """The rows that hold the terms from `low` up to `high`. The first and last may hold others too."""
+    """The terms from `low` up to `high`, some rows at a time. The first and last row may hold others too."""
     rows = connection.execute(
         """SELECT terms, frequencies, iif(:with_positions, positions, NULL) FROM postings
            WHERE segment_id = :id AND first_term < :high AND first_term >= coalesce(
@@ -141,6 +144,6 @@ def scan(
            ORDER BY first_term""",
         {"id": segment_id, "low": low, "high": high, "with_positions": with_positions},
     )
-    for terms, frequencies, positions in rows:
-        if terms.rpartition(" ")[2] >= low:
-            yield decode(terms, frequencies, positions)
+    while some := rows.fetchmany(ROWS_AT_ONCE):
+        if some[-1][0].rpartition(" ")[2] >= low:
+            yield decode(some)

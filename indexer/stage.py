@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from siteseek.crawldb import queues
+from siteseek.crawldb.bulk import from_json
 from siteseek.crawldb.connections import Database
 from siteseek.crawldb.marks import read_mark, write_mark
 from siteseek.crawldb.queues import Queue, Ticket
@@ -127,11 +128,12 @@ def _portions(db: Database, kind: Kind, max_bytes: int) -> Iterator[tuple[list[T
     size = last_id = 0
     while True:
         with db.read() as connection:
-            rows = connection.execute(
-                f"""SELECT url_id, ticket, coalesce(({_WORK_BYTES[kind]}), 0) FROM {QUEUES[kind]}
-                    WHERE url_id > ? ORDER BY url_id LIMIT 500""",
+            (found,) = connection.execute(
+                f"""SELECT json_group_array(json_array(url_id, ticket, coalesce(({_WORK_BYTES[kind]}), 0)))
+                    FROM (SELECT * FROM {QUEUES[kind]} WHERE url_id > ? ORDER BY url_id LIMIT 500)""",
                 (last_id,),
-            ).fetchall()
+            ).fetchone()
+        rows = sorted(from_json(found))
         for last_id, ticket, work_bytes in rows:
             tickets.append((last_id, ticket))
             size += work_bytes

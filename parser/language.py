@@ -43,9 +43,11 @@ def language_of(declared: str, title: str, text: str) -> str:
 
 
 def _by_script(sample: str) -> str | None:
-    if not _NOT_LATIN.search(sample):
-        return None
-    sizes = {code: len("".join(letters.findall(sample)).encode()) for code, letters in _LETTERS.items()}
+    sizes, rest = dict.fromkeys(_SCRIPTS, 0), sample
+    while letter := _NOT_LATIN.search(rest):  # most samples have one script, so the others are never looked for
+        code = next(code for code, letters in _LETTERS.items() if letters.match(letter[0]))
+        before, rest = rest, _LETTERS[code].sub("", rest)
+        sizes[code] = len(before.encode()) - len(rest.encode())
     if 5 * sizes["ja"] > sizes["zh"]:
         sizes["ja"] += sizes["zh"]
     code = max(sizes, key=sizes.__getitem__)

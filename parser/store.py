@@ -13,6 +13,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
+from siteseek.crawldb.bulk import insert_rows
 from siteseek.crawldb.times import stamp
 from siteseek.parser.language import language_of
 from siteseek.parser.page import Page
@@ -105,8 +106,9 @@ def put_pages(connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRo
     stored = connection.execute(f"SELECT {_COLUMNS} FROM pages WHERE id IN {_IDS}", (_ids(r.id for r in rows),))
     old = {row[0]: PageRow(*row) for row in stored}
     rows = [row for row in rows if row.id not in old or _essence(row) != _essence(old[row.id])]
-    connection.executemany(
-        f"""INSERT INTO pages ({_COLUMNS}) VALUES ({", ".join("?" * len(PageRow._fields))})
+    insert_rows(
+        connection,
+        f"""INSERT INTO pages ({_COLUMNS}) VALUES {{}}
             ON CONFLICT DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in PageRow._fields[3:])}""",
         rows,
     )
@@ -151,8 +153,9 @@ def _note_changes(
         steps[url_id] = (None if text is None else (title, text), steps[url_id][1])
         if causes.pop(url_id, None) and by_rules:
             causes[url_id] = "rules"
-    connection.executemany(
-        "INSERT INTO changes (run_id, url_id, change, old_title, old_text, by_rules) VALUES (?, ?, ?, ?, ?, ?)",
+    insert_rows(
+        connection,
+        "INSERT INTO changes (run_id, url_id, change, old_title, old_text, by_rules) VALUES {}",
         [
             (
                 run_id,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
+from functools import partial
 from operator import attrgetter
 
 from siteseek.crawldb import url_table
@@ -38,6 +39,7 @@ class Node:
 _NAMES = [field.name for field in fields(Node)]
 _NODE = ", ".join(f"urls.{name}" for name in _NAMES)
 _as_row = attrgetter(*_NAMES)
+_as_link = partial(tuple.__new__, Link)  # in a third of the time
 
 
 def load_nodes(connection: sqlite3.Connection, urls: Iterable[str]) -> dict[str, Node]:
@@ -61,12 +63,21 @@ def save_paths(connection: sqlite3.Connection, nodes: Iterable[Node]) -> None:
 
 
 def links_from(connection: sqlite3.Connection, url_id: int) -> Links:
-    (rows,) = connection.execute(
-        """SELECT json_group_array(json_array(url, kind, text, anchors))
-           FROM links JOIN urls ON id = to_id WHERE from_id = ?""",
-        (url_id,),
+    return links_from_each(connection, [url_id])[url_id]
+
+
+def links_from_each(connection: sqlite3.Connection, url_ids: list[int]) -> dict[int, Links]:
+    (pages,) = connection.execute(
+        """SELECT group_concat('"' || value || '":' || (
+                      SELECT json_group_object(url, json_array(kind, text, anchors))
+                      FROM links JOIN urls ON urls.id = to_id WHERE from_id = value))
+           FROM json_each(?)""",
+        (to_json(url_ids),),
     ).fetchone()
-    return {url: Link(*link) for url, *link in from_json(rows)}
+    return {
+        int(url_id): dict(zip(links, map(_as_link, links.values()), strict=True))
+        for url_id, links in from_json(f"{{{pages or ''}}}").items()
+    }
 
 
 def add_links(connection: sqlite3.Connection, links: Mapping[int, Links]) -> None:
@@ -82,6 +93,8 @@ def add_links(connection: sqlite3.Connection, links: Mapping[int, Links]) -> Non
 
 def drop_stale_links(connection: sqlite3.Connection, from_id: int, old: Links, new: Links) -> Links:
     """Returns the links that are left to add. Those that stay are not touched, so nothing is indexed again."""
+    if new is old:
+        return {}
     if stale := [url for url, link in old.items() if new.get(url) != link]:
         connection.execute(
             """DELETE FROM links WHERE from_id = ?

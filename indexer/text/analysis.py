@@ -107,10 +107,10 @@ class Analyser:
 
     def _terms_at(self, spaced: bytes) -> tuple[str, ...]:
         word = reveal(spaced)
-        terms = [self.whole(word), *self.parts(word)]
-        if len(word) <= MAX_WORD_CHARACTERS and not word[0].isdigit():
-            terms.append(SPELLING + word.casefold())
-        return tuple(dict.fromkeys(terms))
+        whole = self._whole(word)  # each word comes once, so the cache would only lose the parts that it holds
+        terms = tuple(dict.fromkeys([whole, *parts])) if (parts := self.parts(word)) else (whole,)
+        is_spelled = len(word) <= MAX_WORD_CHARACTERS and not word[0].isdigit()
+        return (*terms, SPELLING + word.casefold()) if is_spelled else terms
 
 
 @cache

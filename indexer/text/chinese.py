@@ -45,11 +45,14 @@ def _dictionary_path() -> Path:
 @cache
 def pair_frequencies() -> tuple[Array, Array]:
     """The dictionary's words of two characters, in order and as the tokenizer's pairs, and their counts."""
-    entries = re.findall(r"\n(\S\S) (\d+)", _dictionary_path().read_text(encoding="utf-8"))
-    codes = code_points("".join([word for word, _ in entries])).astype(np.uint64)
+    # Two Han characters take six bytes. Decoding the whole file and matching it as text takes several times as long.
+    words, counts = zip(
+        *re.findall(rb"\n([\xe0-\xef]..[\xe0-\xef]..) (\d+)", _dictionary_path().read_bytes()), strict=True
+    )
+    codes = code_points(b"".join(words).decode()).astype(np.uint64)
     pairs = codes[0::2] << CODE_BITS | codes[1::2]
     order = pairs.argsort()
-    return pairs[order], np.array([int(count) for _, count in entries], np.float32)[order]
+    return pairs[order], np.array(list(map(int, counts)), np.float32)[order]
 
 
 class Cutter:

@@ -83,7 +83,7 @@ def stems(words: Words, languages: Sequence[str], analyser: Analyser) -> list[Ex
 
 def words_by_chance(words: Words) -> ExtraTerms:
     """Words of two characters, of which each belongs to a likelier word."""
-    if not len(words.pairs):
+    if not (words.pairs & (1 << CODE_BITS) - 1).any():  # a lone symbol is no reason to load the dictionary
         return _extra(words.numbers[:0], words.numbers[:0], str)
     from siteseek.indexer.text.chinese import pair_frequencies
 

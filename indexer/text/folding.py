@@ -11,7 +11,6 @@ import sys
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache
-from operator import ne
 
 import numpy as np
 
@@ -37,7 +36,7 @@ _INVISIBLE = re.compile(
     "[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670\u200b-\u200d\u2060\ufe00-\ufe0f\ufeff]"
 )
 _EMOJI = re.compile("[\u2600-\u27bf\U0001f1e6-\U0001faff]")
-_HAN = re.compile("[\u3400-\u9fff]")
+_HAN = re.compile("[\u3400-\u9fff]+")
 _VOICING_MARKS = "\u3099\u309a\uff9e\uff9f"
 _VOICED = re.compile(f"[^\0-\x7f][{_VOICING_MARKS}]")
 _CHARACTER = re.compile(f".[{_VOICING_MARKS}]?")
@@ -124,8 +123,11 @@ def fold_with_offsets(text: str) -> tuple[str, Sequence[int]]:
 
 def is_traditional(text: str) -> bool:
     """Whether its Chinese is, by more than a stray character."""
-    han = "" if text.isascii() else "".join(_HAN.findall(text))
-    return 20 * sum(map(ne, han, han.translate(_FOLDED_IN_PLACE))) > len(han)
+    if text.isascii() or not (han := "".join(_HAN.findall(text))):
+        return False
+    folded = code_points(han)
+    _fold_codes(folded)
+    return 20 * int(np.count_nonzero(folded != code_points(han))) > len(han)
 
 
 def _fold_codes(codes: Array) -> set[int]:

@@ -89,6 +89,7 @@ def siteseek() -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core, for nothing
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # its own command line takes 90 ms to import
     gc.set_threshold(20_000)  # imports and batches make many objects, and little garbage
     # Bytes that are not text in this locale would otherwise fail deep inside SQLite.
     arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]

@@ -15,6 +15,7 @@ from siteseek.crawldb.format import FORMAT_VERSION, show_as_current, stored_form
 BUSY_SECONDS = 30
 LEAST_SQLITE = (3, 35)  # for RETURNING, and ON CONFLICT with no target
 WAL_KEPT_BYTES = 64 << 20
+PAGE_BYTES = 16384  # texts, bodies and postings are long, and each page that they span costs a system call
 
 _ADVICE = {
     sqlite3.SQLITE_FULL: "the disk is full; free some space and run again, nothing stored is lost",
@@ -121,10 +122,11 @@ class Database:
     def _prepare(self) -> None:
         version = stored_format(self._connection, self.path)
         self._connection.executescript(f"""
+            PRAGMA page_size = {PAGE_BYTES};  -- only a new file takes it
             PRAGMA journal_mode = WAL;
             PRAGMA synchronous = NORMAL;  -- a power cut may lose the last commits, never the file
             PRAGMA journal_size_limit = {WAL_KEPT_BYTES};
-            PRAGMA wal_autocheckpoint = 8000;
+            PRAGMA wal_autocheckpoint = {WAL_KEPT_BYTES // 2 // PAGE_BYTES};
             PRAGMA cache_size = -32000;
         """)
         if version < FORMAT_VERSION:

@@ -75,14 +75,11 @@ def run(
     tally: Tally | None = None,
 ) -> Summary:
     title = plan_crawl(project, request).title
-    modules = [
-        "siteseek.crawler.discover.reading",
-        *(
-            []
-            if command == "crawl"
-            else ["siteseek.parser.drafts", "siteseek.parser.document", "siteseek.indexer.building"]
-        ),
-    ]
+    modules = ["siteseek.crawler.discover.reading"]
+    if command != "crawl":
+        modules += ["siteseek.parser.drafts", "siteseek.parser.document", "siteseek.indexer.building"]
+    if not request.seeds and project.db.exists():  # a recrawl may find nothing for a worker to do
+        modules = []
     with open_job(project, command, name=title, create=True, warm_up=modules, control=control, tally=tally) as job:
         plan = plan_crawl(project, request)  # again, now that no other job can add seeds
         if any(map(typed_login, request.seeds)):

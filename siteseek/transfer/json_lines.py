@@ -22,6 +22,7 @@ from siteseek.transfer.items import Item, Limits, Rejected, Text
 
 TRIED_LINES = 100  # a file with no object in as many is of another kind
 
+_decode = json.JSONDecoder(strict=False).decode
 _EXAMPLE = '{"url": ..., "title": ..., "text": ...}'
 _NO_OBJECT = f"it is not an object like {_EXAMPLE}"
 
@@ -65,7 +66,7 @@ def _read_line(line: str, base_url: str, imported_at: str, time_zone: str) -> Pa
     if not line.startswith("{"):
         raise Unreadable(_NO_OBJECT)
     try:
-        values = json.loads(line, strict=False)
+        values = _decode(line)
         return _read_object(
             {key.strip().lower(): value for key, value in values.items()}, base_url, imported_at, time_zone
         )

@@ -21,7 +21,7 @@ def random_postings(rng):
 def test_postings_come_back_as_they_went_in(seed):
     postings = random_postings(np.random.default_rng(seed))
     rows = list(encode(postings))
-    whole = [decode(*row[1:]) for row in rows]
+    whole = [decode([row[1:]]) for row in rows]
     for name, original in postings._asdict().items():
         assert np.array_equal(np.concatenate([getattr(one, name) for one in whole], axis=-1), original)
 
