@@ -79,8 +79,12 @@ def compare_latency(db: Path, peer_folder: Path, queries: list[tuple[str, ...]],
     searcher = peer.searcher()
 
     def ask_peer(words: tuple[str, ...]) -> list[str]:
-        hits = searcher.search(peer.parse_query(" ".join(words), ["title", "text"]), 10).hits
-        return [searcher.doc(address)["url"][0] for _, address in hits]
+        query = peer.parse_query(" ".join(words), ["title", "text"])
+        pages = [searcher.doc(address) for _, address in searcher.search(query, 10).hits]
+        if not snippets:
+            return [page["url"][0] for page in pages]
+        generator = tantivy.SnippetGenerator.create(searcher, query, peer.schema, "text")
+        return [generator.snippet_from_doc(page).fragment() for page in pages]
 
     def ask_ours(words: tuple[str, ...]) -> list[str]:
         query = (" " if words[0].isascii() else "").join(words)
