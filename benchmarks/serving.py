@@ -59,7 +59,9 @@ def served_per_second(url: str, queries: list[str]) -> float:
 
 def looped_per_second(index: siteseek.Index, queries: list[str]) -> float:
     end = time.perf_counter() + SECONDS
-    return next(done for done, query in enumerate(queries) if index.search(query) and time.perf_counter() > end) / SECONDS
+    return (
+        next(done for done, query in enumerate(queries) if index.search(query) and time.perf_counter() > end) / SECONDS
+    )
 
 
 def asked(url: str, queries: Iterator[str]) -> Iterator[tuple[int, float]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from siteseek.searcher.index.snapshot import State, Totals
@@ -18,8 +18,8 @@ class PageCounts(NamedTuple):
     occurrences: dict[Term, int]
 
 
-def count_pages(session: Session, terms: Iterable[Term], words: Container[Term] = ()) -> PageCounts:
-    asked = {term: term in words for term in terms}
+def count_pages(session: Session, terms: Iterable[Term]) -> PageCounts:
+    asked = list(terms)
     counts = PageCounts({}, {}, {})
     for term, *by_shard in zip(asked, *session.ask(Shard.count, asked), strict=True):
         in_text, in_links, occurrences = (

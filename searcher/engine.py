@@ -11,7 +11,7 @@ from time import perf_counter, time
 
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.times import zone_named
-from siteseek.searcher.counting import add_totals
+from siteseek.searcher.counting import add_totals, count_pages
 from siteseek.searcher.index.cache import Cache
 from siteseek.searcher.index.snapshot import State
 from siteseek.searcher.protocol import DescribeRequest, Ranking
@@ -21,7 +21,7 @@ from siteseek.searcher.query.planning import plan_query
 from siteseek.searcher.rank.matching import AllDocs, evaluate
 from siteseek.searcher.rank.scoring import day_number
 from siteseek.searcher.results import Hit, Results
-from siteseek.searcher.search import Options, count_terms, search, weighted_search
+from siteseek.searcher.search import Options, search, weighted_search
 from siteseek.searcher.settings import Pin, SearchSettings, Weights
 from siteseek.searcher.shard import OneFile, Session, Shard, Shards, language_of
 from siteseek.searcher.tuning.query_log import QueryLog, query_key, query_log_path
@@ -88,7 +88,7 @@ class Engine:
             plan = plan_query(query, self._language_of(shard, states), ranking.weights, True, self._zone)
             if plan.condition is None:
                 return {}
-            search = weighted_search(plan, ranking, count_terms(shard, plan))
+            search = weighted_search(plan, ranking, count_pages(shard, plan.boosts))
             pages = evaluate(view, plan, [], AllDocs(view.snapshot.size))[1].nonzero()[0]
             matches: dict[int, Hit | None] = {}
             for page, page_id in zip(pages.tolist(), view.snapshot.page_ids[pages].tolist(), strict=True):

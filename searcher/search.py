@@ -19,7 +19,7 @@ from siteseek.searcher.protocol import (
     Search,
 )
 from siteseek.searcher.query.language import Language
-from siteseek.searcher.query.nodes import Filter, Group, Phrase, Plan, Synonyms, Term, Word
+from siteseek.searcher.query.nodes import Filter, Group, Phrase, Plan, Synonyms, Term
 from siteseek.searcher.query.planning import fit_plan, narrowed_plans, plan_query, with_endings, with_filters
 from siteseek.searcher.rank.duplicates import count_texts, fold_near_duplicates, list_duplicates
 from siteseek.searcher.rank.merging import final_scores, merge, merge_descriptions
@@ -84,7 +84,7 @@ def _read(
         results.completed = query
     plan = plan_query(query, language, ranking.weights, options.every_word, ranking.zone)
     plan = with_endings(plan, endings) if endings else plan
-    counts = count_terms(session, plan)
+    counts = count_pages(session, plan.boosts)
     pages_with = counts.anywhere if plan.any_of else counts.in_text
     unmatched = [word for word in plan.words if not pages_with[word.term]]
     names_language = "lang:" in query or (options.filters and any(one.name == "lang" for one in options.filters))
@@ -101,7 +101,7 @@ def _read(
     elif corrected:
         results.corrected = corrected
         plan = plan_query(corrected, language, ranking.weights, False, ranking.zone)
-        counts = count_terms(session, plan)
+        counts = count_pages(session, plan.boosts)
     return plan, counts
 
 
@@ -116,15 +116,6 @@ def _with_preferences(session: Session, search: Search, options: Options, result
         else:
             search = blended
     return search._replace(pins=options.pins)
-
-
-def count_terms(session: Session, plan: Plan) -> PageCounts:
-    return count_pages(session, plan.boosts, {word.term for word in _positional_words(plan)})
-
-
-def _positional_words(plan: Plan) -> list[Word]:
-    """The words whose positions are read. Beside a lone word a stop word often matters, as in "with statement"."""
-    return plan.sequence if len(plan.words) == 1 else plan.words
 
 
 def weighted_search(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
@@ -144,10 +135,11 @@ def weighted_search(plan: Plan, ranking: Ranking, counts: PageCounts) -> Search:
 
 
 def _neighbours(plan: Plan, weights: dict[Term, float], proximity: float) -> list[Neighbour]:
+    """Beside a lone word a stop word often matters, as in "with statement"."""
     floor = weights.get(plan.words[0].term, 0.0) if len(plan.words) == 1 else 0.0
     neighbours = {
         word.term: Neighbour(word.term, word.width, proximity * max(weights[word.term], floor))
-        for word in (_positional_words(plan) if floor else plan.words)
+        for word in (plan.sequence if floor else plan.words)
         if word.term in weights and isinstance(word.term, str | Phrase | Synonyms)
     }
     return list(neighbours.values())[:MAX_TERMS] if proximity and len(neighbours) > 1 else []

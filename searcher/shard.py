@@ -83,10 +83,9 @@ class Shard:
     def lexicon(self, _: None) -> str:
         return self.view.snapshot.lexicon
 
-    def count(self, terms: dict[Term, bool]) -> list[tuple[int, int, int]]:
-        """Each term's `Occurrences.stats`. True marks those whose positions will be needed, to read each once."""
-        view = self.view
-        return [view.occurrences(term).stats if is_word else view.stats(term) for term, is_word in terms.items()]
+    def count(self, terms: list[Term]) -> list[tuple[int, int, int]]:
+        """Each term's `Occurrences.stats`."""
+        return list(map(self.view.stats, terms))
 
     def nearest(self, search: Search) -> list[float]:
         from siteseek.searcher.rank.meanings import nearest

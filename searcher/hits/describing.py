@@ -62,7 +62,7 @@ def _missing(view: View, search: Search, pages: Array) -> list[list[str]]:
     numbers = pages.tolist()
     missing: list[list[str]] = [[] for _ in numbers]
     for word in search.plan.words:
-        with_word = view.occurrences(word.term).in_text.pages
+        with_word = view.counts(word.term).in_text.pages
         nearest = with_word.take(with_word.searchsorted(pages), mode="clip").tolist() if len(with_word) else []
         for at, page in enumerate(numbers) if nearest != numbers else ():
             if not nearest or nearest[at] != page:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import sqlite3
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +30,7 @@ class Counts(NamedTuple):
 
     def within(self, mask: Array) -> Counts:
         index = mask.take(self.pages).nonzero()[0]
-        return Counts(self.pages.take(index).astype(np.intp, copy=False), self.counts.take(index, 1))
+        return Counts(self.pages.take(index), self.counts.take(index, 1))
 
 
 _NONE: dict[Kind, Counts] = {
@@ -36,17 +39,27 @@ _NONE: dict[Kind, Counts] = {
 }
 
 
+class Stored(NamedTuple):
+    """Where one segment has a term's positions, which were left unread."""
+
+    first: int  # how many of the term's positions the earlier segments have
+    row_id: int
+    offset: int  # in the row's positions
+    width: int  # bytes in each
+
+
 class Occurrences:
     """`in_text` is in the pages' own text, and `in_links` in their URLs and the links to them.
 
     Deleted pages are still among `in_text`, as taking them out would copy every array. They never match.
     """
 
-    __slots__ = ("_starts", "in_links", "in_text", "positions", "stats")
+    __slots__ = ("_starts", "in_links", "in_text", "positions", "stats", "stored")
 
     def __init__(self, in_text: Counts, in_links: Counts = _NONE["links"], positions: Array = NO_PAGES) -> None:
         self.in_text, self.in_links = in_text, in_links
         self.positions = positions  # for each of `in_text.pages` in turn; a prefix or a spelling has none
+        self.stored: list[Stored] = []
         self._starts: Array | None = None
         self.stats = 0, 0, 0
 
@@ -56,7 +69,7 @@ class Occurrences:
         in_text, occurrences = len(pages), len(self.positions) or int(np.add.reduce(counts, None, np.uint32))
         if in_text and len(snapshot.dead):
             if len(snapshot.dead) * SEEK_SHARE < in_text:
-                index, present = locate(pages, snapshot.dead.astype(pages.dtype))
+                index, present = locate(pages, snapshot.dead)
                 dead = index[present]
             else:
                 dead = (~snapshot.live.take(pages)).nonzero()[0]
@@ -80,7 +93,7 @@ class Occurrences:
 
     def size_in_bytes(self) -> int:
         arrays = *self.in_text, *self.in_links, self.positions
-        starts_bytes = 4 * len(self.in_text.pages) if len(self.positions) else 0
+        starts_bytes = 4 * len(self.in_text.pages) if len(self.positions) or self.stored else 0
         return sum([array.nbytes for array in arrays]) + starts_bytes
 
     def places(self, index: Array) -> Array:
@@ -113,11 +126,11 @@ def read_compound(
 
 
 def read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str, *, with_positions: bool) -> Occurrences:
-    """Without positions the pages are int32, for such a term is mostly kept, and is often on half of all pages."""
-    in_text, in_links, positions = [], [], []
-    number_type = np.intp if with_positions else np.int32
-    for segment_id, terms, frequencies, blob in connection.execute(
-        """SELECT segments.id, terms, frequencies, iif(?2 AND kind = 'text', positions, NULL)
+    """Without positions, `read_in_pages` can still give those of a few pages."""
+    in_text, in_links, positions, stored, before = [], [], [], [], 0
+    for segment_id, row_id, terms, frequencies, blob, size in connection.execute(
+        """SELECT segments.id, postings.id, terms, frequencies, iif(?2 AND kind = 'text', positions, NULL),
+                  length(positions)
            FROM segments CROSS JOIN postings ON postings.id = (
                SELECT id FROM postings WHERE segment_id = segments.id AND first_term <= ?1
                ORDER BY first_term DESC LIMIT 1)
@@ -125,19 +138,39 @@ def read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str, *, 
         (term, with_positions),
     ):
         gaps, counts, extent = decode_term(term, terms, frequencies)
-        pages = np.add.accumulate(gaps, dtype=number_type)
+        pages = gaps.astype(np.intp)
+        pages[0] += snapshot.firsts.get(segment_id, 0)
+        np.add.accumulate(pages, out=pages)
         if segment_id in snapshot.link_numbers:
             in_links.append(_renumbered(snapshot.link_numbers[segment_id], pages, counts))
             continue
-        if first := snapshot.firsts[segment_id]:
-            pages += first
         in_text.append(Counts(pages, counts))
         if blob:
             positions.append(read_positions(blob, extent.total)[extent.begin : extent.end])
+        elif extent.end > extent.begin:
+            stored.append(Stored(before, row_id, extent.begin, size // extent.total))
+            before += extent.end - extent.begin
     # The arrays are copied even from one segment, so that the cache does not keep whole rows alive.
-    return Occurrences(
+    found = Occurrences(
         _join("text", in_text), _add("links", in_links), np.concatenate(positions) if positions else NO_PAGES
     )
+    found.stored = stored
+    return found
+
+
+def read_in_pages(connection: sqlite3.Connection, found: Occurrences, pages: Array) -> Occurrences:
+    """A term in just these pages, with their positions."""
+    index, is_there = locate(found.in_text.pages, np.sort(pages))
+    index, runs = index[is_there], [NO_PAGES]
+    extents = zip(found.starts[index].tolist(), found.starts[index + 1].tolist(), strict=True)
+    for number, in_row in groupby(extents, lambda extent: bisect_right(found.stored, extent[0], key=itemgetter(0))):
+        first, row_id, offset, width = found.stored[number - 1]
+        with connection.blobopen("postings", "positions", row_id, readonly=True) as blob:
+            for begin, end in in_row:
+                blob.seek((offset + begin - first) * width)
+                runs.append(np.frombuffer(blob.read((end - begin) * width), f"<u{width}"))
+    in_text = Counts(found.in_text.pages[index], found.in_text.counts[:, index])
+    return Occurrences(in_text, positions=np.concatenate(runs))
 
 
 def _renumbered(numbers: Array, pages: Array, counts: Array) -> Counts:

@@ -19,7 +19,7 @@ from siteseek.crawldb.marks import read_mark
 from siteseek.indexer.arrays import Array
 from siteseek.indexer.segments import GENERATION_MARK
 from siteseek.searcher.index.cache import Cache
-from siteseek.searcher.index.postings import Occurrences, read_compound, read_term
+from siteseek.searcher.index.postings import Occurrences, read_compound, read_in_pages, read_term
 from siteseek.searcher.index.snapshot import Snapshot
 from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.query.planning import COMMON_PAGES
@@ -133,13 +133,18 @@ class View:
         return found
 
     def counts(self, term: Term) -> Occurrences:
-        """For a term that only adds to scores. Among many pages it is read without positions, in far less memory."""
+        """Among many pages a term is read without its positions, which are most of its bytes."""
         if self.snapshot.size < MANY_PAGES or term in self._occurrences or not isinstance(term, str):
             return self.occurrences(term)
         found = self._counts.get(term)
         if found is None:
             found = self._counts[term] = self._load(term, with_positions=False)
         return found
+
+    def in_pages(self, term: Term, pages: Array) -> Occurrences:
+        """With positions, in these pages at least."""
+        found = self.counts(term)
+        return read_in_pages(self.connection, found, pages) if found.stored else found
 
     def stats(self, term: Term) -> tuple[int, int, int]:
         """The commonest pieces are counted and never scored, so their counts are kept outside the cache."""

@@ -76,6 +76,7 @@ class Snapshot:
         self.url_ranks: Array | None = None
         self.urls_looked_up = 0
         self.vectors: tuple[Array, Array, Matrix] | None = None  # kept here by the first search for a meaning
+        self.chinese_headings: str | None = None  # kept here, as reading them again would stall a search
         self.scorer: Any = None  # kept here by the ranking
         self.common_term_stats: dict[object, tuple[int, int, int]] = {}
 

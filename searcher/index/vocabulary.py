@@ -71,14 +71,12 @@ def _count_spellings(view: View, prefix: str) -> Counter[str]:
 
 def headings_like(view: View, pattern: str) -> dict[str, int]:
     """What matches in titles and headings, and how often. These hold the terms that no dictionary has."""
-    key = view.snapshot.generation, "headings"
-    if (text := view.cache.get(key)) is None:
+    if (text := view.snapshot.chinese_headings) is None:
         rows = view.connection.execute(
             """SELECT title || ' ' || coalesce((SELECT group_concat(json_extract(value, '$[2]'), ' ')
                                                 FROM json_each(sections)), '')
                FROM pages WHERE id IN (SELECT id FROM pages WHERE language LIKE 'zh%' OR language = '' LIMIT ?)""",
             (MAX_HEADED_PAGES,),
         )
-        text = " ".join(UNSPACED_RUN.findall(fold(" ".join([row for (row,) in rows]))))
-        view.cache.put(key, text, 2 * len(text))
+        text = view.snapshot.chinese_headings = " ".join(UNSPACED_RUN.findall(fold(" ".join([row for (row,) in rows]))))
     return Counter(re.findall(pattern, text))

@@ -75,7 +75,7 @@ def _adjustments(view: View, search: Search, docs: DocSet, scores: Array, mask: 
         return
     total = sum([search.weights.get(word.term, 0) for word in search.plan.words])
     for name in search.plan.names if total else ():
-        pages, counts = view.occurrences(name.term).in_text
+        pages, counts = view.counts(name.term).in_text
         if len(pages):
             share = sum([search.weights.get(term, 0) for term in name.words]) / total
             gain = search.ranking.weights.definitions * share
@@ -95,10 +95,10 @@ def _adjustments(view: View, search: Search, docs: DocSet, scores: Array, mask: 
 
 
 def _only_by_chance(view: View, term: Term, pair: str) -> Array:
-    pages, by_chance = view.occurrences(BY_CHANCE + pair).in_text
+    pages, by_chance = view.counts(BY_CHANCE + pair).in_text
     if not len(pages):
         return pages
-    found = view.occurrences(term).in_text
+    found = view.counts(term).in_text
     return np.asarray(pages[found.counts[:, found.pages.searchsorted(pages)].sum(axis=0) == by_chance.sum(axis=0)])
 
 

@@ -88,7 +88,7 @@ def _preference(view: View, search: Search, pages: Array) -> Array:
     snapshot, docs = view.snapshot, DocSubset(pages, is_ordered=False)
     lacking = np.zeros(len(pages), np.int64)
     for word in search.plan.words:
-        lacking += ~docs.mask_of(view.occurrences(word.term).in_text.pages)
+        lacking += ~docs.mask_of(view.counts(word.term).in_text.pages)
     is_foreign = bool(search.language) & (snapshot.languages[pages] != search.language)
     lacking[docs.mask_of(np.sort(pinned_pages(view, search)))] = -1
     return np.stack([lacking, is_foreign, snapshot.is_old[pages], -snapshot.standings[pages], snapshot.depths[pages]])

@@ -177,7 +177,7 @@ def _superset(view: View, condition: Condition) -> Array | None:
     if isinstance(condition, Filter):
         return None
     if not isinstance(condition, Group):
-        return view.occurrences(condition).in_text.pages
+        return view.counts(condition).in_text.pages
     if condition.operator == "not":
         return None
     supersets = [superset for member in condition.members if (superset := _superset(view, member)) is not None]
@@ -191,7 +191,7 @@ def _condition_mask(view: View, condition: Condition, docs: DocSet) -> Array:
     if isinstance(condition, Filter):
         return view.remember(condition, lambda: filter_mask(view, condition))[docs.pages]
     if not isinstance(condition, Group):
-        return docs.mask_of(view.occurrences(condition).in_text.pages)
+        return docs.mask_of(view.counts(condition).in_text.pages)
     masks = (_condition_mask(view, member, docs) for member in condition.members)
     if condition.least > 1:
         return np.asarray(sum(masks, np.zeros(docs.size, np.uint8)) >= condition.least)

@@ -37,7 +37,7 @@ def proximity_bonuses(view: View, words: list[Neighbour], pages: Array) -> Array
     runs = []
     sizes: list[int] = []
     for word in words:
-        found = view.occurrences(word.term)
+        found = view.in_pages(word.term, pages)
         starts = found.starts.take(found.in_text.pages.searchsorted(bounds)).tolist()
         begins, ends, positions = starts[:count], starts[count:], found.positions.data
         gathered = b"".join([positions[begin:end] for begin, end in zip(begins, ends, strict=True)])

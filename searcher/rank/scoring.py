@@ -56,7 +56,7 @@ class Bm25f:
         self._factors: Array = (factors * np.where(snapshot.is_old, weights.old_versions, 1)).astype(np.float32)
 
     def impacts(self, found: Occurrences, weight: float) -> Impacts:
-        pages, counts = found.in_text.pages.astype(np.intp, copy=False), found.in_text.counts
+        pages, counts = found.in_text
         values = self._weighed("body", pages, counts[2])
         named, names = self._in_titles_and_headings(pages, counts)
         in_links, counts = found.in_links

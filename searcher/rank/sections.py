@@ -18,7 +18,7 @@ B = 0.5
 
 
 def section_bonuses(view: View, search: Search, pages: Array) -> Array:
-    marks, weights, bonuses = view.occurrences(SECTION), search.ranking.weights, np.zeros(len(pages))
+    marks, weights, bonuses = view.in_pages(SECTION, pages), search.ranking.weights, np.zeros(len(pages))
     if not (len(marks.in_text.pages) and weights.sections) or search.ranking.formula == "classic":
         return bonuses
     divided = np.sort(pages[locate(marks.in_text.pages, pages)[1]])
@@ -36,7 +36,7 @@ def section_bonuses(view: View, search: Search, pages: Array) -> Array:
     page_norms = 1 - weights.b + weights.b * lengths[2] * totals.filled[2] / totals.lengths[2]
     by_section, by_page = np.zeros(len(starts)), np.zeros(len(divided))
     for word in search.plan.words:
-        found = view.occurrences(word.term)
+        found = view.in_pages(word.term, divided)
         if len(found.positions) and (weight := search.weights.get(word.term)):
             places = _places(found, divided)
             sections = starts.searchsorted(places, "right") - 1
