@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from siteseek.cli.output import print_json, say
@@ -30,6 +31,9 @@ _ENDINGS["interrupted"] = _ENDINGS["stopped"]
 def job_on_terminal(settings: LogSettings, *, as_json: bool, verbose: int = 0) -> Iterator[tuple[Control, Tally]]:
     """For a job that ends with `print_summary`, which shows the warnings unless the output is JSON."""
     control, tally = Control(), Tally()
+    with suppress(AttributeError, OSError):  # on Linux its threads and workers then interrupt each other less
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with ExitStack() as stack:
         stack.enter_context(logging_to_user(settings, verbose, hide_warnings=not as_json))
         stack.enter_context(stopping_on_signals(control))
