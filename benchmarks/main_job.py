@@ -39,8 +39,9 @@ def main(root: Path) -> None:
         seed = site + "index.html"
         pages = siteseek(folder, "run", seed, *FLAT_OUT)[1]["indexed"]
         megabytes = (folder / "crawl.db").stat().st_size / 1e6
-        costs = {"siteseek run, again": [siteseek(folder, "run", *FLAT_OUT)[0]]}
+        costs: dict[str, list[Cost]] = {}
         for _ in range(ROUNDS):
+            costs.setdefault("siteseek run, again", []).append(siteseek(folder, "run", *FLAT_OUT)[0])
             costs.setdefault("siteseek run", []).append(ours("run", seed))
             costs.setdefault("wget2 + Pagefind", []).append(wget2_and_pagefind(seed))
             costs.setdefault("siteseek crawl", []).append(ours("crawl", seed))

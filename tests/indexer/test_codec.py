@@ -24,6 +24,7 @@ def test_postings_come_back_as_they_went_in(seed):
     whole = [decode([row[1:]]) for row in rows]
     for name, original in postings._asdict().items():
         assert np.array_equal(np.concatenate([getattr(one, name) for one in whole], axis=-1), original)
+        assert np.array_equal(getattr(decode([row[1:] for row in rows]), name), original)
 
     starts, position_starts = starts_of(postings.sizes), starts_of(postings.spans)
     for number, term in enumerate(postings.terms):

@@ -1,3 +1,4 @@
+import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -5,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from siteseek.crawldb.errors import SiteseekError, UsageError
-from siteseek.searcher.index import cache
+from siteseek.searcher.index import cache, reader
 from siteseek.searcher.tuning.query_log import query_log_path
 
 
@@ -105,3 +106,23 @@ def test_a_query_past_its_budget_is_refused(library):
         index._engine.shards.reader.budget_seconds = 1e-9
         with pytest.raises(UsageError, match="too costly"):
             index.search("a* b* c*")
+
+
+def test_positions_read_page_by_page_rank_as_those_read_whole(library, monkeypatch):
+    rng, words = random.Random(5), ["tea", "leaf", "pot", "cup", "the", "龙井", "茶叶", "shared_ptr"]
+
+    def text(length):
+        return "\n".join(rng.choice(["", "# "]) + " ".join(rng.choices(words, k=4)) for _ in range(length))
+
+    for length in (3, 200):  # two segments, of which one has positions of two bytes
+        library.put_all({f"/{rng.randrange(40)}": text(rng.randint(1, length)) for _ in range(25)})
+    queries = [" ".join(rng.sample(words, rng.randint(1, 3))) for _ in range(40)]
+
+    def answers():
+        with library.open() as index:
+            return [index.search(query, explain=True).hits for query in queries]
+
+    whole = answers()
+    monkeypatch.setattr(reader, "MANY_PAGES", 0)
+    assert answers() == whole
+    assert sum("proximity" in hit.explanation for hits in whole for hit in hits) > 100
