@@ -126,9 +126,10 @@ class Database:
             PRAGMA journal_mode = WAL;
             PRAGMA synchronous = NORMAL;  -- a power cut may lose the last commits, never the file
             PRAGMA journal_size_limit = {WAL_KEPT_BYTES};
-            PRAGMA wal_autocheckpoint = {WAL_KEPT_BYTES // 2 // PAGE_BYTES};
             PRAGMA cache_size = -32000;
         """)
+        (page_bytes,) = self._connection.execute("PRAGMA page_size").fetchone()
+        self._connection.execute(f"PRAGMA wal_autocheckpoint = {WAL_KEPT_BYTES // 2 // page_bytes}")
         if version < FORMAT_VERSION:
             from siteseek.crawldb.migrations import migrate  # sqlite-utils takes 180 ms to import
 
