@@ -45,7 +45,7 @@ def _dictionary_path() -> Path:
 @cache
 def pair_frequencies() -> tuple[Array, Array]:
     """The dictionary's words of two characters, in order and as the tokenizer's pairs, and their counts."""
-    # Two Han characters take six bytes. Decoding the whole file and matching it as text takes several times as long.
+    # Two Han characters take six bytes. Decoding the whole file and matching it as text takes over twice as long.
     words, counts = zip(
         *re.findall(rb"\n([\xe0-\xef]..[\xe0-\xef]..) (\d+)", _dictionary_path().read_bytes()), strict=True
     )
