@@ -1,6 +1,6 @@
 """Four jobs, each at one size and at ten times that.
 
-python benchmarks/growth.py pages.jsonl [rendering] [portal] [prefix] [meanings]
+python benchmarks/growth.py pages.jsonl [rendering] [portal] [prefix] [semantic]
 """
 
 from __future__ import annotations
@@ -23,12 +23,12 @@ LISTED = 50
 
 def rendering(_: Path, pages: int) -> str:
     def shell(number: int) -> str:
-        drawn = json.dumps(tree_page(number, pages))
-        return f"<div id=app></div><script>document.getElementById('app').innerHTML = {drawn}</script>"
+        rendered = json.dumps(tree_page(number, pages))
+        return f"<div id=app></div><script>document.getElementById('app').innerHTML = {rendered}</script>"
 
     with made_up_hosts(1, shell) as hosts, scratch() as folder:
         cost, summary = siteseek(folder, "run", *hosts, *FLAT_OUT)
-    return f"{summary['indexed']} pages drawn in {cost.seconds:.1f} s"
+    return f"{summary['indexed']} pages rendered in {cost.seconds:.1f} s"
 
 
 class Portal:
@@ -89,13 +89,13 @@ def prefix(source: Path, pages: int) -> str:
     return f"a keystroke takes {times[len(times) // 2]:.1f} ms at p50, {times[len(times) * 99 // 100]:.1f} ms at p99"
 
 
-def meanings(source: Path, pages: int) -> str:
+def semantic(source: Path, pages: int) -> str:
     with scratch() as folder:
         (folder / "config.toml").write_text("[index]\nsemantic = true\n")
         return f"built in {import_sample(folder, source, pages):.1f} s"
 
 
-SIZES = {rendering: 30, portal: 10_000, prefix: 4000, meanings: 300}
+SIZES = {rendering: 30, portal: 10_000, prefix: 4000, semantic: 300}
 
 for job, size in SIZES.items():
     for count in (size, 10 * size) if job.__name__ in (sys.argv[2:] or [job.__name__]) else ():

@@ -65,10 +65,10 @@ async def _crawl(
             if lanes.are_closed and backlog.is_empty and (control.stopping or traversal.is_over):
                 break
             batch = await trio.to_thread.run_sync(await being_read.receive(), limiter=thread)
-            shells = [visit for visit in batch if visit.is_undrawn_shell]
-            batch = [visit for visit in batch if not visit.is_undrawn_shell]
+            shells = [visit for visit in batch if visit.is_unrendered_shell]
+            batch = [visit for visit in batch if not visit.is_unrendered_shell]
             backlog.stored(shells)
-            lanes.draw(shells)
+            lanes.render(shells)
         nursery.cancel_scope.cancel()
     await lanes.aclose()
 

@@ -159,8 +159,8 @@ def _note_reply(visit: Visit, history: History, *, keep_validators: bool) -> Non
         history.headers = to_json([pair for pair in reply.headers if pair[0] not in PRIVATE_HEADERS])
         if history.latest_body_id:
             history.first_fetched_at = history.first_fetched_at or reply.at
-        if keep_validators and visit.drawn:
-            history.resources = to_json(visit.drawn.resources)
+        if keep_validators and visit.rendered:
+            history.resources = to_json(visit.rendered.resources)
         elif keep_validators:
             history.etag, history.last_modified = (
                 reply.header("etag") or None,

@@ -38,9 +38,9 @@ class Lane:
         for target in targets:
             self._sender.send_nowait(target)
 
-    def draw(self, visit: Visit) -> None:
+    def render(self, visit: Visit) -> None:
         """Take back a visit that found an empty shell."""
-        self._nursery.start_soon(self._draw, visit)
+        self._nursery.start_soon(self._render, visit)
 
     def close(self) -> None:
         """Targets that were not visited are still in the frontier."""
@@ -113,8 +113,8 @@ class Lane:
     async def _visit_app(self, target: Target) -> None:
         self._hand_over(target, [await self._renderer.shell_of(target)])
 
-    async def _draw(self, visit: Visit) -> None:
-        await self._renderer.draw(visit)
+    async def _render(self, visit: Visit) -> None:
+        await self._renderer.render(visit)
         self._backlog.add(visit)
 
     def _hand_over(self, target: Target, replies: list[Reply]) -> None:

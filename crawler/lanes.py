@@ -43,11 +43,11 @@ class Lanes:
                 nursery.start_soon(self._open[key].run)
             self._open[key].add(taken[key])
 
-    def draw(self, shells: Iterable[Visit]) -> None:
-        """A shell goes back to its lane to be drawn. If the lane has closed, its target stays in the frontier."""
+    def render(self, shells: Iterable[Visit]) -> None:
+        """A shell goes back to its lane to be rendered. If the lane has closed, its target stays in the frontier."""
         for visit in shells:
             if lane := self._open.get(visit.lane):
-                lane.draw(visit)
+                lane.render(visit)
 
     @property
     def are_closed(self) -> bool:

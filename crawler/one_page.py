@@ -56,16 +56,16 @@ async def _page(url: str, site: Site, fetcher: Fetcher, renderer: Renderer | Non
         url = reply.url + url.removeprefix(without_route(url))
         visit = Visit(LaneKey(site.name, host_of(url)), Target(url), [reply], None)
         visit.findings = read(reading_of(visit, rules)) if renderer else None
-        if renderer and visit.is_undrawn_shell:
-            await renderer.draw(visit)
+        if renderer and visit.is_unrendered_shell:
+            await renderer.render(visit)
             findings = visit.findings or read(reading_of(visit, rules))
             if findings.error or findings.reason == Skip.ROBOTS:
                 raise SiteseekError(f"Cannot render {url}: {findings.detail}.")
             if findings.redirect:
                 url = findings.redirect
                 continue
-        if visit.drawn and visit.drawn.content:
-            return url, visit.drawn.content, visit.drawn.content_type
+        if visit.rendered and visit.rendered.content:
+            return url, visit.rendered.content, visit.rendered.content_type
         content_type = guess_content_type(reply.url.partition("?")[0], reply.content, reply.header("content-type"))
         if settings.encoding:
             content_type = f"{content_type.partition(';')[0]}; charset={settings.encoding}"

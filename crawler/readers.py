@@ -73,13 +73,15 @@ class Readers:
 
 
 def reading_of(visit: Visit, rules: ReadingRules, also: TreeReader | None = None) -> Reading:
-    reply, target, drawn = visit.replies[-1], visit.target, visit.drawn
+    reply, target, rendered = visit.replies[-1], visit.target, visit.rendered
     tags, refresh = reply.all_headers("x-robots-tag"), reply.header("refresh")
     content, content_type = (
-        drawn[:2] if drawn and drawn.content else (reply.content or b"", reply.header("content-type"))
+        rendered[:2] if rendered and rendered.content else (reply.content or b"", reply.header("content-type"))
     )
-    drawn = drawn and drawn._replace(content=b"", resources=())  # a worker is sent no more than it needs
-    return Reading(target.url, target.role, content, content_type, tags, refresh, rules, also, drawn, target.body_hash)
+    rendered = rendered and rendered._replace(content=b"", resources=())  # a worker is sent no more than it needs
+    return Reading(
+        target.url, target.role, content, content_type, tags, refresh, rules, also, rendered, target.body_hash
+    )
 
 
 def reading_rules(site: Site, topic_test: TopicTest | None) -> ReadingRules:

@@ -62,15 +62,15 @@ class Failure(StrEnum):
     ROBOTS_UNREACHABLE = "robots_unreachable"
     HOST_UNAVAILABLE = "host_unavailable"
     NEEDS_SCRIPTS = "needs_scripts"  # and there is no browser to run them
-    NOT_DRAWN = "not_drawn"
+    NOT_RENDERED = "not_drawn"  # people query the stored value
     CHALLENGE = "challenge"
     LOGIN = "login"
 
 
-# How the `detail` of a drawn page begins, if its text may lack something.
+# How the `detail` of a rendered page begins, if its text may lack something.
 REFUSED_REQUEST = "siteseek refused "
 CUT_SHORT = "it has more to open than the limits allow"
-UNDRAWN_PART = "a part of it needs scripts"
+UNRENDERED_PART = "a part of it needs scripts"
 NO_ENTRY_BOX = "entry_selector matches nothing"
 
 # The URL answers, but something else stands in the page's place. That is no broken link.

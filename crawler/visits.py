@@ -41,7 +41,7 @@ class LaneKey(NamedTuple):
 
 
 class Resource(NamedTuple):
-    """Something that a drawn page loaded, as it was then."""
+    """Something that a rendered page loaded, as it was then."""
 
     url: str
     accept: str
@@ -55,17 +55,17 @@ class Resource(NamedTuple):
         return self.fingerprint.startswith("content")
 
 
-UNCOMPARABLE = "content unknown"  # a fingerprint that never matches, so its page is drawn in every run
+UNCOMPARABLE = "content unknown"  # a fingerprint that never matches, so its page is rendered in every run
 
 
-class Drawn(NamedTuple):
+class Rendered(NamedTuple):
     content: bytes = b""
     content_type: str = ""
     resources: tuple[Resource, ...] = ()  # the shell is the first
     trouble: str = ""  # the first request or script that failed
     fault: str = ""  # why what it shows is not its text
     note: str = ""  # what its text may lack
-    no_browser: str = ""  # why it could not be drawn at all
+    no_browser: str = ""  # why it could not be rendered at all
 
     @property
     def is_html(self) -> bool:
@@ -85,7 +85,7 @@ class Target(NamedTuple):
 
     @property
     def is_of_app(self) -> bool:
-        """Whether it is known to be drawn by scripts, and so may share its shell with other pages."""
+        """Whether it is known to be rendered by scripts, and so may share its shell with other pages."""
         return bool(self.resources) or "#" in self.url
 
 
@@ -118,8 +118,8 @@ class Visit:
     findings: Findings | None  # None until a worker has read the last reply's body
     had_cookies: bool = False
     robots_text: str | None = None
-    drawn: Drawn | None = None  # None until the browser has been asked
+    rendered: Rendered | None = None  # None until the browser has been asked
 
     @property
-    def is_undrawn_shell(self) -> bool:
-        return bool(self.findings and self.findings.error == Failure.NEEDS_SCRIPTS) and self.drawn is None
+    def is_unrendered_shell(self) -> bool:
+        return bool(self.findings and self.findings.error == Failure.NEEDS_SCRIPTS) and self.rendered is None

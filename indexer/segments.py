@@ -49,7 +49,7 @@ ROWS_AT_ONCE = 32
 GENERATION_MARK = "index_generation"  # new at each commit that a searcher must notice
 STEMMER_MARK = "index_stemmer"
 LEXICON_MARK = "index_lexicon"
-MODEL_MARK = "index_model"  # empty or missing unless meanings are searched
+MODEL_MARK = "index_model"  # empty or missing unless semantic search is on
 VERSION_MARK = "index_version"
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from siteseek.indexer.text.analysis import MAX_WORD_CHARACTERS, SPELLING, is_unspaced
 from siteseek.searcher.counting import count_in_side_text, count_pages, count_phrases
+from siteseek.searcher.phonetic import read_homophone, read_pinyin
 from siteseek.searcher.query.chinese_forms import ACROSS_THE_STRAIT, converted
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import Synonyms, Word
 from siteseek.searcher.query.pinyin import characters_by_syllable
 from siteseek.searcher.shard import Session, Shard
-from siteseek.searcher.sounds import read_homophone, read_pinyin
 
 MIN_SUGGESTED_LETTERS = 4  # a shorter word is one typo away from too many others
 MIN_CORRECTED_LETTERS = 6  # and one below this is as likely to be a name that the site lacks, such as saml

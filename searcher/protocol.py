@@ -38,7 +38,7 @@ class Ranking(NamedTuple):
     today: int  # days since 1970, in the zone
     zone: tzinfo
     recency_days: float
-    model: str = ""  # if meanings are searched
+    model: str = ""  # if semantic search is on
     has_side_text: bool = False
     has_several_sites: bool = False
 
@@ -49,7 +49,7 @@ class Neighbour(NamedTuple):
     weight: float
 
 
-class Meaning(NamedTuple):
+class QueryEmbedding(NamedTuple):
     """A page whose cosine with the query is above `floor` matches, and gains so much for each step above it."""
 
     model: str
@@ -74,7 +74,7 @@ class Search(NamedTuple):
     weights: dict[Term, float]
     neighbours: list[Neighbour]
     language: str = ""  # the reader's tag, which is preferred among translations
-    meaning: Meaning | None = None
+    embedding: QueryEmbedding | None = None
     pins: tuple[Pin, ...] = ()
     side: SideText | None = None
     near: str = ""  # the URL of the page that the reader is on
@@ -82,7 +82,7 @@ class Search(NamedTuple):
     @property
     def may_lack_words(self) -> bool:
         """Whether a page can match with none of the query's words in its main text."""
-        return bool(self.meaning or self.pins or self.side)
+        return bool(self.embedding or self.pins or self.side)
 
 
 class RankRequest(NamedTuple):

@@ -50,7 +50,7 @@ class Results:
     partial: bool = False  # a shard did not answer
     languages: dict[str, int] | None = None  # with `sites`: matching pages by language
     completed: str | None = None  # with `prefix`: the query with its last word finished
-    warning: str | None = None  # why meanings were not searched, in an index that has them
+    warning: str | None = None  # why only words were searched, in an index that has embeddings
     unknown_sites: list[str] = field(default_factory=list)  # each `site:` that names no site or host
 
     def to_json(self) -> dict[str, Any]:

@@ -184,13 +184,13 @@ def _read(
 def _with_preferences(session: Session, search: Search, options: Options, results: Results) -> Search:
     search = search._replace(language=options.prefer_language, near=options.near)
     if search.ranking.model:
-        from siteseek.searcher.blending import is_lexical, with_meaning
+        from siteseek.searcher.hybrid import is_lexical, with_embedding
 
-        blended = search if is_lexical(search) else with_meaning(session, search, search.ranking.model)
-        if isinstance(blended, str):
-            results.warning = f"Only words were searched, since {blended}."
+        hybrid = search if is_lexical(search) else with_embedding(session, search, search.ranking.model)
+        if isinstance(hybrid, str):
+            results.warning = f"Only words were searched, since {hybrid}."
         else:
-            search = blended
+            search = hybrid
     return search._replace(pins=options.pins)
 
 

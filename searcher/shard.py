@@ -90,7 +90,7 @@ class Shard:
         return list(map(self.view.stats, terms))
 
     def nearest(self, search: Search) -> list[float] | str:
-        from siteseek.searcher.rank.meanings import nearest
+        from siteseek.searcher.rank.embeddings import nearest
 
         return nearest(self.view, search)
 

@@ -10,11 +10,11 @@ from siteseek.indexer.text.analysis import SPELLING, is_unspaced
 from siteseek.indexer.text.folding import UNSPACED, fold
 from siteseek.searcher.counting import count_pages, count_phrases
 from siteseek.searcher.page_spellings import in_readers_script
+from siteseek.searcher.phonetic import complete_pinyin
 from siteseek.searcher.query.language import MAX_SYNONYM_WORDS, Language
 from siteseek.searcher.query.nodes import InTitle, Word
 from siteseek.searcher.query.syntax import FILTER_NAMES
 from siteseek.searcher.shard import Session, Shard
-from siteseek.searcher.sounds import complete_pinyin
 from siteseek.searcher.tuning.query_log import query_key
 
 COMPLETIONS_TRIED = 40

@@ -1,4 +1,4 @@
-"""Lists that come as data, for a script to draw: JSON Feed, any other JSON, and XML records."""
+"""Lists that come as data, for a script to render: JSON Feed, any other JSON, and XML records."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ _WIDGET = re.compile(
     r"search|comment|disqus|modal|dialog|overlay|popup|share|cookie|hidden|display: ?none|example", re.I
 )
 _SIDE_NAME = re.compile(r"search|comment|modal|dialog|overlay|popup|share|cookie|cart|toast|menu", re.I)
-# Where the usual frameworks and viewers draw.
+# Where the usual frameworks and viewers render.
 _MOUNTS = """main, #app, #root, #main, #content, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #swagger-ui, redoc,
     #redoc-container, rapi-doc, app-root, router-view, ng-view, [ng-view], [ui-view], [data-app]"""
 _BOX_NAMES = ("list", "content", "container", "news", "article", "post", "data", "main", "page", "view", "doc", "out")

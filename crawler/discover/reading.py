@@ -30,9 +30,9 @@ from siteseek.crawler.discover.links import Directives, PageLinks, Refresh, read
 from siteseek.crawler.discover.navigation import doxygen_entries, doxygen_files, is_doxygen_file
 from siteseek.crawler.discover.scripted import MAX_GUESSES, guess_links, script_redirect, scripted_controls
 from siteseek.crawler.fetch.compression import GZIP_MAGIC, inflate
-from siteseek.crawler.states import NO_ENTRY_BOX, UNDRAWN_PART, EntryKind, Failure, LinkKind, Role, Skip, State
+from siteseek.crawler.states import NO_ENTRY_BOX, UNRENDERED_PART, EntryKind, Failure, LinkKind, Role, Skip, State
 from siteseek.crawler.urls import absolute, without_tracking
-from siteseek.crawler.visits import Drawn, Entries, Entry, Findings, Link
+from siteseek.crawler.visits import Entries, Entry, Findings, Link, Rendered
 
 _DATA_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml|<datastore|(?:[\w.$]+\(|var \w+ ?= ?)?(?:\[\s*)?\{)")
 MOVED_SECONDS = 1  # a page that refreshes away this fast is never read by anyone
@@ -67,14 +67,14 @@ class Reading(NamedTuple):
     refresh: str
     rules: ReadingRules
     also: TreeReader | None = None
-    drawn: Drawn | None = None  # None until the browser has been asked
+    rendered: Rendered | None = None  # None until the browser has been asked
     stored_hash: str | None = None  # of the body that is searchable
     find_entries: EntryFinder | None = None  # for a list page whose entries are followed
     is_entry: bool = False
 
     @property
-    def is_drawn(self) -> bool:
-        return bool(self.drawn and not self.drawn.no_browser)
+    def is_rendered(self) -> bool:
+        return bool(self.rendered and not self.rendered.no_browser)
 
 
 def read(reading: Reading) -> Findings:
@@ -144,9 +144,9 @@ def _entries_in(reading: Reading, tree: LexborHTMLParser, page_links: PageLinks,
 
 def _read_document(reading: Reading, content_type: str) -> Findings:
     rules, kind = reading.rules, document_type(content_type)
-    if rules.encoding and kind in TEXT_KINDS and not reading.is_drawn:
+    if rules.encoding and kind in TEXT_KINDS and not reading.is_rendered:
         content_type = f"{media_type(content_type)}; charset={rules.encoding}"
-    findings = Findings(State.FETCHED, detail=(reading.drawn and reading.drawn.note) or None)
+    findings = Findings(State.FETCHED, detail=(reading.rendered and reading.rendered.note) or None)
     directives = _directives(reading.robots_tags, rules)
     if kind == "html":  # read even if HTML is not kept, since it leads to the documents that are
         encoding, html = decode(reading.content, content_type)
@@ -157,21 +157,21 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
             return Findings(error=Failure.CHALLENGE, detail="a bot challenge stands in its place")
         if is_login_form(tree, html):
             return Findings(error=Failure.LOGIN, detail="it shows a login form")
-        anchors = ("id",) if reading.is_drawn and "$docsify" in html else ()  # also where its routes are paths
+        anchors = ("id",) if reading.is_rendered and "$docsify" in html else ()  # also where its routes are paths
         page_links = PageLinks(
             tree,
             reading.url,
             encoding,
             rules.drop_parameters + anchors,
-            routes=reading.is_drawn,
+            routes=reading.is_rendered,
             has_login=rules.has_login,
         )
         page_links.read_controls(islice(scripted_controls(tree, html), MAX_GUESSES))
         page_links.refresh = read_refresh(reading.refresh) or page_links.refresh
-        if not (page_links.refresh or reading.is_drawn) and (href := script_redirect(tree, html)):
+        if not (page_links.refresh or reading.is_rendered) and (href := script_redirect(tree, html)):
             page_links.refresh = Refresh(0, href)
         directives = _directives(reading.robots_tags + page_links.robots_values(rules.token), rules)
-        guesses = guess_links(tree, html, is_drawn=reading.is_drawn)
+        guesses = guess_links(tree, html, is_rendered=reading.is_rendered)
         findings.links = page_links.links(guesses, nofollow=directives.nofollow)
         for url in filter(None, map(page_links.resolve, [] if directives.nofollow else doxygen_files(tree, html))):
             findings.links[url] = Link(LinkKind.LISTING.value)
@@ -183,8 +183,8 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
         if unfinished := _unfinished(reading, tree, html):
             unfinished.links = findings.links
             return unfinished
-        if reading.drawn and reading.drawn.no_browser and has_loading_box(tree, html):
-            findings.detail = f"{UNDRAWN_PART}, and {reading.drawn.no_browser}"
+        if reading.rendered and reading.rendered.no_browser and has_loading_box(tree, html):
+            findings.detail = f"{UNRENDERED_PART}, and {reading.rendered.no_browser}"
         if reading.stored_hash and reading.stored_hash != hash_of(reading.content, content_type):
             if is_blank(tree):
                 return Findings(error=Failure.UNREADABLE, detail="its markup holds no text")
@@ -215,11 +215,11 @@ def _followed(link: Link) -> Link:
 
 
 def _unfinished(reading: Reading, tree: LexborHTMLParser, html: str) -> Findings | None:
-    """For a page that scripts have yet to draw, or have failed to."""
-    drawn, render = reading.drawn, reading.rules.render
-    if drawn and (drawn.fault or (drawn.trouble and is_shell(tree))):
-        return Findings(error=Failure.NOT_DRAWN, detail="; ".join(filter(None, [drawn.fault, drawn.trouble])))
-    if drawn or render == "never":
+    """For a page that scripts have yet to render, or have failed to."""
+    rendered, render = reading.rendered, reading.rules.render
+    if rendered and (rendered.fault or (rendered.trouble and is_shell(tree))):
+        return Findings(error=Failure.NOT_RENDERED, detail="; ".join(filter(None, [rendered.fault, rendered.trouble])))
+    if rendered or render == "never":
         return None
     if render == "always" or "#" in reading.url or is_storybook_preview(tree, html):
         return Findings(error=Failure.NEEDS_SCRIPTS)

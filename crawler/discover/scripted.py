@@ -62,10 +62,10 @@ def anchors_in(markup: str) -> dict[str, str]:
     return anchors
 
 
-def guess_links(tree: LexborHTMLParser, html: str, *, is_drawn: bool = False) -> dict[str, str]:
+def guess_links(tree: LexborHTMLParser, html: str, *, is_rendered: bool = False) -> dict[str, str]:
     """Each one's href and text. Where an app's script would send the browser may be any button's command."""
     guesses: dict[str, str] = {}
-    for href, text in islice(_guesses(tree, html, is_drawn), MAX_GUESSES):
+    for href, text in islice(_guesses(tree, html, is_rendered), MAX_GUESSES):
         if is_address(href := href.replace("\\/", "/")):
             guesses[href] = guesses.get(href) or link_text(text)
     return guesses
@@ -92,10 +92,10 @@ def scripted_controls(tree: LexborHTMLParser, html: str) -> Iterator[tuple[Lexbo
                 yield node, hrefs
 
 
-def _guesses(tree: LexborHTMLParser, html: str, is_drawn: bool) -> Iterator[tuple[str, str]]:
+def _guesses(tree: LexborHTMLParser, html: str, is_rendered: bool) -> Iterator[tuple[str, str]]:
     for script in tree.tags("script"):
         if 0 < len(code := script.text()) < MAX_SCRIPT_CHARACTERS and "ld+json" not in str(script.attrs.get("type")):
-            yield from _in_script(code, is_drawn)
+            yield from _in_script(code, is_rendered)
     for node, hrefs in scripted_controls(tree, html):
         text = link_text(node.text())
         yield from ((href, text) for href in hrefs)
@@ -105,10 +105,10 @@ def _guesses(tree: LexborHTMLParser, html: str, is_drawn: bool) -> Iterator[tupl
         yield from _options(menu)
 
 
-def _in_script(code: str, is_drawn: bool) -> Iterator[tuple[str, str]]:
+def _in_script(code: str, is_rendered: bool) -> Iterator[tuple[str, str]]:
     if "href" in code:
         yield from anchors_in(code).items()
-    for pattern in (*(() if is_drawn else (_MOVE, _OPEN)), _DATA_LIST, _ARTICLE):
+    for pattern in (*(() if is_rendered else (_MOVE, _OPEN)), _DATA_LIST, _ARTICLE):
         yield from (("".join(found), "") for found in pattern.findall(code))
     for count, current, name, extension in _TRS_PAGER.findall(code):
         for number in range(int(current) + 1, min(int(count), int(current) + 11)):

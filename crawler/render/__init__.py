@@ -1,1 +1,1 @@
-"""Pages that scripts draw. Only browser.py and tab.py import Playwright, and only once a page needs them."""
+"""Pages that scripts render. Only browser.py and tab.py import Playwright, and only once a page needs them."""

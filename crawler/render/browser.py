@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 from playwright.async_api import Browser, BrowserType, Error, async_playwright
 
-from siteseek.crawler.render.drawing import Drawing, DrawRequest, NoBrowser, NotDrawn
+from siteseek.crawler.render.messages import NoBrowser, NotRendered, Rendering, RenderRequest
 from siteseek.crawler.render.tab import Tab, first_line
 
 log = logging.getLogger("siteseek.crawler")
@@ -61,9 +61,9 @@ class Chromium:
         self._thread = threading.Thread(target=self._loop.run_forever, name="browser", daemon=True)
         self._thread.start()
 
-    def draw(self, request: DrawRequest) -> Future[Drawing]:
-        """The future raises NoBrowser or NotDrawn. There are as many tabs as there are calls at once."""
-        return asyncio.run_coroutine_threadsafe(self._draw(request), self._loop)
+    def render(self, request: RenderRequest) -> Future[Rendering]:
+        """The future raises NoBrowser or NotRendered. There are as many tabs as there are calls at once."""
+        return asyncio.run_coroutine_threadsafe(self._render(request), self._loop)
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
@@ -71,25 +71,25 @@ class Chromium:
         self._thread.join()
         self._loop.close()
 
-    async def _draw(self, request: DrawRequest) -> Drawing:
+    async def _render(self, request: RenderRequest) -> Rendering:
         if tab := await self._idle_tab(request):
-            with suppress(NotDrawn):  # the fault may be that of the page before, so a new tab decides
-                return await self._draw_in(tab, request)
-        return await self._draw_in(await self._new_tab(request), request)
+            with suppress(NotRendered):  # the fault may be that of the page before, so a new tab decides
+                return await self._render_in(tab, request)
+        return await self._render_in(await self._new_tab(request), request)
 
-    async def _draw_in(self, tab: Tab, request: DrawRequest) -> Drawing:
+    async def _render_in(self, tab: Tab, request: RenderRequest) -> Rendering:
         try:
-            drawing = await tab.draw(request)
-        except NotDrawn:
+            rendering = await tab.render(request)
+        except NotRendered:
             await tab.close()
             raise
         if tab.is_spent:
             await tab.close()
         else:
             self._idle.append(tab)
-        return drawing
+        return rendering
 
-    async def _idle_tab(self, request: DrawRequest) -> Tab | None:
+    async def _idle_tab(self, request: RenderRequest) -> Tab | None:
         if not self._idle:
             return None
         tab = max(self._idle, key=lambda one: (one.site == request.site, one.has_app_of(request)))
@@ -99,7 +99,7 @@ class Chromium:
         await tab.close()
         return None
 
-    async def _new_tab(self, request: DrawRequest) -> Tab:
+    async def _new_tab(self, request: RenderRequest) -> Tab:
         async with self._starting:
             if not (self._browser and self._browser.is_connected()):
                 self._chromium = self._chromium or (await self._stack.enter_async_context(async_playwright())).chromium
@@ -109,7 +109,7 @@ class Chromium:
         try:
             return await Tab.open(self._browser, request)
         except Error as error:
-            raise NotDrawn(f"no tab could be opened: {first_line(error)}") from None
+            raise NotRendered(f"no tab could be opened: {first_line(error)}") from None
 
     async def _close(self) -> None:
         with suppress(Exception):  # Ctrl+C ends Playwright's own process too

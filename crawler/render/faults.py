@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from siteseek.crawler.discover.interstitials import FRAME_CHARACTERS, SHELL_CHARACTERS, is_loading_line
-from siteseek.crawler.render.drawing import Loaded
+from siteseek.crawler.render.messages import Loaded
 
 ERROR_CHARACTERS = 400
 

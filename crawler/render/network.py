@@ -16,7 +16,7 @@ from playwright.async_api import CDPSession, Error
 
 from siteseek.crawler.fetch.client import Reply
 from siteseek.crawler.fetch.host import location_of
-from siteseek.crawler.render.drawing import DrawRequest, Loaded, PageRequest
+from siteseek.crawler.render.messages import Loaded, PageRequest, RenderRequest
 from siteseek.crawler.render.permits import reason_to_refuse
 from siteseek.crawler.render.resources import is_tracker
 from siteseek.crawler.states import Skip
@@ -35,7 +35,7 @@ Answer = tuple[int, list[tuple[str, str]], bytes]
 
 
 class Network:
-    def __init__(self, session: CDPSession, main_frame: str, page: DrawRequest) -> None:
+    def __init__(self, session: CDPSession, main_frame: str, page: RenderRequest) -> None:
         self._session, self._main_frame = session, main_frame
         self._pending = 0
         self._scripts: set[str] = set()  # that the page has asked for, and has yet to receive
@@ -44,7 +44,7 @@ class Network:
         self.begin(page, awaits_shell=False)
 
     @classmethod
-    async def open(cls, session: CDPSession, page: DrawRequest) -> Network:
+    async def open(cls, session: CDPSession, page: RenderRequest) -> Network:
         network = cls(session, (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"], page)
         session.on("Fetch.requestPaused", network._on_paused)
         session.on("Network.requestWillBeSent", network._on_started)
@@ -55,7 +55,7 @@ class Network:
         await session.send("Fetch.enable")
         return network
 
-    def begin(self, page: DrawRequest, *, awaits_shell: bool) -> None:
+    def begin(self, page: RenderRequest, *, awaits_shell: bool) -> None:
         self._page, self._awaits_shell = page, awaits_shell
         self.loaded: list[Loaded] = []
         self.refused: list[str] = []

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from graphql import GraphQLError, OperationDefinitionNode, OperationType, parse
 
 from siteseek.crawler.frontier.tool_views import harmful_link
-from siteseek.crawler.render.drawing import PageRequest
+from siteseek.crawler.render.messages import PageRequest
 from siteseek.crawler.settings import CrawlSettings, has_login
 
 _GRAPHQL_KEYS = {"query", "variables", "operationName", "extensions"}

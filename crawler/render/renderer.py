@@ -1,4 +1,4 @@
-"""The crawl's side of drawing: whether a drawn page has changed, and what a drawing shows."""
+"""The crawl's side of rendering: whether a rendered page has changed, and what a rendering shows."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ from siteseek.crawldb.times import now
 from siteseek.crawler.discover.interstitials import redirect_findings
 from siteseek.crawler.fetch.client import Access, Reply
 from siteseek.crawler.fetch.host import is_transient_failure
-from siteseek.crawler.render.drawing import Drawing, DrawRequest, Loaded, NoBrowser, NotDrawn, PageRequest
 from siteseek.crawler.render.known_controls import KnownControls
+from siteseek.crawler.render.messages import Loaded, NoBrowser, NotRendered, PageRequest, Rendering, RenderRequest
 from siteseek.crawler.render.resources import Resources
-from siteseek.crawler.render.stored_form import drawn_of, failure_of, own_heading
+from siteseek.crawler.render.stored_form import failure_of, own_heading, rendered_of
 from siteseek.crawler.sites import Site
 from siteseek.crawler.states import Failure, Skip, State
 from siteseek.crawler.urls import origin_of, with_route, without_route, without_tracking
-from siteseek.crawler.visits import Drawn, Findings, Target, Visit
+from siteseek.crawler.visits import Findings, Rendered, Target, Visit
 
 if TYPE_CHECKING:
     from siteseek.crawler.render.browser import Chromium
@@ -44,7 +44,7 @@ class Tabs:
         self._browsers: dict[bool, Chromium] = {}  # by whether it needs the sandbox
         self._missing: dict[bool, str] = {}  # likewise
 
-    async def draw(self, request: DrawRequest) -> Drawing:
+    async def render(self, request: RenderRequest) -> Rendering:
         needs_sandbox = request.settings.browser_sandbox
         async with self._limiter:
             if needs_sandbox in self._missing:
@@ -52,8 +52,8 @@ class Tabs:
             try:
                 if needs_sandbox not in self._browsers:
                     self._browsers[needs_sandbox] = _start_chromium(needs_sandbox)
-                drawing = self._browsers[needs_sandbox].draw(request)
-                return await trio.to_thread.run_sync(drawing.result, abandon_on_cancel=True)
+                rendering = self._browsers[needs_sandbox].render(request)
+                return await trio.to_thread.run_sync(rendering.result, abandon_on_cancel=True)
             except NoBrowser as error:
                 self._missing[needs_sandbox] = str(error)
                 raise
@@ -83,7 +83,7 @@ class Renderer:
         self._learning_home = trio.Lock()
 
     async def shell_of(self, target: Target) -> Reply:
-        """For a route, or a page that was drawn before. It is a 304 if nothing that the page loaded has changed."""
+        """For a route, or a page that was rendered before. It is a 304 if nothing that the page loaded has changed."""
         if target.resources and await self._is_unchanged(target):
             return Reply(target.url, now(), status=304)
         return replace(await self._shell(target.url), at=now())
@@ -97,55 +97,55 @@ class Renderer:
                 return False
         return True
 
-    async def draw(self, visit: Visit) -> None:
+    async def render(self, visit: Visit) -> None:
         """Give the visit a body that a worker can read, or else its findings."""
         assert visit.findings
-        shell, visit.findings, visit.drawn = visit.findings, None, Drawn()
+        shell, visit.findings, visit.rendered = visit.findings, None, Rendered()
         request = self._request(visit.target.url, visit.replies[-1])
         try:
-            drawing = await self._tabs.draw(request)
+            rendering = await self._tabs.render(request)
         except NoBrowser as error:
-            was_drawn = bool(visit.target.resources)  # then it had more, and its last text and links stand
-            if shell.has_own_text and not was_drawn:
-                visit.drawn = Drawn(no_browser=str(error))  # with no validators, so a later browser draws it
+            was_rendered = bool(visit.target.resources)  # then it had more, and its last text and links stand
+            if shell.has_own_text and not was_rendered:
+                visit.rendered = Rendered(no_browser=str(error))  # with no validators, so a later browser renders it
             else:
-                links = {} if was_drawn else shell.links
+                links = {} if was_rendered else shell.links
                 visit.findings = Findings(error=Failure.NEEDS_SCRIPTS, detail=str(error), links=links)
-        except NotDrawn as error:
-            visit.findings = Findings(error=Failure.NOT_DRAWN, detail=str(error))
+        except NotRendered as error:
+            visit.findings = Findings(error=Failure.NOT_RENDERED, detail=str(error))
         else:
             if request.url == self._home:
-                self._home_shell, self._home_title = request.shell, drawing.title
-            heading = own_heading(drawing, request)
-            title = heading if heading and await self._has_title_of_app(request, drawing) else drawing.title
-            visit.drawn = drawn_of(
-                drawing, title, Loaded(PageRequest(without_route(request.url), {}), visit.replies[-1])
+                self._home_shell, self._home_title = request.shell, rendering.title
+            heading = own_heading(rendering, request)
+            title = heading if heading and await self._has_title_of_app(request, rendering) else rendering.title
+            visit.rendered = rendered_of(
+                rendering, title, Loaded(PageRequest(without_route(request.url), {}), visit.replies[-1])
             )
-            visit.findings = self._obstacle(visit.target, drawing, visit.drawn)
+            visit.findings = self._obstacle(visit.target, rendering, visit.rendered)
 
-    async def _has_title_of_app(self, request: DrawRequest, drawing: Drawing) -> bool:
+    async def _has_title_of_app(self, request: RenderRequest, rendering: Rendering) -> bool:
         """The shell's title, or one that a script gives to the home page too."""
-        if drawing.title in ("", " ".join(request.title.split())):
+        if rendering.title in ("", " ".join(request.title.split())):
             return True
         if request.url == self._home or origin_of(request.url) != origin_of(self._home or request.url):
             return False
         async with self._learning_home:
-            if self._home_title is None and self._home:  # the home page was unchanged, so this run has not drawn it
+            if self._home_title is None and self._home:  # the home page was unchanged, so this run has not rendered it
                 shell, self._home_title = await self._shell(self._home), ""
                 if shell.content == request.shell:
-                    with suppress(NotDrawn, NoBrowser):
-                        home = await self._tabs.draw(self._request(self._home, shell))
+                    with suppress(NotRendered, NoBrowser):
+                        home = await self._tabs.render(self._request(self._home, shell))
                         self._home_shell, self._home_title = request.shell, home.title
-        return (request.shell, drawing.title) == (self._home_shell, self._home_title)
+        return (request.shell, rendering.title) == (self._home_shell, self._home_title)
 
-    def _request(self, url: str, shell: Reply) -> DrawRequest:
+    def _request(self, url: str, shell: Reply) -> RenderRequest:
         settings, content = self._access.settings, shell.content or b""
         content_type = guess_content_type(url, content, shell.header("content-type"))
         encoding, html = decode(
             content, f"text/html; charset={settings.encoding}" if settings.encoding else content_type
         )
         title = re.search(r"<title[^<>]*>([^<]*)", html, re.I)
-        return DrawRequest(
+        return RenderRequest(
             url,
             self._site.name,
             settings,
@@ -181,27 +181,27 @@ class Renderer:
 
         return fetch
 
-    def _obstacle(self, target: Target, drawing: Drawing, drawn: Drawn) -> Findings | None:
-        """Why the drawing is not the page's text."""
+    def _obstacle(self, target: Target, rendering: Rendering, rendered: Rendered) -> Findings | None:
+        """Why the rendering is not the page's text."""
         settings = self._access.settings
-        if len(drawn.content) > settings.max_body_megabytes * (1 << 20):
-            return Findings(error=Failure.TOO_LARGE, detail="it draws more than max_body_megabytes")
-        location = with_route("about:blank", drawing.url) or target.url
-        if not drawing.html or (_without_queries(location) != _without_queries(target.url) and drawn.is_html):
+        if len(rendered.content) > settings.max_body_megabytes * (1 << 20):
+            return Findings(error=Failure.TOO_LARGE, detail="it renders more than max_body_megabytes")
+        location = with_route("about:blank", rendering.url) or target.url
+        if not rendering.html or (_without_queries(location) != _without_queries(target.url) and rendered.is_html):
             return redirect_findings(target.url, without_tracking(location, settings.drop_parameters), None)
         sources = [
-            one for one in drawing.loaded if not one.request.is_code and _stem(one.url) == _stem(target.url) != ""
+            one for one in rendering.loaded if not one.request.is_code and _stem(one.url) == _stem(target.url) != ""
         ]
         if sources and all(one.reply.error == Skip.ROBOTS for one in sources):
             return Findings(State.SKIPPED, reason=Skip.ROBOTS, detail=f"it forbids {sources[0].url}, the page's text")
         if sources and all(one.reply.status in (404, 410) for one in sources):
             return Findings(State.GONE, Failure.HTTP, detail=failure_of(sources[0]))
-        lost = (one for one in drawing.loaded if one in sources or self._was_needed(one, target))
+        lost = (one for one in rendering.loaded if one in sources or self._was_needed(one, target))
         if failed := next((one for one in lost if _may_come_back(one.reply)), None):
-            return Findings(error=Failure.NOT_DRAWN, detail=failure_of(failed))
-        if drawing.says_not_found and not _PAGE_ON_AN_ERROR.search(target.url):
-            if failed := next((one for one in drawing.loaded if _may_come_back(one.reply)), None):
-                return Findings(error=Failure.NOT_DRAWN, detail=failure_of(failed))
+            return Findings(error=Failure.NOT_RENDERED, detail=failure_of(failed))
+        if rendering.says_not_found and not _PAGE_ON_AN_ERROR.search(target.url):
+            if failed := next((one for one in rendering.loaded if _may_come_back(one.reply)), None):
+                return Findings(error=Failure.NOT_RENDERED, detail=failure_of(failed))
             return Findings(State.GONE, Failure.HTTP, detail="the app shows that the page is not found")
         return None
 

@@ -11,7 +11,7 @@ import trio
 from siteseek.crawldb.control import Control, Tally
 from siteseek.crawler.fetch.client import Access, BodyLimits, Reply
 from siteseek.crawler.fetch.host import Host, HostSession, conditions
-from siteseek.crawler.render.drawing import PageRequest
+from siteseek.crawler.render.messages import PageRequest
 from siteseek.crawler.settings import has_login
 from siteseek.crawler.sites import Site
 from siteseek.crawler.urls import host_of, origin_of, without_route
@@ -20,7 +20,7 @@ from siteseek.crawler.visits import UNCOMPARABLE, Resource
 CACHE_BYTES = 128 << 20
 OTHER_HOST_SECONDS = 10.0  # a page must not wait long for a host that it may well do without
 
-# These count visitors or show adverts, and draw none of a page's text.
+# These count visitors or show adverts, and render none of a page's text.
 _TRACKERS = re.compile(
     r"""(?:^|\.)(?:google-analytics\.com|googletagmanager\.com|googlesyndication\.com|doubleclick\.net
         |facebook\.net|hotjar\.com|clarity\.ms|segment\.(?:com|io)|plausible\.io|cloudflareinsights\.com

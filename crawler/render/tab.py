@@ -15,8 +15,8 @@ from typing import Any
 from playwright.async_api import Browser, Error, Page
 
 from siteseek.crawldb.surrogates import well_formed, well_formed_json
-from siteseek.crawler.render.drawing import Drawing, DrawRequest, Loaded, NotDrawn
 from siteseek.crawler.render.faults import View, fault_of
+from siteseek.crawler.render.messages import Loaded, NotRendered, Rendering, RenderRequest
 from siteseek.crawler.render.network import MAX_REQUESTS, Network
 from siteseek.crawler.urls import origin_of
 
@@ -49,7 +49,7 @@ def _hang_seconds() -> float:
 
 
 class Tab:
-    def __init__(self, page: Page, network: Network, request: DrawRequest) -> None:
+    def __init__(self, page: Page, network: Network, request: RenderRequest) -> None:
         self._page, self._network, self._request = page, network, request
         self._app: tuple[str, bytes] | None = None  # the origin and shell that are loaded
         self._routes = 0
@@ -59,7 +59,7 @@ class Tab:
         self._is_restless = False  # the page never stops changing, so that is not waited for again
 
     @classmethod
-    async def open(cls, browser: Browser, request: DrawRequest) -> Tab:
+    async def open(cls, browser: Browser, request: RenderRequest) -> Tab:
         storage: Any = {"cookies": [], "origins": request.storage}
         context = await browser.new_context(  # of its own, so that a hang or a crash affects no other tab
             user_agent=request.settings.user_agent,
@@ -83,39 +83,39 @@ class Tab:
         """After probing. A click may have left a request in a timer or in storage, so the tab is not used again."""
         return self._network.is_cut_off
 
-    def has_app_of(self, request: DrawRequest) -> bool:
+    def has_app_of(self, request: RenderRequest) -> bool:
         return self._app == (origin_of(request.url), request.shell) and self._routes < ROUTES_PER_LOAD
 
     async def close(self) -> None:
         with suppress(Error, TimeoutError):
             await asyncio.wait_for(self._page.context.close(), _hang_seconds())
 
-    async def draw(self, request: DrawRequest) -> Drawing:
-        """Raises NotDrawn, after which the tab is of no more use."""
+    async def render(self, request: RenderRequest) -> Rendering:
+        """Raises NotRendered, after which the tab is of no more use."""
         self._request = request
         try:
             return (self.has_app_of(request) and await self._go_inside_app()) or await self._load()
         except TimeoutError:
-            raise NotDrawn(f"a script ran for over {HANG_SECONDS} s without a pause") from None
+            raise NotRendered(f"a script ran for over {HANG_SECONDS} s without a pause") from None
         except Error as error:
             has_crashed = "crash" in error.message.lower()
-            raise NotDrawn("its tab crashed, or ran out of memory" if has_crashed else first_line(error)) from None
+            raise NotRendered("its tab crashed, or ran out of memory" if has_crashed else first_line(error)) from None
 
     def _begin(self, *, awaits_shell: bool) -> None:
         self._network.begin(self._request, awaits_shell=awaits_shell)
         self._errors, self._is_restless = [], False
 
-    async def _load(self) -> Drawing:
+    async def _load(self) -> Rendering:
         if self._page.url != "about:blank":  # or a change of the fragment alone would load nothing
             await asyncio.wait_for(self._page.goto("about:blank"), _hang_seconds())
         self._begin(awaits_shell=True)
         await asyncio.wait_for(self._page.goto(self._request.url, wait_until="commit"), _hang_seconds())
         self._app, self._routes = (origin_of(self._request.url), self._request.shell), 0
-        drawing = await self._read(await self._wait(LONG_PATIENCE_SECONDS))
-        self._shared, self._route_data = list(drawing.loaded), []
-        return drawing
+        rendering = await self._read(await self._wait(LONG_PATIENCE_SECONDS))
+        self._shared, self._route_data = list(rendering.loaded), []
+        return rendering
 
-    async def _go_inside_app(self) -> Drawing | None:
+    async def _go_inside_app(self) -> Rendering | None:
         """None if the app did not follow."""
         self._begin(awaits_shell=False)
         self._routes += 1
@@ -123,12 +123,12 @@ class Tab:
         view = await self._wait(PATIENCE_SECONDS)
         if view is None or view.is_unchanged or self._fault(view):
             return None
-        drawing = await self._read(view)
-        data = [one for one in drawing.loaded if not one.request.is_code]
-        drawing.loaded_before = self._shared + ([] if data else self._route_data)  # it may have kept another's
-        self._shared += [one for one in drawing.loaded if one.request.is_code]
+        rendering = await self._read(view)
+        data = [one for one in rendering.loaded if not one.request.is_code]
+        rendering.loaded_before = self._shared + ([] if data else self._route_data)  # it may have kept another's
+        self._shared += [one for one in rendering.loaded if one.request.is_code]
         self._route_data += data
-        return drawing
+        return rendering
 
     def _fault(self, view: View) -> str:
         return fault_of(view, self._network.loaded, has_refusals=bool(self._network.refused))
@@ -139,7 +139,7 @@ class Tab:
         site = {"waitFor": settings.wait_for}
         while not network.leaves_for:
             if network.is_over_limit and not is_step:
-                raise NotDrawn(f"it made over {MAX_REQUESTS} requests")
+                raise NotRendered(f"it made over {MAX_REQUESTS} requests")
             is_patient, is_over = waited < PATIENCE_SECONDS, waited >= most_seconds
             minds = [] if is_over else ["requests", "tasks"]
             if is_patient and not (self._is_restless and waited >= 2 * ROUND_SECONDS):
@@ -170,11 +170,11 @@ class Tab:
             return True
         return is_patient and (view.is_unchanged or (view.may_change_soon and (view.is_sparse or view.is_loading)))
 
-    async def _read(self, view: View | None) -> Drawing:
+    async def _read(self, view: View | None) -> Rendering:
         network = self._network
         if view is None:
             self._app = None
-            return Drawing(network.leaves_for or "", loaded=list(network.loaded))
+            return Rendering(network.leaves_for or "", loaded=list(network.loaded))
         self._is_restless |= view.is_loading
         await self._call("start")
         is_whole = await self._open_folds()
@@ -192,7 +192,7 @@ class Tab:
                 is_whole = False
         if fault or result["has_changed"]:
             self._app = None
-        return Drawing(
+        return Rendering(
             result["url"],
             result["html"],
             result["title"],

@@ -50,8 +50,8 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
             if page in by_side:
                 _explain_by_side_text(view, search, page, hit, highlighter)
             elif highlighter:
-                is_by_meaning = search.meaning and 2 * len(missing) > len(search.plan.words)
-                at = _nearest_passage(view, search, page) if is_by_meaning else None
+                is_by_similarity = search.embedding and 2 * len(missing) > len(search.plan.words)
+                at = _nearest_passage(view, search, page) if is_by_similarity else None
                 add_sections(hit, PageText._make(row[6:]), highlighter, scored.get(page), at)
                 if missing and not (hit.highlights or hit.title_highlights):
                     add_label(hit, _link_texts(view, page), highlighter)
@@ -93,10 +93,10 @@ def _explain_by_side_text(view: View, search: Search, page: int, hit: Hit, highl
 
 
 def _nearest_passage(view: View, search: Search, page: int) -> int:
-    from siteseek.searcher.rank.meanings import nearest_passage
+    from siteseek.searcher.rank.embeddings import nearest_passage
 
-    assert search.meaning
-    return nearest_passage(view, search.meaning, int(view.snapshot.page_ids[page]))
+    assert search.embedding
+    return nearest_passage(view, search.embedding, int(view.snapshot.page_ids[page]))
 
 
 def _missing(view: View, search: Search, pages: Array) -> list[list[str]]:

@@ -36,7 +36,7 @@ class State(NamedTuple):
     generation: str
     totals: Totals
     languages: tuple[tuple[str, int], ...]  # its pages in each, and in TRADITIONAL Chinese
-    model: str  # that made its vectors, if meanings are searched
+    model: str  # that made its vectors, if semantic search is on
     has_side_text: bool
     sites: frozenset[int]  # the keys of two of its sites, if it has so many
 
@@ -76,7 +76,7 @@ class Snapshot:
         self.sole_numbers[self.copies] = -1
         self.url_ranks: Array | None = None
         self.urls_looked_up = 0
-        self.vectors: tuple[Array, Array, Matrix] | None = None  # kept here by the first search for a meaning
+        self.vectors: tuple[Array, Array, Matrix] | None = None  # kept here by the first semantic search
         self.chinese_headings: str | None = None  # kept here, as reading them again would stall a search
         self.scorer: Any = None  # kept here by the ranking
         self.common_term_stats: dict[object, tuple[int, int, int]] = {}

@@ -1,4 +1,4 @@
-"""The formula's factors, and the pages that side text, meaning and pins add to a search."""
+"""The formula's factors, and the pages that side text, vector similarity and pins add to a search."""
 
 from __future__ import annotations
 
@@ -32,8 +32,8 @@ def adjust(view: View, search: Search, docs: DocSet, scores: Array, mask: Array)
         made.append(("side text", pages, gains))
         scores[pages] += gains
         mask[pages] = True
-    if search.meaning:
-        made.append(_add_meaning(view, search, scores, mask))
+    if search.embedding:
+        made.append(_add_similarity(view, search, scores, mask))
     if search.pins and len(pages := pinned_pages(view, search)):
         made.append(("pinned", pages, gains := PIN_SCORE * np.arange(len(pages), 0, -1, dtype=np.float32)))
         scores[pages] += gains
@@ -51,14 +51,14 @@ def pinned_pages(view: View, search: Search) -> Array:
     return np.asarray(pages[evaluate(view, search.plan._replace(any_of=[]), [], DocSubset(pages, is_ordered=False))[1]])
 
 
-def _add_meaning(view: View, search: Search, scores: Array, mask: Array) -> Adjustment:
+def _add_similarity(view: View, search: Search, scores: Array, mask: Array) -> Adjustment:
     """The slots are those of all pages."""
-    from siteseek.searcher.rank.meanings import allowed_cosines
+    from siteseek.searcher.rank.embeddings import allowed_cosines
 
-    assert search.meaning
-    above = allowed_cosines(view, search) - np.float32(search.meaning.floor)
+    assert search.embedding
+    above = allowed_cosines(view, search) - np.float32(search.embedding.floor)
     pages = (above > 0).nonzero()[0]
-    gains = scorer_for(view, search.ranking).scale(above[pages] * np.float32(search.meaning.gain), pages)
+    gains = scorer_for(view, search.ranking).scale(above[pages] * np.float32(search.embedding.gain), pages)
     scores[pages] += gains
     mask[pages] = True
     return "meaning", pages, gains

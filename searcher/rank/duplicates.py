@@ -43,7 +43,7 @@ def pages_to_show(view: View, search: Search, text_hashes: list[int], copies: di
     starts = snapshot.sorted_hashes.searchsorted(hashes)
     pages = snapshot.by_hash[ranges(starts, snapshot.sorted_hashes.searchsorted(hashes, "right") - starts)]
     match_impacts = impacts_of_match_terms(view, search, scorer_for(view, search.ranking))
-    plan = search.plan._replace(any_of=[]) if search.meaning or search.pins else search.plan
+    plan = search.plan._replace(any_of=[]) if search.embedding or search.pins else search.plan
     _, matches = evaluate(view, plan, match_impacts, DocSubset(pages, is_ordered=False))
     pages = pages[matches | needs_side_text(view, search, pages)]
     pages = pages[np.lexsort((view.url_order(pages), *_preference(view, search, pages)[::-1]))]

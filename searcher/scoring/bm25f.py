@@ -31,7 +31,7 @@ BURSTINESS = 0.4
 class Bm25f(Formula):
     """BM25F, and once more over the fields that name a page, so that no count in a body makes up for them."""
 
-    blends_with_meaning = True
+    supports_hybrid = True
 
     def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
         super().__init__(snapshot, ranking)

@@ -50,7 +50,7 @@ class Slots(Protocol):
 class Formula(ABC):
     """The static methods need no index, so they serve for all shards. An instance belongs to one snapshot."""
 
-    blends_with_meaning: ClassVar[bool] = False
+    supports_hybrid: ClassVar[bool] = False
 
     def __init__(self, snapshot: Snapshot, ranking: Ranking) -> None:
         self.ranking, self.serial = ranking, next(_SERIALS)

@@ -44,7 +44,7 @@ def format_3(db: sqlite_utils.Database) -> None:
         UPDATE marks SET value = '98841f55430c4af9' WHERE name = 'parse_rules' AND value = '073cef3a9f6ad92f';
         UPDATE marks SET name = 'index_stemmer', value = substr(value, 3) WHERE name = 'index_analysis';
         DELETE FROM marks WHERE name = 'vectors_model';
-        -- The second release may have stored a drawn page empty, and opened none of its folds.
+        -- The second release may have stored a rendered page empty, and opened none of its folds.
         UPDATE urls SET resources = NULL, revisit_at = NULL WHERE resources IS NOT NULL;
         -- More types of file are read now, and a 304 would keep them skipped, or stored under a wrong type.
         UPDATE urls SET etag = NULL, last_modified = NULL, revisit_at = NULL

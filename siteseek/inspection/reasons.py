@@ -112,11 +112,11 @@ FAILURES = {
         "Try later, with a longer --delay or a higher max_wait_seconds.",
     ),
     Failure.NEEDS_SCRIPTS: Meaning(
-        "It needs scripts to draw its text, and there was no browser to run them.",
+        "It needs scripts to render its text, and there was no browser to run them.",
         "In siteseek's folder, run `pip install '.[render]'` and `playwright install --with-deps chromium`. "
         "If Chromium's sandbox cannot start, set browser_sandbox = false.",
     ),
-    Failure.NOT_DRAWN: Meaning("Its scripts did not draw it.", "Open it in a browser; the next run tries again."),
+    Failure.NOT_RENDERED: Meaning("Its scripts did not render it.", "Open it in a browser; the next run tries again."),
     Failure.CHALLENGE: Meaning(
         "The site answers with a bot challenge, which siteseek does not solve.",
         "Ask the site's owner to let your user_agent through, or raise --delay.",

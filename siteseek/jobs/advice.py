@@ -11,7 +11,7 @@ from siteseek.crawldb.bodies import unpack
 from siteseek.crawldb.wording import counted
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.sites import Site
-from siteseek.crawler.states import CUT_SHORT, REFUSED_REQUEST, UNDRAWN_PART, Failure, Hold, Skip, State
+from siteseek.crawler.states import CUT_SHORT, REFUSED_REQUEST, UNRENDERED_PART, Failure, Hold, Skip, State
 from siteseek.crawler.urls import folder_of, host_of
 
 FEW_PAGES = 10
@@ -28,7 +28,7 @@ _NEXT_STEPS: dict[str | None, str] = {
     Failure.TOO_LARGE: "raise max_body_megabytes",
     Failure.ROBOTS_UNREACHABLE: "nothing may be fetched until it answers, so try again later",
     Failure.HOST_UNAVAILABLE: "try again later",
-    Failure.NOT_DRAWN: "see whether it works in a browser",
+    Failure.NOT_RENDERED: "see whether it works in a browser",
     Failure.CHALLENGE: "siteseek solves none, so ask the site's owner to let your user_agent through",
     Failure.LOGIN: "log in with a browser, and give its cookies in cookies_file",
 }
@@ -98,19 +98,19 @@ def interstitials(connection: sqlite3.Connection, name: str, *, only_serious: bo
     for error, count, url, detail, _ in found:
         pages = f"{counted(count, 'page')} of {name}, such as {url}" if count > 1 else url
         yield {
-            Failure.NEEDS_SCRIPTS: f"The site needs scripts to draw {pages}, and {detail}.",
+            Failure.NEEDS_SCRIPTS: f"The site needs scripts to render {pages}, and {detail}.",
             Failure.CHALLENGE: f"A bot challenge stands in the place of {pages}; {_NEXT_STEPS[Failure.CHALLENGE]}.",
             Failure.LOGIN: f"A login is missing or has expired for {pages}; {_NEXT_STEPS[Failure.LOGIN]}.",
         }[error]
 
 
-def _drawing_gaps(connection: sqlite3.Connection, site_pass: Pass) -> Iterator[str]:
-    """Pages that scripts failed to draw, or drew without a part."""
+def _rendering_gaps(connection: sqlite3.Connection, site_pass: Pass) -> Iterator[str]:
+    """Pages that scripts failed to render, or rendered without a part."""
     gaps = {
-        "not_drawn": "could not be drawn, and will be tried again",
+        "not_drawn": "could not be rendered, and will be tried again",
         REFUSED_REQUEST: "may lack text",
         CUT_SHORT: "could not be opened to the end",
-        UNDRAWN_PART: "could be read only in part",
+        UNRENDERED_PART: "could be read only in part",
     }
     found = connection.execute(
         """SELECT coalesce(error, gap.value), count(*), min(url), detail FROM urls
@@ -176,7 +176,7 @@ def warnings(connection: sqlite3.Connection, site_pass: Pass, *, is_capped: bool
         if skips.get(reason) and not is_meant:
             yield f"{name} skipped {counted(skips[reason], 'URL')} as {reason}; {step}."
     (pages,) = connection.execute("SELECT count(body_id) FROM urls WHERE site_id = ?", (site_pass.site_id,)).fetchone()
-    yield from (obstacles := [*interstitials(connection, name), *_drawing_gaps(connection, site_pass)])
+    yield from (obstacles := [*interstitials(connection, name), *_rendering_gaps(connection, site_pass)])
     if (
         pages < FEW_PAGES
         and not (is_capped or obstacles)
@@ -184,7 +184,7 @@ def warnings(connection: sqlite3.Connection, site_pass: Pass, *, is_capped: bool
     ):
         yield f"{name} gave {'only ' + counted(pages, 'page') if pages else 'no pages'}: {cause}."
     if settings.render == "never" and _is_made_by_scripts(connection, site_pass):
-        yield f'Most pages of {name} are empty shells that scripts fill in; set render = "auto" to have them drawn.'
+        yield f'Most pages of {name} are empty shells that scripts fill in; set render = "auto" to have them rendered.'
 
 
 def _why_so_few(connection: sqlite3.Connection, site_pass: Pass, skips: dict[str, int], pages: int) -> str | None:

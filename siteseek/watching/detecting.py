@@ -50,7 +50,7 @@ def detect(url: str, config: Config, *, selector: str = "", wanted: Kind | None 
     except Unreadable as error:
         raise Unreadable(f"{url} cannot be read: {error}") from None
     tree = parse_tree(decode(content, content_type)[1] if document_type(content_type) == "html" else "")
-    # A page that scripts draw cannot be judged from here. Its first run warns of a selector that found nothing.
+    # A page that scripts render cannot be judged from here. Its first run warns of a selector that found nothing.
     if selector and not (page.kind != "document" and (tree.css_first(selector) or is_shell(tree))):
         raise UsageError(f"The selector {selector!r} matches nothing in {url}; correct it.")
     list_box = "" if page.kind != "list" else "main" if tree.css_first("main") else "body"

@@ -71,6 +71,6 @@ def test_a_link_inside_a_script_is_judged_in_the_same_way():
     assert set(guess_links(parse_tree(html), html)) == set(links) & set(PAGES)
 
 
-def test_where_a_drawn_app_may_send_the_browser_is_no_link():
+def test_where_a_rendered_app_may_send_the_browser_is_no_link():
     html = "<script>function exit() { location.href = '/leave' }</script><li onclick=\"location = '/card'\">Card"
-    assert list(guess_links(parse_tree(html), html, is_drawn=True)) == ["/card"]
+    assert list(guess_links(parse_tree(html), html, is_rendered=True)) == ["/card"]

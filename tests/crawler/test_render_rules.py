@@ -10,9 +10,9 @@ from siteseek.crawldb.markup import parse_tree
 from siteseek.crawler.discover.interstitials import has_loading_box
 from siteseek.crawler.frontier.tool_views import tool_view
 from siteseek.crawler.render import browser
-from siteseek.crawler.render.drawing import PageRequest
 from siteseek.crawler.render.faults import View, fault_of
 from siteseek.crawler.render.known_controls import KnownControls
+from siteseek.crawler.render.messages import PageRequest
 from siteseek.crawler.render.permits import reason_to_refuse
 from siteseek.crawler.settings import CrawlSettings
 

@@ -1,4 +1,4 @@
-"""Sites that scripts draw, through a real Chromium."""
+"""Sites that scripts render, through a real Chromium."""
 
 import json
 import os
@@ -19,12 +19,12 @@ needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs 
 
 SHELL = '<title>App</title><div id="app"></div><script src="/app.js"></script>'
 HASH_APP = """
-async function draw() {
+async function render() {
   const name = location.hash.slice(2).split('?')[0] || 'home', reply = await fetch(`/${name}.txt`)
   const links = ['otter', 'heron?id=nest', 'secret', 'missing'].map(to => `<a href="#/${to}">more</a>`)
   app.innerHTML = `<nav>${links}</nav><h1>${name}</h1><h2 id=habits>Habits</h2><p>${await reply.text()}</p>`
 }
-addEventListener('hashchange', draw); draw()
+addEventListener('hashchange', render); render()
 """
 
 
@@ -119,7 +119,7 @@ def test_shadow_roots_late_timers_and_credentials(site, project):
         ("for (;;);", "without a pause"),
         ("const kept = []; for (;;) kept.push(new Uint8Array(1 << 24).fill(1))", "out of memory"),
         ("(async () => { for (let n = 0; ; n++) await fetch('/n' + n).catch(() => 0) })()", "requests"),
-        ("draw()", "draw is not defined"),
+        ("render()", "render is not defined"),
     ],
 )
 def test_a_page_that_goes_wrong_keeps_its_text_and_spares_the_others(site, project, monkeypatch, script, cause):
@@ -208,17 +208,17 @@ def test_an_ordinary_site_never_imports_playwright(site, project):
 
 @needs_chromium
 def test_half_an_emoji_from_a_script_stops_no_run(site, project):
-    site.about("/", "harbour", "/drawn", "/failed")
-    serve(site, "app.innerText = 'A heron ' + '😀'[0]", "/drawn")
+    site.about("/", "harbour", "/rendered", "/failed")
+    serve(site, "app.innerText = 'A heron ' + '😀'[0]", "/rendered")
     serve(site, "throw new Error('cut ' + '😀'[0])", "/failed")
     project.run(site.url())
-    assert project.finds("heron") == ["/drawn"]
+    assert project.finds("heron") == ["/rendered"]
     assert project.row(site.url("/failed"))["detail"] == "it shows no text; a script failed: cut \ufffd"
 
 
 @needs_chromium
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs a user for whom the sandbox cannot start")
-def test_only_a_site_that_allows_it_is_drawn_without_the_sandbox(new_site, project, monkeypatch):
+def test_only_a_site_that_allows_it_is_rendered_without_the_sandbox(new_site, project, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 1000)  # Chromium itself still sees root, and refuses its sandbox
     trusted, other = new_site(), new_site()
     serve(trusted, "app.innerText = 'A heron'")

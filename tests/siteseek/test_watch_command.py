@@ -221,7 +221,7 @@ def test_a_page_with_text_is_no_empty_shell(site, project, monkeypatch, body, is
     async def no_browser(*_):
         raise NoBrowser("there is no browser")
 
-    monkeypatch.setattr(Tabs, "draw", no_browser)
+    monkeypatch.setattr(Tabs, "render", no_browser)
     site.page("/", f'<title>Harbour</title>{body}<script src="/count.js"></script>')
     summary = project.run(site.url(), render=render)
     assert any("scripts" in warning for warning in summary.warnings) == is_shell

@@ -99,7 +99,7 @@ function mayUnfold(element) {
   return QUESTION.test(labelOf(element)) || (row.length > 1 && row.some(one => CURRENT_NAME.test(nameOf(one))))
 }
 
-// The same for a control that is drawn again in its place.
+// The same for a control that is rendered again in its place.
 function keyOf(element) {
   let path = labelOf(element).slice(0, 80)
   for (let one = element; one.parentElement; one = one.parentElement) {

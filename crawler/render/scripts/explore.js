@@ -2,7 +2,7 @@
 // The crawler calls each step, waits for the page, and decides which requests may leave meanwhile.
 const GROWTH_STEPS = 50  // of "load more", of a pager and of scrolling to a list's end
 const DROPPED_BLOCKS = 3  // a button or a "Loading" line may go as a list grows
-const PROMISE_TURNS = 50  // in which a framework draws what a listener has changed
+const PROMISE_TURNS = 50  // in which a framework renders what a listener has changed
 const SAMPLE_CHARACTERS = 4000
 // Its address stands in the markup, where the crawler reads it as on any page.
 const CARD_LINK = '[onclick*="/"]:not(button, [role=button], [role=menuitem], [class*=btn], [class*=button])'
@@ -156,7 +156,7 @@ async function scrollNext() {
 
 const hasDropped = before => leavesOf(before).size - countShared(before, view.body) > DROPPED_BLOCKS
 const hasKeptStart = () => view.text.startsWith(textBefore.split('\n')[0])
-const drawAgain = () => dispatchEvent(new PopStateEvent('popstate', {state: history.state}))
+const renderAgain = () => dispatchEvent(new PopStateEvent('popstate', {state: history.state}))
 
 // True if the page had to be brought back from another.
 function finishStep(step, hasFailed) {
@@ -167,7 +167,7 @@ function finishStep(step, hasFailed) {
   page.isTurning = false
   if (hasLeft) {
     page.hasChanged = true
-    drawAgain()
+    renderAgain()
     return true
   }
   if (step.box && !page.stepped.has(step.box) && hasDropped(step.before)) {  // it holds only the rows in sight
@@ -205,8 +205,8 @@ async function probe(control, element) {
   control.routes = page.led.splice(0)
   const text = view.text
   view = look()
-  if (control.routes.length && view.text !== text) {  // the app has drawn the route all the same
-    drawAgain()
+  if (control.routes.length && view.text !== text) {  // the app has rendered the route all the same
+    renderAgain()
     await settle()
   } else if (!control.routes.length && (control.isMargin || element.matches(MENU_BUTTON))) {
     control.routes.push(...view.links.filter(one => !linksBefore.has(one.href)).map(bareCopyOf))

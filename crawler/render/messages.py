@@ -15,7 +15,7 @@ class NoBrowser(Exception):
     """The message says what is missing, and how to get it."""
 
 
-class NotDrawn(Exception):
+class NotRendered(Exception):
     """The page hung, crashed its tab or passed a limit."""
 
 
@@ -30,7 +30,7 @@ class PageRequest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class DrawRequest:
+class RenderRequest:
     url: str
     site: str
     settings: CrawlSettings
@@ -58,7 +58,7 @@ class Loaded(NamedTuple):
 
 
 @dataclass
-class Drawing:
+class Rendering:
     url: str  # where the page ended up
     html: str = ""  # with no <title>; empty if the page left for another
     title: str = ""

@@ -9,22 +9,22 @@ from siteseek.indexer.semantic.loading import current_encoder_of, encoder_of
 from siteseek.indexer.semantic.matrix import Matrix, matrix_of
 from siteseek.indexer.semantic.vectors import PASSAGE, vectors_are_of
 from siteseek.searcher.index.reader import View
-from siteseek.searcher.protocol import Meaning, Search
+from siteseek.searcher.protocol import QueryEmbedding, Search
 from siteseek.searcher.rank.matching import AllDocs, evaluate
 
 NEAREST_PAGES = 50
 
 
 def nearest(view: View, search: Search) -> list[float] | str:
-    """Highest first, and each once, since copies have the same. Or why this shard cannot compare meanings."""
-    assert search.meaning
-    encoder = encoder_of(search.meaning.model)
-    if not isinstance(encoder, str) and encoder.digest != search.meaning.digest:
-        encoder = current_encoder_of(search.meaning.model)
+    """Highest first, and each once, since copies have the same. Or why this shard cannot compare embeddings."""
+    assert search.embedding
+    encoder = encoder_of(search.embedding.model)
+    if not isinstance(encoder, str) and encoder.digest != search.embedding.digest:
+        encoder = current_encoder_of(search.embedding.model)
     if isinstance(encoder, str):
         return encoder
-    if encoder.digest != search.meaning.digest or not vectors_are_of(view.connection, encoder):
-        return f"the vectors were not made by the model {search.meaning.model} as it is now; run `siteseek index`"
+    if encoder.digest != search.embedding.digest or not vectors_are_of(view.connection, encoder):
+        return f"the vectors were not made by the model {search.embedding.model} as it is now; run `siteseek index`"
     cosines = allowed_cosines(view, search)
     enough = 8 * NEAREST_PAGES
     highest = np.partition(cosines, -enough)[-enough:] if len(cosines) > enough else cosines
@@ -34,30 +34,30 @@ def nearest(view: View, search: Search) -> list[float] | str:
 def allowed_cosines(view: View, search: Search) -> Array:
     """For each page; 0 if it has no vector yet, or the query's conditions rule it out."""
     if "cosines" not in view.memo:
-        assert search.meaning
+        assert search.embedding
         cosines = np.zeros(view.snapshot.size, np.float32)
-        pages, firsts, vectors = _vectors(view, len(search.meaning.vector))
+        pages, firsts, vectors = _vectors(view, len(search.embedding.vector))
         if len(pages):
-            cosines[pages] = np.maximum.reduceat(_cosines(search.meaning, vectors), firsts)
+            cosines[pages] = np.maximum.reduceat(_cosines(search.embedding, vectors), firsts)
         view.memo["cosines"] = cosines * evaluate(view, search.plan._replace(any_of=[]), [], AllDocs(len(cosines)))[1]
     return np.asarray(view.memo["cosines"])
 
 
-def nearest_passage(view: View, meaning: Meaning, page_id: int) -> int:
+def nearest_passage(view: View, embedding: QueryEmbedding, page_id: int) -> int:
     """Where it starts in the page's text."""
     row = view.connection.execute("SELECT passages, vectors FROM vectors WHERE page_id = ?", (page_id,)).fetchone()
     if row is None:
         return 0
     starts = np.frombuffer(row[0], PASSAGE)["start"]
-    return int(starts[_cosines(meaning, matrix_of(row[1], len(meaning.vector))).argmax()])
+    return int(starts[_cosines(embedding, matrix_of(row[1], len(embedding.vector))).argmax()])
 
 
-def _cosines(meaning: Meaning, vectors: Matrix) -> Array:
-    encoder = encoder_of(meaning.model)
+def _cosines(embedding: QueryEmbedding, vectors: Matrix) -> Array:
+    encoder = encoder_of(embedding.model)
     return (
         np.zeros(len(vectors.sums), np.float32)
         if isinstance(encoder, str)
-        else encoder.cosines(vectors, meaning.vector)
+        else encoder.cosines(vectors, embedding.vector)
     )
 
 
