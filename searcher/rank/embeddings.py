@@ -39,8 +39,12 @@ def allowed_cosines(view: View, search: Search) -> Array:
         pages, firsts, vectors = _vectors(view, len(search.embedding.vector))
         if len(pages):
             cosines[pages] = np.maximum.reduceat(_cosines(search.embedding, vectors), firsts)
-        view.memo["cosines"] = cosines * evaluate(view, search.plan._replace(any_of=[]), [], AllDocs(len(cosines)))[1]
-    return np.asarray(view.memo["cosines"])
+        view.memo["cosines"] = cosines
+    # One search may ask under several conditions, since each filter's count is a search of its own.
+    if (key := ("allowed cosines", search.plan.condition)) not in view.memo:
+        allowed = evaluate(view, search.plan._replace(any_of=[]), [], AllDocs(view.snapshot.size))[1]
+        view.memo[key] = view.memo["cosines"] * allowed
+    return np.asarray(view.memo[key])
 
 
 def nearest_passage(view: View, embedding: QueryEmbedding, page_id: int) -> int:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import shutil
 import sys
 
@@ -95,6 +96,25 @@ def test_a_page_is_found_by_its_meaning_and_the_syntax_still_binds(site, garage)
         0
     ] * 3
     assert garage.search("automobile", all=True).total == garage.search("bread").total == 0
+
+
+def test_a_filters_count_is_its_total_where_vectors_choose_the_hits(new_site, project, model):
+    """Only the nearest pages are hits, so a filter brings in pages that the unfiltered search leaves out."""
+    rng, sites = random.Random(1), [new_site(), new_site()]
+    for site in sites:
+        site.page("/", "<title>Home</title>", *(f"/{n}" for n in range(45)))
+        for n in range(45):
+            words = " ".join(["car"] * rng.randint(5, 30) + rng.choices(["tea", "kettle", "bread", "fix"], k=8))
+            site.page(f"/{n}", f"<html lang={rng.choice(['en', 'de'])}><title>Page</title><p>{words}</p>")
+    project.configure(f'[index]\nsemantic = true\nmodel_folder = "{model}"')
+    project.run(*(site.url() for site in sites))
+    for query in ("automobile", "automobile kettle", "汽车 -bread", "茶叶"):
+        results = project.search(query, count_sites=True)
+        assert len(results.sites) == len(results.languages) == 2 and not results.warning
+        for name, counts in (("site", results.sites), ("language", results.languages)):
+            assert {value: project.search(query, **{name: value}).total for value in counts} == counts, query
+        if query == "automobile":
+            assert sum(results.sites.values()) > results.total
 
 
 def test_only_changed_text_is_encoded_again(site, garage, monkeypatch):
