@@ -15,6 +15,7 @@ from siteseek.crawldb.lock import job_is_running
 from siteseek.crawldb.marks import read_mark
 from siteseek.crawldb.rows import Row, column, one_row, rows
 from siteseek.crawldb.times import stamp
+from siteseek.inspection.site_runs import own_counts
 from siteseek.jobs.job import SHARD_MARK
 from siteseek.jobs.pipeline import known_sites
 from siteseek.jobs.problems import Kind, site_problems
@@ -113,10 +114,11 @@ def _blank_site(name: str) -> Row:
 
 
 def _sites(connection: sqlite3.Connection, is_running: bool) -> list[Row]:
-    sites: dict[int | None, Row] = {
-        site_id: _blank_site(name) | {"held": held, "last_run": run_of(connection, run_id, is_running)}
-        for site_id, name, held, run_id in connection.execute("SELECT id, name, held, last_run_id FROM sites")
-    }
+    sites: dict[int | None, Row] = {}
+    counts = own_counts(connection)
+    for site_id, name, held, run_id in connection.execute("SELECT id, name, held, last_run_id FROM sites"):
+        run = run_of(connection, run_id, is_running)
+        sites[site_id] = _blank_site(name) | {"held": held, "last_run": run and run | counts[site_id]}
     # Counted here, since GROUP BY would first sort every URL.
     kinds = Counter(
         connection.execute(

@@ -46,6 +46,22 @@ def test_status_counts_each_site_by_state_and_cause(shop, site):
     assert "http 404: 1" in shop.cli("status").stdout
 
 
+def test_status_gives_each_site_its_own_part_of_a_run(shop, site, new_site):
+    other = new_site()
+    other.about("/", "heron")
+    site.about("/tea", "otter", "/old")
+    site.status("/copy", 404)
+    shop.run(other.url())
+    report = status(shop.load())
+    runs = {one["name"]: one["last_run"] for one in report["sites"]}
+    keys = ("new", "changed", "unchanged", "removed", "indexed")
+    assert [runs[site.host][key] for key in keys] == [0, 1, 1, 1, 2]
+    assert [runs[other.host][key] for key in (*keys, "failed")] == [1, 0, 0, 0, 1, 0]
+    for key in (*keys, "failed", "fetches", "bytes", "queued"):
+        assert sum(run[key] for run in runs.values()) == report["last_run"][key], key
+    assert shop.cli("status").stdout.count("1 new") == 2  # the job's line, and the other site's
+
+
 def test_the_health_check_is_silent_until_something_is_wrong(shop, site):
     assert shop.cli("status", "--check").stdout == ""
     shop.sql("UPDATE runs SET started_at = '2020-01-01T00:00:00Z', updated_at = '2020-01-01T00:00:00Z'")
