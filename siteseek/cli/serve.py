@@ -90,7 +90,8 @@ def serve(
 
 
 @command()
-def mcp(project: Project, as_json: bool) -> None:
+@cluster_options
+def mcp(project: Project, cluster: Cluster | None, as_json: bool) -> None:
     """Let an AI assistant search and read, over the Model Context Protocol.
 
     The assistant starts this command and talks to it over standard input and output.
@@ -105,8 +106,8 @@ def mcp(project: Project, as_json: bool) -> None:
         from siteseek.assistants.tools import mcp_server
     except ModuleNotFoundError:
         raise UsageError("This needs the mcp extra; in siteseek's folder, run `pip install '.[mcp]'`.") from None
-    with Index(project.db, project.config) as index:
-        mcp_server(index.search, Library(OneFile(project)), is_public=False).run()
+    with readers_of(project, cluster) as shards, Index(project.db, project.config, shards) as index:
+        mcp_server(index.search, Library(shards or OneFile(project)), is_public=False).run()
 
 
 def _with_flags(project: Project, host: str | None, port: int | None) -> Project:
