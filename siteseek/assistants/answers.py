@@ -21,6 +21,7 @@ LEAST_EXCERPT = 200  # characters; fewer say no more than a snippet
 
 _NO_SECTION = "[The page has no such section, so this is all of it.]\n\n"
 _CUT = "\n[Cut short. Read this URL for the rest.]"
+_SMALL_BUDGET = "[The budget is too small for any text. Ask with 2000 or more, or read this URL.]"
 _SKIPPED = "[The text before the match is left out.]\n\n"
 _FENCE = re.compile(r"^([ >]*(?:(?:-|\d+[.)]) )*)(`{3,})([^`\n]*)$", re.MULTILINE)
 
@@ -30,8 +31,8 @@ def hits_text(results: Results) -> str:
 
 
 def sections_text(results: Results, library: Library, budget: int) -> str:
-    """The best sections as Markdown, and then the other hits, in at most `budget` characters."""
-    text, read = _summary(results)[:budget], set()
+    """The best sections as Markdown, and then the other hits, within `budget` characters if any hit fits."""
+    text, read = _summary(results), set()
     candidates = list(_best_sections(results.hits[:READ_HITS], library))
     for number, (hit, url, excerpt) in enumerate(candidates):
         label, left = f"\n\n---\nSource: {hit.title[:HEADING_CHARACTERS]} <{url}>\n\n", budget - len(text)
@@ -46,9 +47,14 @@ def sections_text(results: Results, library: Library, budget: int) -> str:
         if len(markdown) <= room or room >= LEAST_EXCERPT:
             text += label + _shortened(markdown, room)
             read.add(hit.url)
+    has_hit = False
     for hit in results.hits:
         if hit.url not in read and len(text) + len(entry := f"\n\n---\n{_hit_text(hit)}") <= budget:
             text += entry
+            has_hit = True
+    if results.hits and not (read or has_hit):
+        # This alone may go over the budget. Otherwise the answer would look as if nothing could be read.
+        return f"{_summary(results)}\n{results.hits[0].section_url}\n{_SMALL_BUDGET}"
     return text
 
 

@@ -66,7 +66,7 @@ class Catalogue:
 
     @cached_property
     def llms_txt(self) -> str:
-        current = (page for page in self._pages if not page.is_old)
+        current = (page for page in self._pages if not (page.is_old or page.is_copy))
         return llms_txt([Entry(page.site, page.url, page.title, page.description, page.depth) for page in current])
 
 
@@ -94,9 +94,9 @@ class Library:
 def _excerpts(project: Project, urls: list[str], snippet: str) -> list[Excerpt]:
     with reading(project.db) as connection:
         row, page = stored_blocks(connection, urls[0])
+        spans = [span_of(connection, row, url) for url in urls]
     excerpts = []
-    for url in urls:
-        span = span_of(row, url)
+    for url, span in zip(urls, spans, strict=True):
         start, end = span or (0, len(row.text))
         at = _block_with(page, snippet, start, end)
         from_snippet = "" if at is None else markdown_of(page, at, end)
@@ -117,7 +117,7 @@ def _block_with(page: Page, snippet: str, start: int, end: int) -> int | None:
 def _outline(project: Project, url: str) -> Outline:
     with reading(project.db) as connection:
         row = stored_row(connection, url)
-    span = span_of(row, url)
+        span = span_of(connection, row, url)
     return Outline(row.url, row.title, len(row.text), outline(row, span), not span and names_section(row, url))
 
 

@@ -52,6 +52,7 @@ def mcp_server(find: Callable[..., Results], library: Library, *, is_public: boo
         """Find pages, best first. A query may use "a phrase", -word, OR, title:, site:, path:, lang: and after:2024.
 
         With a `budget` of characters, such as 8000, the best sections come as Markdown in place of snippets.
+        A budget above 50000 counts as 50000, and a limit above 30 as 30.
         """
         with explaining():
             results = find(query, min(max(limit, 1), MAX_HITS), log=False)

@@ -230,12 +230,10 @@ def _print_url(report: Row) -> None:
     print_facts(facts, "  ")
     if section := report.get("section"):
         _heading(f"Section ({len(section['text']):,} characters)")
-        for paragraph in section["text"].splitlines():
-            say_wrapped(paragraph, "  ")
+        _print_text(section["text"])
     elif text := page.get("text"):
         _heading(f"Text ({len(text):,} characters{'; --text prints all' * (len(text) > TEXT_SHOWN)})")
-        for paragraph in (text[:TEXT_SHOWN] + "…" * (len(text) > TEXT_SHOWN)).splitlines():
-            say_wrapped(paragraph, "  ")
+        _print_text(text[:TEXT_SHOWN] + ("…" if len(text) > TEXT_SHOWN else ""))
     if report["headers"]:
         _heading("Headers")
         for name, value in report["headers"]:
@@ -251,6 +249,14 @@ def _print_url(report: Row) -> None:
                     say(f"  {record['name']}  {json_text(record['data'])}")
             else:
                 print_table([key for key in entries[0] if any(entry[key] for entry in entries)], entries, "  ")
+
+
+def _print_text(text: str) -> None:
+    for line in text.splitlines():
+        if line == " ".join(line.split()):
+            say_wrapped(line, "  ")
+        else:  # only code keeps its own spacing, which wrapping would undo
+            say(f"  {line}")
 
 
 def _heading(text: str, *, first: bool = False) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siteseek.indexer import segments
+from siteseek.indexer.grouping.copies import copies_among
 from siteseek.indexer.grouping.groups import group_pages
 from siteseek.indexer.grouping.keys import version_folder
 
@@ -23,6 +24,7 @@ class Listed(NamedTuple):
     depth: int
     language: str
     is_old: bool  # it is in a version other than the current one
+    is_copy: bool  # its site has the same text at a better URL
 
 
 class Version(NamedTuple):
@@ -43,12 +45,18 @@ class SiteSummary(NamedTuple):
 
 def listed_pages(connection: sqlite3.Connection) -> list[Listed]:
     page_ids, facts = segments.live_facts(connection)
-    is_old = dict(zip(page_ids.tolist(), group_pages(facts, np.ones(len(facts), bool)).is_old.tolist(), strict=True))
+    groups = group_pages(facts, np.ones(len(facts), bool))
+    is_old = dict(zip(page_ids.tolist(), groups.is_old.tolist(), strict=True))
     found = connection.execute(
         """SELECT pages.id, coalesce(name, urls.host), urls.url, title, description, depth, language
            FROM pages CROSS JOIN urls USING (id) LEFT JOIN sites ON sites.id = site_id"""
+    ).fetchall()
+    copies = copies_among(
+        ((page_id, site, url, depth) for page_id, site, url, _, _, depth, _ in found), page_ids, groups
     )
-    return [Listed._make([*values, is_old[page_id]]) for page_id, *values in found if page_id in is_old]
+    return [
+        Listed._make([*values, is_old[page_id], page_id in copies]) for page_id, *values in found if page_id in is_old
+    ]
 
 
 def summarise_sites(pages: Iterable[Listed]) -> list[SiteSummary]:

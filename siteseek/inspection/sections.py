@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import re
+import sqlite3
 from bisect import bisect_right
 from typing import NamedTuple
-from urllib.parse import parse_qs, quote, unquote
+from urllib.parse import unquote
 
 from siteseek.parser.page import Section
 from siteseek.parser.store import PageRow
+from siteseek.searcher.hits.fragments import TextFragment, anchor_in, text_fragment_in, with_anchor, with_text_fragment
 
 Span = tuple[int, int]  # start and end, in the page's text
 
@@ -24,18 +26,17 @@ class Heading(NamedTuple):
 
 
 def names_section(row: PageRow, url: str) -> bool:
-    """An application's route is a fragment too, but is part of the page's own URL."""
-    return any(_target(row, url))
+    """Whether the URL has an anchor or a text fragment. The route of a single-page app is neither."""
+    return bool(anchor_in(url, row.url) or text_fragment_in(url))
 
 
-def span_of(row: PageRow, url: str) -> Span | None:
-    """Of the section that the URL leads to, with those under it. None if the page has no such section."""
-    (anchor, directive), sections = _target(row, url), _sections(row)
-    for number, section in enumerate(sections):
-        if anchor and anchor in (section.anchor, unquote(section.anchor)):
-            return _span(row, sections, number)
+def span_of(connection: sqlite3.Connection, row: PageRow, url: str) -> Span | None:
+    """The span of the section that the URL leads to, with its subsections. None if the page has no such section."""
+    sections = _sections(row)
+    if (number := _number_by_anchor(connection, row, sections, anchor_in(url, row.url))) is not None:
+        return _span(row, sections, number)
     starts = [section.start for section in sections]
-    if not (places := _places(row.text, directive)):
+    if not ((fragment := text_fragment_in(url)) and (places := _places(row.text, fragment))):
         return None
     # A table of contents may have the same words first.
     headings = {(section.start, section.start + len(section.heading)) for section in sections}
@@ -58,21 +59,20 @@ def _sections(row: PageRow) -> list[Section]:
     return [Section(*one) for one in json.loads(row.sections)]
 
 
-def _target(row: PageRow, url: str) -> tuple[str, str]:
-    """The URL's anchor, and its first text directive."""
-    fragment, _, directive = url.strip().partition("#")[2].partition(":~:text=")
-    anchor = parse_qs(fragment.partition("?")[2]).get("id", [""])[0] if "#" in row.url else unquote(fragment)
-    return anchor, directive.partition("&")[0]
+def _number_by_anchor(connection: sqlite3.Connection, row: PageRow, sections: list[Section], anchor: str) -> int | None:
+    if not anchor:
+        return None
+    for number, section in enumerate(sections):
+        if anchor in (section.anchor, unquote(section.anchor)):
+            return number
+    from siteseek.inspection.anchor_aliases import section_with_alias  # it loads the HTML parser
+
+    return section_with_alias(connection, row.id, sections, anchor)
 
 
-def _places(text: str, directive: str) -> list[Span]:
-    """Where `start` of the directive `[prefix-,]start[,end][,-suffix]` matches. As in a browser, case is ignored."""
-    parts = directive.split(",")
-    prefix = parts.pop(0)[:-1] if len(parts) > 1 and parts[0].endswith("-") else ""
-    suffix = parts.pop()[1:] if len(parts) > 1 and parts[-1].startswith("-") else ""
-    before, start, after = (
-        r"\s+".join(map(re.escape, unquote(part).split())) for part in (prefix, parts[0], suffix * (len(parts) == 1))
-    )
+def _places(text: str, fragment: TextFragment) -> list[Span]:
+    """Where the fragment's text stands. As in a browser, case is ignored."""
+    start, before, after = (r"\s+".join(map(re.escape, part.split())) for part in fragment)
     if not start:
         return []
     # The words around it are those that a browser shows, and the main text may lack them.
@@ -94,12 +94,11 @@ def _span(row: PageRow, sections: list[Section], number: int) -> Span:
 
 
 def _fragment(row: PageRow, sections: list[Section], number: int) -> str:
+    """Unlike a hit's link, this is read by `span_of`, which prefers a heading. So only other headings are ruled out."""
     start, _, heading, anchor = sections[number]
-    route = row.url.partition("#")[2]
     if anchor:
-        return ("#" if not route else "&id=" if "?" in route else "?id=") + quote(anchor, "/?:@!$()*,;=")
-    parts, end = [heading], start + len(heading)
+        return with_anchor(row.url, anchor).removeprefix(row.url)
+    following, end = "", start + len(heading)
     if any(one.heading.lower() == heading.lower() for one in sections[:number]):
-        parts.append(" ".join(row.text[end : end + 200].split()[:FOLLOWING_WORDS]))
-    directive = ",-".join([quote(part, "").replace("-", "%2D") for part in parts if part])
-    return f"{'' if route else '#'}:~:text={directive}"
+        following = " ".join(row.text[end : end + 200].split()[:FOLLOWING_WORDS])
+    return with_text_fragment(row.url, TextFragment(heading, suffix=following)).removeprefix(row.url)

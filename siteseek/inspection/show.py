@@ -102,7 +102,7 @@ def stored_section(connection: sqlite3.Connection, typed_url: str) -> Row | None
     if "#" not in typed_url or not names_section(stored_row(connection, typed_url), typed_url):
         return None
     row, page = stored_blocks(connection, typed_url)
-    if not (span := span_of(row, typed_url)):
+    if not (span := span_of(connection, row, typed_url)):
         raise NotStored(f"{row.url} has no such section; leave out the anchor for all of the page.")
     start, end = span
     return {"start": start, "end": end, "text": row.text[start:end].rstrip(), "markdown": markdown_of(page, start, end)}

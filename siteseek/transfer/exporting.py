@@ -87,15 +87,28 @@ def _export_folder(folder: Path, connection: sqlite3.Connection, chosen: Filter,
 
 def _export_for_models(out: Sink, connection: sqlite3.Connection, chosen: Filter, *, is_full: bool) -> int:
     site = "coalesce((SELECT name FROM sites WHERE sites.id = site_id), urls.host)"
-    columns = f"{site}, urls.url, title, description, depth"
-    entries = list(map(llms_txt.Entry._make, _select(connection, chosen, columns, "pages USING (id)")))
+    found = _select(connection, chosen, f"urls.id, {site}, urls.url, title, description, depth", "pages USING (id)")
+    by_id = {page_id: llms_txt.Entry(*values) for page_id, *values in found}
+    copies = _copies(connection, by_id)
+    entries = [entry for page_id, entry in by_id.items() if page_id not in copies]
     if not is_full:
         out.write(llms_txt.llms_txt(entries).encode())
         return len(entries)
     out.write(llms_txt.heading(entries).encode())
-    return _write_lines(
-        out, (f"\n---\n\nSource: <{row.url}>\n\n{text.rstrip()}" for row, text in _markdown(connection, chosen))
-    )
+    texts = ((row.url, text) for row, text in _markdown(connection, chosen) if row.id not in copies)
+    return _write_lines(out, (f"\n---\n\nSource: <{url}>\n\n{text.rstrip()}" for url, text in texts))
+
+
+def _copies(connection: sqlite3.Connection, entries: dict[int, llms_txt.Entry]) -> set[int]:
+    import numpy as np  # the other formats do without it
+
+    from siteseek.indexer.grouping.copies import copies_among
+    from siteseek.indexer.grouping.groups import group_pages
+    from siteseek.indexer.segments import live_facts
+
+    page_ids, facts = live_facts(connection)
+    listed = ((page_id, entry.site, entry.url, entry.depth) for page_id, entry in entries.items())
+    return copies_among(listed, page_ids, group_pages(facts, np.ones(len(facts), bool)))
 
 
 def _markdown(connection: sqlite3.Connection, chosen: Filter) -> Iterator[tuple[PageRow, str]]:

@@ -48,14 +48,16 @@ def test_a_visitors_assistant_lists_sites_and_reads_what_an_outline_names(server
 
 
 def test_a_search_with_a_budget_gives_whole_sections_and_keeps_to_it(server, shop):
-    budgets = [1, 30, 150, 400, 2000]
+    budgets = [1, 30, 300, 400, 2000]
     whole, *cut = ask(
         server,
         ("search", {"query": "gaiwan", "budget": 4000}),
         *(("search", {"query": "blend", "budget": budget, "limit": 30}) for budget in budgets),
     )
     assert whole.endswith(f"<{shop.url('/oolong#brewing')}>\n\n## Brewing\n\nSteep it in a porcelain gaiwan.")
-    assert all(0 < len(text) <= budget for text, budget in zip(cut, budgets, strict=True))
+    for text, budget in zip(cut, budgets, strict=True):
+        assert shop.origin in text
+        assert "budget is too small" in text if budget < 100 else len(text) <= budget
 
 
 def test_an_assistant_learns_nothing_that_is_the_owners(server, shop):
