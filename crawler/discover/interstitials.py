@@ -87,7 +87,7 @@ def _words(tree: LexborHTMLParser) -> list[str]:
 
 def is_shell(tree: LexborHTMLParser) -> bool:
     """Whether the page has scripts, and next to nothing to read. A short page that is whole must start no browser."""
-    if not (tree.body and tree.tags("script")) or _has_prose(tree) or not any(map(_is_code, tree.tags("script"))):
+    if not tree.body or _has_prose(tree) or not _has_code(tree):
         return False
     body = _readable(tree.body)
     length = _length(body)
@@ -120,12 +120,12 @@ def is_loading_line(text: str) -> bool:
 
 def has_loading_box(tree: LexborHTMLParser, html: str) -> bool:
     """Whether the page is a frame of static text around a box that its scripts will fill."""
-    return _says_loading(tree, html) or _has_unfilled_markup(tree, html)
+    return _has_code(tree) and (_says_loading(tree, html) or _has_unfilled_markup(tree, html))
 
 
 def _has_unfilled_markup(tree: LexborHTMLParser, html: str) -> bool:
     """A template that no script has run yet, or a table with a head and no rows."""
-    if not (tree.body and any(hint in html for hint in _UNFILLED_HINTS) and any(map(_is_code, tree.tags("script")))):
+    if not (tree.body and any(hint in html for hint in _UNFILLED_HINTS)):
         return False
     tables = [one for one in tree.css("table[id], table[data-url]")[:MAX_BOXES] if not one.css_first("td, tbody th")]
     boxes = [*tree.css(_UNFILLED)[:MAX_BOXES], *(one for one in tables if one.css_first("thead th"))]
@@ -154,7 +154,7 @@ def _is_beside_text(box: LexborNode) -> bool:
 def _says_loading(tree: LexborHTMLParser, html: str) -> bool:
     if not (tree.body and any(word in html for word in ("oading", "加载", "載入", "lease wait", "请稍"))):
         return False
-    if not any(map(_is_code, tree.tags("script"))) or _length(body := _readable(tree.body)) > FRAME_CHARACTERS:
+    if _length(body := _readable(tree.body)) > FRAME_CHARACTERS:
         return False
     boxes = body.css("div, section, main, p, td[colspan], ul, tbody")[: 10 * MAX_BOXES]
     return any(is_loading_line(" ".join(box.text().split())) and not _is_in_widget(box) for box in boxes)
@@ -212,8 +212,8 @@ def _has_prose(tree: LexborHTMLParser) -> bool:
     return False
 
 
-def _is_code(script: LexborNode) -> bool:
-    return "json" not in (script.attributes.get("type") or "")
+def _has_code(tree: LexborHTMLParser) -> bool:
+    return tree.css_first('script:not([type*="json"])') is not None
 
 
 def _readable(body: LexborNode) -> LexborNode:

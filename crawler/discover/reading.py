@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
@@ -28,7 +27,7 @@ from siteseek.crawler.discover.interstitials import (
 )
 from siteseek.crawler.discover.links import Directives, PageLinks, Refresh, read_directives, read_refresh
 from siteseek.crawler.discover.navigation import doxygen_entries, doxygen_files, is_doxygen_file
-from siteseek.crawler.discover.scripted import MAX_GUESSES, guess_links, script_redirect, scripted_controls
+from siteseek.crawler.discover.scripted import guess_links, script_redirect, scripted_controls
 from siteseek.crawler.fetch.compression import GZIP_MAGIC, inflate
 from siteseek.crawler.states import NO_ENTRY_BOX, UNRENDERED_PART, EntryKind, Failure, LinkKind, Role, Skip, State
 from siteseek.crawler.urls import absolute, without_tracking
@@ -166,12 +165,12 @@ def _read_document(reading: Reading, content_type: str) -> Findings:
             routes=reading.is_rendered,
             has_login=rules.has_login,
         )
-        page_links.read_controls(islice(scripted_controls(tree, html), MAX_GUESSES))
+        page_links.read_controls(controls := scripted_controls(tree))
         page_links.refresh = read_refresh(reading.refresh) or page_links.refresh
         if not (page_links.refresh or reading.is_rendered) and (href := script_redirect(tree, html)):
             page_links.refresh = Refresh(0, href)
         directives = _directives(reading.robots_tags + page_links.robots_values(rules.token), rules)
-        guesses = guess_links(tree, html, is_rendered=reading.is_rendered)
+        guesses = guess_links(tree, controls, is_rendered=reading.is_rendered)
         findings.links = page_links.links(guesses, nofollow=directives.nofollow)
         for url in filter(None, map(page_links.resolve, [] if directives.nofollow else doxygen_files(tree, html))):
             findings.links[url] = Link(LinkKind.LISTING.value)

@@ -45,6 +45,9 @@ _SWITCH = re.compile(r"version|lang|locale|release", re.I)
 _VERSION = re.compile(r"\W*(?:v?\d+\.[\dx]|v\d|latest|stable|dev\b)", re.I)
 
 
+Control = tuple[LexborNode, list[str]]  # an element whose own code names addresses, and their hrefs
+
+
 def is_address(text: str) -> bool:
     return bool(_ADDRESS.fullmatch(text))
 
@@ -62,10 +65,10 @@ def anchors_in(markup: str) -> dict[str, str]:
     return anchors
 
 
-def guess_links(tree: LexborHTMLParser, html: str, *, is_rendered: bool = False) -> dict[str, str]:
+def guess_links(tree: LexborHTMLParser, controls: list[Control], *, is_rendered: bool = False) -> dict[str, str]:
     """Each one's href and text. Where an app's script would send the browser may be any button's command."""
     guesses: dict[str, str] = {}
-    for href, text in islice(_guesses(tree, html, is_rendered), MAX_GUESSES):
+    for href, text in islice(_guesses(tree, controls, is_rendered), MAX_GUESSES):
         if is_address(href := href.replace("\\/", "/")):
             guesses[href] = guesses.get(href) or link_text(text)
     return guesses
@@ -83,26 +86,24 @@ def script_redirect(tree: LexborHTMLParser, html: str) -> str | None:
     return moves[0] if is_plain and len(moves) == 1 else None
 
 
-def scripted_controls(tree: LexborHTMLParser, html: str) -> Iterator[tuple[LexborNode, list[str]]]:
-    """The elements whose own code names an address, each with its hrefs."""
-    if "onclick" in html or "onClick" in html or "javascript:" in html:  # cheaper than the selector
-        for node in tree.css('[onclick], a[href^="javascript:" i]'):
-            code = f"{node.attrs.get('onclick')};{node.attrs.get('href')}".replace("\\/", "/")
-            if hrefs := ["".join(found) for pattern in (_MOVE, _OPEN, _ARGUMENT) for found in pattern.findall(code)]:
-                yield node, hrefs
+def scripted_controls(tree: LexborHTMLParser) -> list[Control]:
+    controls = []
+    for node in tree.css('[onclick], a[href^="javascript:" i]'):
+        code = f"{node.attrs.get('onclick')};{node.attrs.get('href')}".replace("\\/", "/")
+        if hrefs := ["".join(found) for pattern in (_MOVE, _OPEN, _ARGUMENT) for found in pattern.findall(code)]:
+            controls.append((node, hrefs))
+    return controls[:MAX_GUESSES]
 
 
-def _guesses(tree: LexborHTMLParser, html: str, is_rendered: bool) -> Iterator[tuple[str, str]]:
+def _guesses(tree: LexborHTMLParser, controls: list[Control], is_rendered: bool) -> Iterator[tuple[str, str]]:
     for script in tree.tags("script"):
         if 0 < len(code := script.text()) < MAX_SCRIPT_CHARACTERS and "ld+json" not in str(script.attrs.get("type")):
             yield from _in_script(code, is_rendered)
-    for node, hrefs in scripted_controls(tree, html):
+    for node, hrefs in controls:
         text = link_text(node.text())
         yield from ((href, text) for href in hrefs)
-    if "spec-url" in html:  # Redoc and RapiDoc
-        yield from ((node.attrs.get("spec-url") or "", "") for node in tree.css("[spec-url]"))
-    for menu in tree.tags("select"):
-        yield from _options(menu)
+    for node in tree.css("select, [spec-url]"):  # the second is Redoc's and RapiDoc's
+        yield from _options(node) if node.tag == "select" else [(node.attrs.get("spec-url") or "", "")]
 
 
 def _in_script(code: str, is_rendered: bool) -> Iterator[tuple[str, str]]:

@@ -68,9 +68,8 @@ def find_core(layout: Layout, headline: int | None, noise: int) -> tuple[Box, fl
 
 def _is_one_part(box: Box, parent: Box, scores: dict[Box, float]) -> bool:
     """Text cut into sections, or around adverts, has the same markup for each part."""
-    names = box.node.attributes.get("class")
-    return bool(names or box.tag == "section") and any(
-        other is not box and scores[other] > 0 and other.tag == box.tag and other.node.attributes.get("class") == names
+    return bool(box.classes or box.tag == "section") and any(
+        other is not box and scores[other] > 0 and other.tag == box.tag and other.classes == box.classes
         for other in parent.children
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import NamedTuple
 
 from siteseek.parser.html.layout import Box, Layout, Line
@@ -41,11 +42,14 @@ class Place:
     """Where a page is, by its URL and by the one that it states."""
 
     def __init__(self, url: str, metadata: Metadata) -> None:
-        self.url = url
+        self.url, self._metadata = url, metadata
         self.is_archive = bool(_ARCHIVE_URL.search(url))
         self.is_tag_page = bool(_TAG_URL.search(url))
-        canonical = absolute_url(url, metadata.links.get("canonical", {}).get("href") or metadata.first("og:url"))
-        self._own = {self._split(one) for one in (url, canonical) if one}
+
+    @cached_property
+    def _own(self) -> set[tuple[str, str]]:
+        stated = self._metadata.links.get("canonical", {}).get("href") or self._metadata.first("og:url")
+        return {self._split(one) for one in (self.url, absolute_url(self.url, stated)) if one}
 
     def is_other_page(self, href: str) -> bool:
         """The heads of comments and of a thread's posts link to their authors, and to themselves."""
@@ -67,9 +71,8 @@ def names_period(url: str) -> bool:
 
 def posts_in(layout: Layout) -> list[Box]:
     """The boxes that the markup calls articles, inner ones first."""
-    root = layout.boxes[-1].node
-    marked = {node.mem_id for node in root.css(", ".join(["article", *(f".{name}" for name in _POST_CLASSES)]))}
-    return [box for box in layout.boxes if box.tag != "body" and box.node.mem_id in marked] if marked else []
+    posts = [box for box in layout.boxes if box.tag == "article" or not _POST_CLASSES.isdisjoint(box.classes.split())]
+    return [box for box in posts if box.tag != "body"]
 
 
 def marked_entries(posts: list[Box], lines: list[Line], place: Place, title: str) -> list[Entry]:

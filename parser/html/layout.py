@@ -114,6 +114,7 @@ class Box:
     start: int
     end: int
     children: list[Box]
+    classes: str = ""  # its class attribute
 
     def holds(self, other: Box) -> bool:
         return self.start <= other.start and other.end <= self.end
@@ -275,26 +276,25 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
         elif (tag := node.tag or "") in BOX_TAGS:
             if parts or markup:
                 end_line()
-            hints, own_id = TAG_HINTS.get(tag, 0), ""
+            hints, own_id, classes = TAG_HINTS.get(tag, 0), "", ""
+            if attributes := node.attributes:
+                hints |= attribute_hints(tag, attributes)
+                own_id, classes = attributes.get("id") or "", attributes.get("class") or ""
+                if "rowspan" in attributes and box.tag == "tr":
+                    merged.notice(box.node)
             if tab_labels and (label := tab_labels.pop(node.mem_id, None)):
                 add(_whole_text(label), node)
                 marked, marks = len(parts[0]), LABEL
                 end_line()
-                hints = hints_of(tag, node.attributes) & ~HIDDEN
-                anchor = own_id = node.id or ""
-            elif attributes := node.attributes:
-                hints |= attribute_hints(tag, attributes)
-                if own_id := attributes.get("id") or "":
-                    anchor = own_id
-                if "rowspan" in attributes and box.tag == "tr":
-                    merged.notice(box.node)
+                hints &= ~HIDDEN
+            anchor = own_id or anchor
             if not (hints & _TESTED_ON_ENTRY and take_whole(node, tag, hints)):
                 if hints & HIDDEN and _has_opener(node):
                     hints &= ~HIDDEN
                 if tag == "dt" or hints & SIGNATURE:  # a definition must not borrow an earlier anchor
                     anchor = own_id
                 stack.append((node, in_link, in_hints, box, own_id))
-                box = Box(node, tag, hints, len(lines), 0, [])
+                box = Box(node, tag, hints, len(lines), 0, [], classes)
                 node, in_hints = node.first_child, (in_hints | hints) & STRUCK
                 continue
         elif tag not in _NOT_INLINE or (tag == "button" and (box.tag in _TITLE_TAGS or _is_question(node))):
@@ -421,7 +421,7 @@ def _labels_listing(line: Line) -> bool:
 
 def _names_language(line: Line, box: Box) -> bool:
     """Whether it is the badge in a listing's corner."""
-    return line.tag == "div" and f"language-{line.text}" in (box.node.attributes.get("class") or "").split()
+    return line.tag == "div" and f"language-{line.text}" in box.classes.split()
 
 
 def _settle_hints(box: Box, lines: list[Line]) -> None:

@@ -28,6 +28,7 @@ from siteseek.parser.html.entries import (
 from siteseek.parser.html.hints import BESIDE, CHROME, COMMENTS, MAIN
 from siteseek.parser.html.layout import Layout, Line
 from siteseek.parser.html.metadata import Metadata
+from siteseek.parser.html.phrases import has_sentence
 
 LEAST_ENTRIES = 5  # of those that are guessed, unless all are dated
 LEAST_BOX_ENTRIES = 3
@@ -36,7 +37,6 @@ SUMMARY_FACTOR = 3  # prose so many times longer than the entries' summaries is 
 WRAPPER_SHARE = 0.8  # a box with so much of the text is no sidebar, whatever its name
 
 _FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|wps|ofd|zip|rar)\b|^附件", re.IGNORECASE)
-_SENTENCE = re.compile(r"[。！？]|\w[.!?]$")
 _PRICE = re.compile(r"(?:[$£€¥￥]|USD|EUR) ?\d[\d,.]*(?![\d,.]| ?(?i:[mbt]r?illion|[kmb]\b))|\d ?[€元]")
 _DAY_IN_URL = re.compile(r"[/_t]20\d\d[-/]?[01]\d")
 _THREAD_URL = re.compile(r"/(?:threads/|thread-\d|(?:view|show)(?:thread|topic))", re.IGNORECASE)
@@ -211,7 +211,7 @@ def _outside_chrome(layout: Layout) -> list[int]:
 
 
 def _is_sentence(line: Line) -> bool:
-    return line.linked < 0.5 and bool(_SENTENCE.search(line.text))
+    return line.linked < 0.5 and has_sentence(line.text)
 
 
 def _is_price(line: Line) -> bool:

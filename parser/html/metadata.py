@@ -77,7 +77,8 @@ def _declared(tree: LexborHTMLParser, tags: dict[str, str], items: list[dict[str
     is_wordpress = bool(classes and tree.css_first("link[href*='/wp-']"))
     if is_wordpress and classes & _ARCHIVE_CLASSES and not classes & _SINGLE_CLASSES:
         return "list"
-    if types & _THREAD_TYPES or tree.css_first("html[itemtype$=QAPage], body[itemtype$=QAPage]"):
+    item_types = [node.attributes.get("itemtype") or "" for node in (tree.root, tree.body) if node]
+    if types & _THREAD_TYPES or any(one.endswith("QAPage") for one in item_types):
         return "thread"
     if "articletitle" in tags or "article:published_time" in tags or any(map(is_article_type, types)):
         return "list" if "CollectionPage" in types and tags.get("og:type") != "article" else "article"

@@ -27,6 +27,12 @@ _PLEA = re.compile(
     r"|关注.{,20}公众号|(?:不得|禁止|谢绝)转载|转载请",
     re.IGNORECASE,
 )
+_CHINESE_STOP = re.compile("[。！？]")
+_LATIN_STOP = re.compile(r"\w[.!?]")
+
+
+def has_sentence(text: str) -> bool:
+    return bool(_LATIN_STOP.fullmatch(text[-2:]) or (not text.isascii() and _CHINESE_STOP.search(text)))
 
 
 def is_plea(text: str) -> bool:

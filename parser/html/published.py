@@ -43,6 +43,8 @@ _RELEASE_LABEL = re.compile(r"发[布表](?:时间|日期)[:：| ]+(.*)")
 _SIGNING_LINE = re.compile(r"(?:\S{2,30} )?\S{4} ?年 ?\S{1,2} ?月 ?\S{1,3} ?日")
 _IN_WECHAT = re.compile(r"""\b(?:var ct|create_time) ?[=:] ?["']?(1\d{9})\b""")
 _WECHAT_ZONE = timezone(timedelta(hours=8))
+# Spelled out, since Lexbor's :is() fails on a far ancestor.
+_LINKED_HEADING = ", ".join(f"{tag} a[href]:not([href*='#']), a {tag}" for tag in ("h2", "h3", "h4"))
 _CODE_TAGS = ("pre", "code", "samp", "kbd", "tt")
 _SENTENCE = re.compile(r"[a-z]{3}, [a-z].* [a-z]+ [a-z]+ [a-z]+|(?: [a-z]+){3}.*\.$")
 _DATE_ALONE = re.compile(
@@ -138,7 +140,8 @@ class DateReader:
 
     def _near_headline(self) -> Iterator[str]:
         yield from (found[1] for text in self._bylines if (found := _RELEASE_LABEL.search(text)))
-        yield from self._unrevised([text for text in self._bylines if not _is_prose(text)])
+        if any(map(MAYBE_DATE.search, self._bylines)):
+            yield from self._unrevised([text for text in self._bylines if not _is_prose(text)])
         canonical = self._metadata.links.get("canonical", {}).get("href")
         yield _in_url(f"{self._url} {self._metadata.first('og:url')} {canonical}")
 
@@ -276,9 +279,7 @@ def _in_code(node: LexborNode) -> bool:
 
 def _is_card(node: LexborNode) -> bool:
     if node.tag == "article":
-        return len(tidy(node.text())) < CARD_CHARACTERS and bool(
-            node.css_first(":is(h2, h3, h4) a[href]:not([href*='#']), a :is(h2, h3, h4)")
-        )
+        return len(tidy(node.text())) < CARD_CHARACTERS and bool(node.css_first(_LINKED_HEADING))
     links = (link.text().strip() for link in node.css("a[href]:not(:has(time))"))
     return any(len(text.encode()) > LINK_CHARACTERS for text in links)
 

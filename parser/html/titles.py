@@ -8,6 +8,7 @@ from siteseek.parser.html.dates import has_byline
 from siteseek.parser.html.hints import ASIDE, BESIDE, CHROME, HIDDEN, TRAIL
 from siteseek.parser.html.layout import TERM_LEVEL, Layout, Line, tidy
 from siteseek.parser.html.metadata import TITLE_LENGTH, Metadata, name_in
+from siteseek.parser.html.phrases import has_sentence
 
 MOST_HEADLINES = 20
 NAMESPACE_LENGTH = 120
@@ -20,7 +21,6 @@ _CRUMB_SEPARATOR = re.compile(r"[»›→＞|\n]|\s[/>]+\s")
 _BARE_ARROW = re.compile(r"(<[^<>]*>)|-?>+")  # but for the one that closes a C++ template
 _CRUMB_LABEL = re.compile(r"^(?:you are here|[您你]?(?:当前|现在|所在)?的?位置) ?[:：] ?", re.IGNORECASE)
 _COLUMN = re.compile(r"\w{2}(?:公告|公示|动态|新闻|要闻|文件|中心|公开|详情)(?![^\W_])")
-_SENTENCE = re.compile(r"[。！？]|\w[.!?]$")
 _NOT_WORD = re.compile(r"\W+")
 
 
@@ -43,7 +43,7 @@ def _subheadings(metadata: Metadata, lines: list[Line]) -> dict[int, Line]:
     top, has_text = None, False
     for n, line in enumerate(lines):
         if not line.level:
-            has_text = has_text or (line.linked < 0.5 and bool(_SENTENCE.search(line.text)))
+            has_text = has_text or (line.linked < 0.5 and has_sentence(line.text))
         elif top and line.level > top.level:
             if has_text:
                 found[n] = top

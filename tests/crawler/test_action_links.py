@@ -6,7 +6,7 @@ import pytest
 
 from siteseek.crawldb.markup import parse_tree
 from siteseek.crawler.discover.links import PageLinks
-from siteseek.crawler.discover.scripted import guess_links
+from siteseek.crawler.discover.scripted import guess_links, scripted_controls
 
 ACTIONS = {
     "/portal/logout": "<a href={}>Log out</a>",
@@ -41,6 +41,11 @@ PAGES = {
 }
 
 
+def guessed(html, **options):
+    tree = parse_tree(html)
+    return guess_links(tree, scripted_controls(tree), **options)
+
+
 def test_a_link_that_acts_is_not_requested_and_a_page_about_that_is(site, project):
     links = " ".join(markup.format(path) for path, markup in (ACTIONS | PAGES).items())
     site.page("/", f"<meta charset=utf-8><p>The office.</p>{links}")
@@ -68,9 +73,9 @@ def test_with_a_login_fewer_links_get_the_benefit_of_the_doubt(href, label, kind
 def test_a_link_inside_a_script_is_judged_in_the_same_way():
     links = {path: markup for path, markup in (ACTIONS | PAGES).items() if re.match("<a [^>]*>[^<]+</a>$", markup)}
     html = f"<script>template = `{''.join(markup.format(path) for path, markup in links.items())}`</script>"
-    assert set(guess_links(parse_tree(html), html)) == set(links) & set(PAGES)
+    assert set(guessed(html)) == set(links) & set(PAGES)
 
 
 def test_where_a_rendered_app_may_send_the_browser_is_no_link():
     html = "<script>function exit() { location.href = '/leave' }</script><li onclick=\"location = '/card'\">Card"
-    assert list(guess_links(parse_tree(html), html, is_rendered=True)) == ["/card"]
+    assert list(guessed(html, is_rendered=True)) == ["/card"]

@@ -4,7 +4,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from siteseek.crawler.discover.data_lists import read_data_list
-from siteseek.crawler.discover.scripted import guess_links, script_redirect
+from siteseek.crawler.discover.scripted import guess_links, script_redirect, scripted_controls
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,8 @@ from siteseek.crawler.discover.scripted import guess_links, script_redirect
     ],
 )
 def test_a_string_is_a_link_only_where_it_is_used_as_one(html, hrefs):
-    assert list(guess_links(LexborHTMLParser(html), html)) == hrefs
+    tree = LexborHTMLParser(html)
+    assert list(guess_links(tree, scripted_controls(tree))) == hrefs
 
 
 @pytest.mark.parametrize(
