@@ -60,6 +60,8 @@ def update_index(
             if not ids:
                 break
             merge(db, kind, ids, workers, keep_going)
+    if final:  # a merge leaves as much free space as its segment takes
+        db.shrink(keep_going)
 
 
 def rebuild_index(db: Database) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-SAMPLE_CHARACTERS = (400, 8000)  # the second where a page opens with code or a table of contents
+SAMPLE_CHARACTERS = (400, 1600, 8000)  # the longer ones where a page opens with code or a table of contents
 LEAST_WORDS = 2
 
 _SCRIPTS = {

@@ -12,7 +12,6 @@ They stand beside the usual terms, so an index that lacks them still answers eve
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -76,19 +75,20 @@ def title_halves(words: Words, analyser: Analyser) -> ExtraTerms:
     starts, numbers = starts_of(words.lengths.ravel()), {word: number for number, word in enumerate(words.spaced)}
     in_titles = ranges(starts[:-1:3], words.lengths[:, 0])
 
-    @cache
-    def splits(number: int) -> list[tuple[bytes, bytes]]:
-        word = words.spaced[number] if number < len(words.spaced) else b""
+    def splits_of(word: bytes) -> list[tuple[bytes, bytes]]:
         if not (word.isalpha() and word[1:].islower() and len(word) <= MAX_WORD_CHARACTERS):
             return []
         halves = [(word[:at].lower(), word[at:]) for at in range(MIN_HALF_LETTERS, len(word) - MIN_HALF_LETTERS + 1)]
         return [(first, second) for first, second in halves if first in numbers and second in numbers]
 
+    title_words = distinct(words.numbers[in_titles])
+    splits = {one: splits_of(words.spaced[one]) for one in title_words[title_words < len(words.spaced)].tolist()}
+    can_split = np.isin(words.numbers[in_titles], [one for one in splits if splits[one]])
+    pages, in_titles = np.arange(len(words.lengths)).repeat(words.lengths[:, 0])[can_split], in_titles[can_split]
     terms: list[str] = []
     occurrences: list[int] = []
-    pages = np.arange(len(words.lengths)).repeat(words.lengths[:, 0])
     for page, at, number in zip(pages.tolist(), in_titles.tolist(), words.numbers[in_titles].tolist(), strict=True):
-        for halves in splits(number):
+        for halves in splits[number]:
             body = words.numbers[starts[3 * page + 2] : starts[3 * page + 3]]
             if all(np.count_nonzero(body == numbers[half]) >= MIN_HALF_USES for half in halves):
                 own = analyser.terms_at(words.spaced[number])

@@ -11,6 +11,8 @@ import sys
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import pairwise
+from operator import add
 
 import numpy as np
 
@@ -86,20 +88,24 @@ class _Table(dict[int, str]):
 _FOLDED = _Table(_fold_character)
 _FOLDED_IN_PLACE = _Table(lambda character: _FOLDED[ord(character)][:1] or " ")
 _IN_PLACE_CODES = np.zeros(sys.maxunicode + 1, np.uint32)  # the same as an array; 0 until met
-_IS_RESIZED = np.zeros(sys.maxunicode + 1, bool)
+_IS_IRREGULAR = np.zeros(sys.maxunicode + 1, bool)
 
 
 def fold(text: str) -> str:
     """What remains outside ASCII is all letters, digits, marks and emoji."""
     if text.isascii():
         return text
+    if len(text) > SHORT_CHARACTERS:
+        codes = code_points(text)
+        offsets = _fold_codes(codes).tolist()
+        irregular = "".join([text[at] for at in offsets])
+        if not _has_composing(irregular):
+            folded = text_of(codes)
+            between = [folded[start + 1 : end] for start, end in pairwise([-1, *offsets, len(text)])]
+            return "".join(map(add, between, [*(_FOLDED[ord(one)] for one in irregular), ""]))
     if _has_composing(text):  # the one case in which a character folds with its neighbour
         text = _DECOMPOSED.sub(lambda letters: unicodedata.normalize("NFKC", letters[0]), text)
-    if len(text) <= SHORT_CHARACTERS:
-        return text.translate(_FOLDED)
-    codes = code_points(text)
-    resized = "".join(map(chr, sorted(_fold_codes(codes))))
-    return fold_in_place(re.sub(f"[{resized}]", lambda one: _FOLDED[ord(one[0])], text)) if resized else text_of(codes)
+    return text.translate(_FOLDED)
 
 
 def fold_in_place(text: str) -> str:
@@ -137,18 +143,19 @@ def is_traditional(text: str) -> bool:
     return 20 * int(np.count_nonzero(folded != code_points(han))) > len(han)
 
 
-def _fold_codes(codes: Array) -> set[int]:
-    """Returns the code points that should have become several, or none."""
+def _fold_codes(codes: Array) -> Array:
+    """Returns the offsets of the characters that should have become several or none, or that join the one before."""
     at = (codes > 127).nonzero()[0]
     foreign = codes[at].astype(np.intp)
     folded = _IN_PLACE_CODES[foreign]
     if not folded.all():
         for code in distinct(foreign[folded == 0]).tolist():
-            _IS_RESIZED[code] = len(_FOLDED[code]) != 1
+            _IS_IRREGULAR[code] = len(_FOLDED[code]) != 1 or bool(_has_composing(chr(code)))
             _IN_PLACE_CODES[code] = ord(_FOLDED_IN_PLACE[code])
         folded = _IN_PLACE_CODES[foreign]
     codes[at] = folded
-    return set(foreign[_IS_RESIZED[foreign]].tolist())
+    offsets: Array = at[_IS_IRREGULAR[foreign]]
+    return offsets
 
 
 def code_points(text: str) -> Array:

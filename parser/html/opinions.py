@@ -11,13 +11,12 @@ from siteseek.parser.html.dates import parse_date
 from siteseek.parser.html.density import find_core, outside_noise
 from siteseek.parser.html.hints import COMMENTS, CONTENT, MAIN, NOISE
 from siteseek.parser.html.layout import Box, Layout
-from siteseek.parser.html.metadata import Metadata, bylines_near
+from siteseek.parser.html.metadata import Metadata, bylines_near, types_of
 from siteseek.parser.html.phrases import is_trailer
 
 _THREAD_URL = re.compile(
     r"-forums?/|[/.](?:forums?|\w*bbs|(?:view|show)?(?:thread|topic)s?|questions?|discussions?|comments|faq)(?![a-z]|-[a-z])"
 )
-_THREAD_TYPES = ("DiscussionForumPosting", "QAPage")
 _FORUM_SOFTWARE = re.compile(r"discuz|discourse|phpbb|phpwind|vbulletin", re.IGNORECASE)
 
 
@@ -62,9 +61,6 @@ def _has_marks_of_article(layout: Layout, metadata: Metadata) -> bool:
 
 
 def _is_thread(metadata: Metadata, url: str) -> bool:
-    if _FORUM_SOFTWARE.search(metadata.first("generator")):
+    if metadata.declares == "thread" or _FORUM_SOFTWARE.search(metadata.first("generator")):
         return True
-    types = [item.get("@type") for item in metadata.items]
-    return any(kind in _THREAD_TYPES for kind in types) or (
-        bool(_THREAD_URL.search(url)) and "NewsArticle" not in types
-    )
+    return bool(_THREAD_URL.search(url)) and not any("NewsArticle" in types_of(item) for item in metadata.items)

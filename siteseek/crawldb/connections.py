@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from siteseek.crawldb.format import FORMAT_VERSION, stored_format
 BUSY_SECONDS = 30
 LEAST_SQLITE = (3, 35)  # for RETURNING, and ON CONFLICT with no target
 WAL_KEPT_BYTES = 64 << 20
+SHRINK_PAGES = 256
 PAGE_BYTES = 16384  # texts, bodies and postings are long, and each page that they span costs a system call
 
 _COPIES_VARIABLE = "SITESEEK_MIGRATED_COPIES"
@@ -171,8 +172,9 @@ class Database:
 
     def _prepare(self, name: str) -> None:
         version = stored_format(self._connection, self.path)
+        if not version:  # only a new file takes these
+            self._connection.executescript(f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL")
         self._connection.executescript(f"""
-            PRAGMA page_size = {PAGE_BYTES};  -- only a new file takes it
             PRAGMA journal_mode = WAL;
             PRAGMA synchronous = NORMAL;  -- a power cut may lose the last commits, never the file
             PRAGMA journal_size_limit = {WAL_KEPT_BYTES};
@@ -202,6 +204,15 @@ class Database:
         """A turn at the connection outside any transaction. Fetch all rows before the block ends."""
         with self._turn, explained(self.path):
             yield self._connection
+
+    def shrink(self, keep_going: Callable[[], bool]) -> None:
+        """Give the file's free pages back to the disk, in short transactions."""
+        with self.read() as connection:
+            (free,) = connection.execute("PRAGMA freelist_count").fetchone()
+        for _ in range(free // SHRINK_PAGES):  # the rest is soon used again
+            if keep_going():
+                with self.read() as connection:
+                    connection.executescript(f"PRAGMA incremental_vacuum({SHRINK_PAGES})")  # `execute` frees only one
 
     def close(self) -> None:
         # While a server has the file open the log outlives us, and it would be applied to a file moved in its place.

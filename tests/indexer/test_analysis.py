@@ -1,4 +1,5 @@
 import random
+import unicodedata
 import subprocess
 import sys
 from pathlib import Path
@@ -105,3 +106,9 @@ def test_english_never_loads_the_chinese_libraries(library):
         "import sys, siteseek; siteseek.open(sys.argv[1]).search('tea'); print({'jieba', 'opencc'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, library.path], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("word", ["한국어", "がぎぐ", "கொடு", "café…"])
+def test_a_long_text_folds_alike_composed_or_not(word):
+    text = f"{'filler ' * 40}{word} … ﬁn"
+    assert fold(unicodedata.normalize("NFD", text)) == fold(text) == f"{'filler ' * 40}{fold(word)} ... fin"

@@ -131,3 +131,14 @@ def test_damage_is_noticed_and_a_rebuild_mends_it(library, damage):
     assert problems(library)
     stage.rebuild_index(library.db)
     assert problems(library.update()) == []
+
+
+def test_the_space_that_a_merge_frees_goes_back_to_the_disk(library, monkeypatch):
+    monkeypatch.setattr("siteseek.crawldb.connections.SHRINK_PAGES", 2)
+    monkeypatch.setattr(stage, "BATCH_BYTES", 50_000)
+    monkeypatch.setattr(stage, "INLINE_BYTES", 1 << 30)
+    library.put_all({f"/{page}": " ".join(f"w{page}x{word}" for word in range(1000)) for page in range(40)})
+    with reading(library.path) as connection:
+        assert connection.execute("SELECT max(id) FROM segments WHERE kind = 'text'").fetchone()[0] > 3
+        assert connection.execute("PRAGMA freelist_count").fetchone()[0] < 2
+    assert problems(library) == []
