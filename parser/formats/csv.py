@@ -9,9 +9,7 @@ from collections.abc import Iterator
 from io import StringIO
 from itertools import islice
 
-import chardet
-from w3lib.encoding import html_to_unicode
-
+from siteseek.crawldb.markup import decode
 from siteseek.parser.formats.common import MAX_CHARACTERS, build_page
 from siteseek.parser.formats.sheets import sheet_blocks
 from siteseek.parser.page import Page
@@ -23,8 +21,7 @@ _STATED_DELIMITER = re.compile(r'"?sep=([^\r\n"])"?[\r\n]+')  # Excel's conventi
 
 
 def read(content: bytes, content_type: str) -> Page:
-    # Excel saves in the system's code page, such as GBK, and the file has no place to say so.
-    text = html_to_unicode(content_type, content, auto_detect_fun=_encoding_of)[1]
+    text = decode(content, content_type)[1]
     csv.field_size_limit(MAX_CHARACTERS)
     if stated := _STATED_DELIMITER.match(text):
         text, delimiter = text[stated.end() :], stated[1]
@@ -32,10 +29,6 @@ def read(content: bytes, content_type: str) -> Page:
         delimiter = max(DELIMITERS, key=lambda one: _fit(text, one))
     rows = (dict(enumerate(row)) for row in _rows(text, delimiter))
     return build_page(Page(), sheet_blocks("", enumerate(rows)))
-
-
-def _encoding_of(content: bytes) -> str | None:
-    return chardet.detect(content, max_bytes=len(content) + 1)["encoding"]
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:

@@ -1,7 +1,7 @@
 import random
-import unicodedata
 import subprocess
 import sys
+import unicodedata
 from pathlib import Path
 
 import jieba
