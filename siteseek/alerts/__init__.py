@@ -1,1 +1,1 @@
-"""Telling the user of pages that newly match a query, and of runs that go wrong."""
+"""Delivering alerts about new and changed pages, and about problems with a crawl."""

@@ -1,7 +1,7 @@
-"""The chat services whose bot URLs we know.
+"""The chat services whose webhook formats are supported.
 
-A service is told by the URL's path, since a company may run it, or a relay to it, on a host of its own.
-DingTalk, WeCom and Feishu get plain text: their Markdown has no documented way to escape a page's words.
+A service is recognised by the URL's path, since a company may run it, or a relay to it, on its own host. DingTalk,
+WeCom and Feishu get plain text, because their Markdown has no documented way to escape a page's text.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ _GONE = Cause("the bot is gone or its URL is wrong, so copy the URL again")
 
 
 def json_bytes(text: str) -> int:
-    """Services count characters, UTF-16 units or bytes. The bytes of the text in JSON are no fewer than any."""
+    """An upper bound on a text's size, whether a service counts characters, UTF-16 units or bytes."""
     return len(json.dumps(text, ensure_ascii=False).encode())
 
 
@@ -39,14 +39,15 @@ def _utf16_units(text: str) -> int:
 @dataclass(frozen=True)
 class Bot:
     name: str
-    path: str  # a pattern
+    path: str  # a regular expression
     payload: Callable[[Sequence[Span]], Fields]
     size: Callable[[Sequence[Span]], int]
     max_size: int
     rate: tuple[int, float]  # so many messages in so many seconds
     query: Mapping[str, str] = field(default_factory=dict)  # added to its URL
-    sign: Callable[[str], tuple[Fields, Fields]] | None = None  # from a secret, more for the query and for the payload
-    code_keys: tuple[str, ...] = ()  # where a reply with status 200 tells of a refusal, besides `errcode`
+    # From a secret, the signature's query parameters and payload fields.
+    sign: Callable[[str], tuple[Fields, Fields]] | None = None
+    code_keys: tuple[str, ...] = ()  # keys besides `errcode` that hold an error code in a 200 reply
     causes: Mapping[int, Cause] = field(default_factory=dict)  # by code or status
 
 
@@ -59,7 +60,7 @@ def _text_bytes(spans: Sequence[Span]) -> int:
 
 
 def _slack_message(spans: Sequence[Span]) -> Fields:
-    """Where there are blocks, `text` is for notifications and for relays that know none."""
+    """With `blocks`, Slack uses `text` only for notifications. Relays that do not support blocks show it instead."""
     fields = {"text": as_slack_text(spans), "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
     has_marks = any(span.style in ("removed", "added") for span in spans)
     return fields | {"blocks": as_slack_blocks(spans)} if has_marks else fields

@@ -1,4 +1,4 @@
-"""The kinds of channel: a webhook that takes our JSON, a chat bot, mail, and whatever else Apprise reaches."""
+"""The kinds of channel: a JSON webhook, a chat bot, mail, and any other service that Apprise supports."""
 
 from __future__ import annotations
 
@@ -28,11 +28,11 @@ Body = Sequence[Span]
 
 
 class Channel(Protocol):
-    service: str  # for people; it holds nothing of the URL
+    service: str  # a name for logs and reports, with no part of the URL, which is a secret
     max_hits: int
 
     def fits(self, message: Message) -> bool:
-        """Whether it goes whole, in one piece."""
+        """Whether the message can be sent in one piece, without being shortened."""
 
     def send(self, message: Message) -> None:
         """Raises SiteseekError unless all of it was accepted. No error names the URL."""
@@ -74,7 +74,7 @@ class _TextChannel:
         return self.has_room(subject_of(message), body_of(message))
 
     def send(self, message: Message) -> None:
-        """What does not fit is told in less detail, and at last in pieces."""
+        """If the message is too long, show less of each hit, and as a last resort send it in pieces."""
         subject = subject_of(message)
         for detail in DETAILS:
             if self.has_room(subject, body := body_of(message, detail)):
@@ -84,7 +84,7 @@ class _TextChannel:
 
 
 def _bot_channel(bot: bots.Bot, url: SplitResult, secret: str = "", **more_fields: object) -> Channel:
-    """A `secret` in the query is ours: it signs each message, and is not sent."""
+    """A `secret` parameter in the URL is used to sign each message, and is not sent to the service."""
     given = [part.partition("=") for part in url.query.split("&") if part]
     secret = next((unquote(value) for key, _, value in given if key == "secret" and bot.sign), secret)
 
@@ -111,7 +111,8 @@ def _apprise_channel(url: str) -> Channel:
     service: Any = apprise.Apprise.instantiate(url)
     if service is None:
         raise SiteseekError("it is not a URL that Apprise knows")
-    # Apprise does not tell why these refuse a message, or takes any 200 for a delivery. It only reads their URLs.
+    # For these services Apprise hides the cause of a refusal, or takes any 200 for a delivery. So it only parses the
+    # URL, and we send the message.
     match service.secure_protocol:
         case "wecombot":
             return _bot_channel(bots.WECOM, parse_url(service.api_url))

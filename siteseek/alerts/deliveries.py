@@ -27,7 +27,7 @@ def record(
 def list_deliveries(
     connection: sqlite3.Connection, alerts: Collection[str] = (), *, only_failed: bool = False
 ) -> Iterator[Row]:
-    """Newest first. With no `alerts`, those of all."""
+    """The deliveries of the named alerts, or of all if none is named, newest first."""
     found = rows(
         connection,
         """SELECT at, alert, channel, service, subject, urls, delivered, error, run_id AS run FROM alert_deliveries

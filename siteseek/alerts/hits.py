@@ -1,4 +1,4 @@
-"""What an alert tells of one page. The names are those of the webhook's JSON."""
+"""An alert's report of one page. The keys are those of the webhook's JSON."""
 
 from __future__ import annotations
 

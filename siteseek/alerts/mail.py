@@ -1,7 +1,7 @@
-"""Mail, as HTML with a plain twin.
+"""Sending mail, as HTML with a plain-text alternative.
 
-Apprise reads the URL, and knows each provider's server. We send, since Apprise does not say why a mail failed, and a
-wrong password must not be tried again and again as if the message were at fault.
+Apprise parses the URL and knows each provider's server, but smtplib sends the mail. Apprise does not say why a mail
+failed, and a wrong password must not be retried as if the message were at fault.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from siteseek.crawldb.wording import counted
 
 
 def send_mail(account: Any, subject: str, body: Sequence[Span]) -> None:
-    """`account` is Apprise's NotifyEmail. Each `to` gets a mail of its own, and the first brings the copies."""
+    """`account` is Apprise's NotifyEmail. Each `to` address gets its own mail, and only the first has the copies."""
     if not account.targets:
         raise SiteseekError("it names no valid address; add one to the URL as to=ann@example.com")
     codes: dict[str, int] = {}
@@ -89,7 +89,7 @@ def _connected(account: Any) -> Iterator[smtplib.SMTP]:
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    """A reply may repeat the login, so only its code is told."""
+    """Translate SMTP errors. The server's reply may echo the login, so only its code is reported."""
     try:
         yield
     except smtplib.SMTPAuthenticationError as error:

@@ -1,4 +1,4 @@
-"""Spans in each channel's format. The only markup that comes out is ours, whatever a page's words or its URL hold."""
+"""Writing spans in each channel's format, with a page's text and URL escaped so that they never become markup."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from siteseek.alerts.messages import Span
 
 # What chat services act on even in plain text: a tag such as <at>, <a> or <!channel>, a [link](url), and a mention.
 # A mail address and a path such as /@ann are no mentions.
-_LIVE = re.compile(
+_ACTIVE_MARKUP = re.compile(
     r"<(?=[a-z/@!#])|\](?=\()|(?<![a-z\d/_.+-])@(?=\w)|@(?=(?:all|everyone|here|channel)(?![a-z])|所有人|\d{11})",
     re.IGNORECASE,
 )
@@ -42,8 +42,8 @@ def as_text(spans: Sequence[Span]) -> str:
 
 
 def as_chat_text(spans: Sequence[Span]) -> str:
-    """Defused as a whole, since our own `-]` and a page's `(` would make a link."""
-    return _defused(as_text(spans))
+    """Mentions and links are neutralised after joining, since our `-]` and a page's `(` would form a Markdown link."""
+    return _neutralised(as_text(spans))
 
 
 def as_discord(spans: Sequence[Span]) -> str:
@@ -52,7 +52,7 @@ def as_discord(spans: Sequence[Span]) -> str:
             return _discord_link(text)
         # A backslash inside a URL would become part of it.
         parts = [
-            _discord_link(part) if n % 2 else _DISCORD_SYNTAX.sub(r"\\\g<0>", _defused(part))
+            _discord_link(part) if n % 2 else _DISCORD_SYNTAX.sub(r"\\\g<0>", _neutralised(part))
             for n, part in enumerate(_URL.split(text))
         ]
         escaped = "".join(parts)
@@ -73,7 +73,7 @@ def as_slack_blocks(spans: Sequence[Span]) -> list[dict[str, Any]]:
         if style == "link" and _is_web_address(text):
             return {"type": "link", "url": _address(text)}
         marks = {"style": _SLACK_STYLES[style]} if style in _SLACK_STYLES else {}
-        return {"type": "text", "text": _defused(text), **marks}
+        return {"type": "text", "text": _neutralised(text), **marks}
 
     section = {"type": "rich_text_section", "elements": [element(*span) for span in spans]}
     return [{"type": "rich_text", "elements": [section]}]
@@ -89,13 +89,13 @@ def as_html(spans: Sequence[Span]) -> str:
     return f'<!doctype html>\n<meta charset="utf-8">\n<div style="font:15px/1.6 sans-serif">{body}</div>\n'
 
 
-def _defused(text: str) -> str:
-    return _LIVE.sub("\\g<0>\u200b", text)  # a zero-width space
+def _neutralised(text: str) -> str:
+    return _ACTIVE_MARKUP.sub("\\g<0>\u200b", text)  # a zero-width space
 
 
 def _address(url: str, unsafe: str = r"[\s<>`|\x00-\x1f\x7f]") -> str:
-    """A URL is defused by percent-encoding, which keeps it working."""
-    return _LIVE.sub(_percent_encoded, re.sub(unsafe, _percent_encoded, url))
+    """Neutralise markup in a URL by percent-encoding, which keeps the URL working."""
+    return _ACTIVE_MARKUP.sub(_percent_encoded, re.sub(unsafe, _percent_encoded, url))
 
 
 def _percent_encoded(match: re.Match[str]) -> str:

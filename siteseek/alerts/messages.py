@@ -1,4 +1,4 @@
-"""A message, and its wording for channels that people read. `markup.py` writes the spans in each channel's format."""
+"""The wording of a message for people to read, as styled spans. `markup.py` writes them in each channel's format."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Span(NamedTuple):
 
 
 class Detail(NamedTuple):
-    """How much is told of a page."""
+    """How much of a hit a message shows. `DETAILS` goes from most to least."""
 
     paragraphs: int  # of a diff
     changed: int  # characters of each run of changed words
@@ -89,12 +89,12 @@ def _entry(hit: AlertHit, detail: Detail) -> Iterator[Span]:
 
 @lru_cache(maxsize=128)
 def _first_paragraphs(diff: str) -> list[list[Run]]:
-    """Comparing words is slow, and a hit is worded many times while its message is sized."""
+    """Cached, since a word diff is slow and a hit is formatted many times while its message is sized."""
     return list(islice(changed_paragraphs(diff), MAX_COUNTED_PARAGRAPHS))
 
 
 def _one_line(text: str) -> str:
-    """So that a page cannot pass its words off as another entry."""
+    """Remove line breaks, so that a page cannot make its text look like another entry of the message."""
     return printable(" ".join(text.splitlines()))
 
 
@@ -103,7 +103,10 @@ def _cut(text: str, most: int) -> str:
 
 
 def pieces_of(spans: Sequence[Span], fits: Callable[[Sequence[Span]], bool]) -> Iterator[list[Span]]:
-    """Cut at the ends of lines where it can be, so that a URL stays whole. Each piece gets its markup afterwards."""
+    """Split a message into pieces that fit, at line ends where possible so that URLs stay whole.
+
+    This comes before markup is added, so no piece has unbalanced markup.
+    """
     text, start = "".join(span.text for span in spans), 0
 
     def piece(end: int) -> list[Span]:

@@ -1,4 +1,4 @@
-"""What has yet to be delivered. A row goes only after its delivery, so a kill can repeat a message but not lose it."""
+"""The queue of undelivered messages. A row is deleted only after delivery, so a kill may repeat one but loses none."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from siteseek.crawldb.times import now
 
 log = logging.getLogger("siteseek")
 
-MAX_REFUSED_IN_A_ROW = 3  # single rows; after so many, the fault is taken to be the channel's
+MAX_REFUSED_IN_A_ROW = 3  # After this many single rows are refused in a row, the channel is assumed to be at fault.
 
 
 class _Row(NamedTuple):
@@ -52,7 +52,10 @@ def _insert(
 
 
 def deliver(db: Database, name: str, alert: AlertSettings, is_stopping: Callable[[], bool] = lambda: False) -> None:
-    """A channel that fails keeps its rows for the next job. So does a stop, since a bot's pace can take minutes."""
+    """Send an alert's waiting rows. They stay for the next job if a channel fails or the job is asked to stop.
+
+    A stop does not wait for them, since keeping to a bot's rate limit can take minutes.
+    """
     errors = []
     for channel, url in alert.channels.items():
         try:
@@ -79,7 +82,7 @@ def _waiting(db: Database, name: str, channel: str) -> list[_Row]:
 
 @dataclass
 class _Delivery:
-    """Of one alert's rows to one of its channels. Each attempt is recorded."""
+    """Sends one alert's rows to one of its channels, and records each attempt."""
 
     db: Database
     alert: str
@@ -97,7 +100,9 @@ class _Delivery:
         self._send_rows(channel, rows)
 
     def _send_rows(self, channel: Channel, rows: list[_Row]) -> None:
-        """A refused message is halved, since its size or one hit may be the cause. A row refused alone blocks none."""
+        """Halve a refused batch, since its size or one hit may be the cause. A row that is refused alone is requeued
+        last.
+        """
         most, refusal, refused_in_a_row = channel.max_hits, None, 0
         while rows and refused_in_a_row < MAX_REFUSED_IN_A_ROW and not self.is_stopping():
             batch = _first_batch(self.alert, channel, rows[:most])

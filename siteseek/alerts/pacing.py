@@ -1,4 +1,4 @@
-"""Keeping to a bot's rate of messages, across all the alerts that share it."""
+"""Keeping to a bot's rate limit, across all the alerts that share the bot."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _answered_at: dict[str, deque[float]] = {}
 
 @contextmanager
 def paced(bot: str, messages: int, seconds: float) -> Iterator[None]:
-    """Waits until one more message keeps within the rate. Times are taken at the answer, which is after the arrival."""
+    """Wait until one more message is within the rate. To be safe, each message is timed at its reply."""
     times = _answered_at.setdefault(bot, deque(maxlen=messages))
     if len(times) == messages:
         sleep(max(times[0] + seconds - monotonic(), 0))

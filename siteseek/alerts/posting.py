@@ -1,6 +1,6 @@
-"""One POST of JSON, and what its reply means.
+"""Sending one JSON POST, and interpreting the reply.
 
-A URL holds secrets and a reply may repeat them, so an error quotes neither. httpx is not used, since it logs each URL.
+The URL holds secrets and the reply may echo them, so errors quote neither. httpx is not used, since it logs each URL.
 """
 
 from __future__ import annotations
@@ -22,19 +22,19 @@ TIMEOUT_SECONDS = 20
 MAX_REPLY_BYTES = 1 << 16
 
 _INVALID_URL = "it is not a valid http or https URL"
-_REFUSALS = (400, 403, 413, 422)  # statuses that the message itself can cause; 403 is a firewall's
+_REFUSALS = (400, 403, 413, 422)  # statuses that the message can cause; a firewall may answer 403
 
 
 class Refused(SiteseekError):
-    """The service would not take this message. It may take a shorter one, or another."""
+    """The service rejected this message, but may accept a shorter or different one."""
 
 
 class PartlyDelivered(SiteseekError):
-    """Some recipients have the message, and the others will never take it."""
+    """Some recipients got the message, and the others were rejected permanently."""
 
 
 class Cause(NamedTuple):
-    """What a service means by a code or a status."""
+    """Advice for one of a service's error codes or HTTP statuses."""
 
     advice: str
     may_be_the_message: bool = False

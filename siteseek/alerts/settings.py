@@ -35,6 +35,6 @@ class AlertSettings:
 
     @property
     def channels(self) -> dict[str, str]:
-        """The URLs by the names that logs and the database know them by, since a URL may hold a secret."""
+        """The URLs by channel name. Logs and the database use only the names, since a URL may hold a secret."""
         channels = {"webhook": self.webhook} | {f"notify {n}": url for n, url in enumerate(self.notify, 1)}
         return {name: url for name, url in channels.items() if url}

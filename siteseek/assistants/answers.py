@@ -91,9 +91,10 @@ def _shortened(markdown: str, room: int) -> str:
 
 
 def _summary(results: Results) -> str:
+    unknown = ", ".join(results.unknown_sites)
     facts = {
         "Matching pages": f"{results.total:,}",
-        "No site is called": ", ".join(results.unknown_sites) + " (`sites` lists them)" * bool(results.unknown_sites),
+        "No site is called": f"{unknown} (`sites` lists them)" if unknown else "",
         "No page has": ", ".join(results.unmatched),
         "Searched for": results.corrected,
         "Did you mean": results.suggestion,
@@ -106,7 +107,8 @@ def _hit_text(hit: Hit) -> str:
     others = [f"- {one.heading[:HEADING_CHARACTERS]}: {one.url}" for one in hit.sections if one.url != hit.section_url]
     day = f" ({hit.published[:10]})" if hit.published and hit.published_from == "page" else ""
     snippet = hit.snippet if hit.in_main_text else f"Found outside the main text: {hit.snippet}"
-    return "\n".join([f"{hit.title}{f' > {hit.section}' * bool(hit.section)}{day}", hit.section_url, snippet, *others])
+    title = f"{hit.title} > {hit.section}" if hit.section else hit.title
+    return "\n".join([title + day, hit.section_url, snippet, *others])
 
 
 def page_text(library: Library, url: str, part: int) -> str:

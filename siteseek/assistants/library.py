@@ -23,7 +23,7 @@ R = TypeVar("R")
 
 
 class Files(Protocol):
-    """Calls `function(project, *arguments)` where the data is."""
+    """Calls `function(project, *arguments)` in the process that has the database, or on each shard."""
 
     def ask_all(self, function: Callable[..., R], *arguments: object) -> dict[int, R]: ...
 
@@ -77,7 +77,7 @@ class Library:
         self._lock = threading.Lock()
 
     def excerpts(self, urls: list[str], snippet: str = "") -> list[Excerpt]:
-        """The URLs are of one page, which is parsed once for them all."""
+        """The Markdown of each URL's section. All must be URLs of one page, which is parsed only once."""
         return self._files.ask_owner(urls[0], _excerpts, urls, snippet)
 
     def outline(self, url: str) -> Outline:

@@ -30,7 +30,7 @@ Url = Annotated[str, Field(max_length=5000)]
 
 
 def mcp_server(find: Callable[..., Results], library: Library, *, is_public: bool) -> MCPServer:
-    """`find` is `Index.search`. A public server keeps what names the owner's files out of its answers."""
+    """`find` is `Index.search`. A public server leaves out errors and warnings that may name the owner's files."""
     # With no subscriptions, no request stays open.
     server = MCPServer("siteseek", version=__version__, instructions=INSTRUCTIONS, log_level=None, subscriptions=False)
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False), structured_output=False)
@@ -39,7 +39,7 @@ def mcp_server(find: Callable[..., Results], library: Library, *, is_public: boo
     def explaining() -> Iterator[None]:
         try:
             yield
-        except NotStored:  # which of the two it is, only the owner may know
+        except NotStored:  # only the owner may learn whether a URL was seen
             raise ToolError("That URL was never seen, or has no text; use the URL of a hit.") from None
         except SiteseekError as error:
             if is_public and not isinstance(error, UsageError):

@@ -100,7 +100,11 @@ def _load(source: str, project: Project) -> tuple[str, bytes, str]:
     content_type = guess_content_type(path.name, content)
     if not content_type and b"\0" in content[:1024] and not content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         raise Unreadable(f"{source} is no type of document that siteseek reads; save it as HTML, PDF, DOCX or text.")
-    return path.resolve().as_uri(), content, (content_type or "text/html") + f"; charset={encoding}" * bool(encoding)
+    return (
+        path.resolve().as_uri(),
+        content,
+        (content_type or "text/html") + (f"; charset={encoding}" if encoding else ""),
+    )
 
 
 def _described(parsed: Parsed, url: str) -> dict[str, Any]:

@@ -64,7 +64,7 @@ def pages(project: Project, sort: str, limit: int | None, form: Form, **conditio
     if form == "table":
         names = [
             "url",
-            *([sort] * (sort != "url")),
+            *([sort] if sort != "url" else []),
             *(["title"] if chosen.is_of_pages else ["state", "reason", "status"]),
         ]
     with reading(project.db) as connection:
@@ -122,7 +122,7 @@ def broken(
         elif count := sum(map(_print_broken, targets)):
             say(f"{counted(count, 'broken URL')}.")
         else:
-            say(f"No {'new ' * only_new}broken links.")
+            say("No new broken links." if only_new else "No broken links.")
     with reading(project.db) as connection:
         if form == "table" and not site and has_untested_links(connection):
             say("Links on imported pages are not tested; crawl their site to test them.")
@@ -133,7 +133,7 @@ def broken(
 def _print_broken(target: Row) -> int:
     is_http = target["error"] == "http"
     cause = click.style(str(target["status"] if is_http else target["error"]), fg="red")
-    click.echo(f"{cause}  {click.style(printable(target['url']), bold=True)}{'  (new)' * bool(target['new'])}")
+    click.echo(f"{cause}  {click.style(printable(target['url']), bold=True)}{'  (new)' if target['new'] else ''}")
     if not is_http and target["detail"]:
         say(f"     {target['detail']}")
     for url in target["redirected_from"]:
@@ -181,9 +181,11 @@ def changes(
         check_sites_in(connection, query or "")
         found = list_changes(connection, run=run, since=moment, site=site, query=text_query, only_news=news, diff=diff)
         if form != "table":
-            print_rows(form, ["url", "change", "title", "run", "at", *["diff"] * diff, "verdict"], found)
+            print_rows(form, ["url", "change", "title", "run", "at", *(["diff"] if diff else []), "verdict"], found)
         elif not diff:
-            print_rows(form, [*["at"] * bool(since), "change", "verdict", "url", "title"], found, if_none="No changes.")
+            print_rows(
+                form, [*(["at"] if since else []), "change", "verdict", "url", "title"], found, if_none="No changes."
+            )
         elif not sum(map(_print_diff, found)):
             say("No changes.")
 

@@ -57,7 +57,7 @@ def _live_progress(control: Control, tally: Tally) -> Iterator[None]:
             f"{counted(tally.visited, 'page')}  {tally.visited / max(seconds, 1):,.1f}/s  {tally.queued:,} queued  "
             f"{counted(tally.failed, 'error')}  {size(tally.bytes)}  "
         )
-        spinner.update(text=f"[bold]{stage}[/]  {counts * bool(tally.visited)}[dim]{duration(seconds)}")
+        spinner.update(text=f"[bold]{stage}[/]  {counts if tally.visited else ''}[dim]{duration(seconds)}")
         return spinner
 
     with Live(get_renderable=line, console=Console(stderr=True), transient=True, redirect_stdout=False):
@@ -68,7 +68,7 @@ def print_summary(summary: Summary, *, as_json: bool) -> None:
     if as_json:
         print_json(dataclasses.asdict(summary))
         return
-    fetched = f" and {counted(summary.fetches, 'request')} ({size(summary.bytes)})" * bool(summary.fetches)
+    fetched = f" and {counted(summary.fetches, 'request')} ({size(summary.bytes)})" if summary.fetches else ""
     index = f"the index has {counted(summary.indexed, 'page')}"
     if summary.to_index:
         index = f"`siteseek index` has yet to take in {counted(summary.to_index, 'page')}"

@@ -59,7 +59,7 @@ def print_status(report: Row) -> None:
     print_facts(
         {
             "pages": f"{report['pages']:,}",
-            "records": f"{report['records']:,}" * bool(report["records"]),
+            "records": f"{report['records']:,}" if report["records"] else "",
             "size": f"{size(report['file_bytes'])}, of which the index is {size(report['index_bytes'])}",
             "running" if report["running"] else "last job": _run(report["last_run"]),
         },
@@ -69,7 +69,7 @@ def print_status(report: Row) -> None:
         _heading(site["name"])
         more_seeds = len(site["seeds"]) - 1
         facts = {
-            "seeds": "".join(site["seeds"][:1]) + f" and {more_seeds:,} more" * (more_seeds > 0),
+            "seeds": "".join(site["seeds"][:1]) + (f" and {more_seeds:,} more" if more_seeds > 0 else ""),
             "pages": f"{site['pages']:,}",
             "URLs": _counts(site["states"]),
             "skipped": _counts(site["skipped"]),
@@ -111,7 +111,7 @@ def print_why(answer: Row, form: Form) -> None:
     say_wrapped(answer["explanation"], "  ")
     say()
     facts = {
-        "state": answer["state"] + f" ({answer['reason']})" * bool(answer["reason"]),
+        "state": answer["state"] + (f" ({answer['reason']})" if answer["reason"] else ""),
         "detail": answer["detail"],
         "kind": answer["kind"],
         "side text": answer["side_text"],
@@ -223,7 +223,7 @@ def _print_url(report: Row) -> None:
         "published": page.get("published") and f"{page['published']} (from {page['published_from']})",
         "canonical": page.get("canonical"),
         "group": report["group"] and report["group"]["explanation"],
-        "state": report["state"] + f" ({cause})" * bool(cause),
+        "state": report["state"] + (f" ({cause})" if cause else ""),
         **{key: report[key] for key in ("detail", "site", "depth")},
         "body": body and f"{body['content_type']}, {size(body['size'])}",
     }
@@ -232,7 +232,7 @@ def _print_url(report: Row) -> None:
         _heading(f"Section ({len(section['text']):,} characters)")
         _print_text(section["text"])
     elif text := page.get("text"):
-        _heading(f"Text ({len(text):,} characters{'; --text prints all' * (len(text) > TEXT_SHOWN)})")
+        _heading(f"Text ({len(text):,} characters{'; --text prints all' if len(text) > TEXT_SHOWN else ''})")
         _print_text(text[:TEXT_SHOWN] + ("…" if len(text) > TEXT_SHOWN else ""))
     if report["headers"]:
         _heading("Headers")
@@ -240,7 +240,7 @@ def _print_url(report: Row) -> None:
             say(f"  {name}: {value}")
     for name, count in report["counts"].items():
         if entries := report[name]:
-            part = f"{len(entries):,} of " * (len(entries) < count)
+            part = f"{len(entries):,} of " if len(entries) < count else ""
             _heading(f"{name.replace('_', ' ').capitalize()} ({part}{count:,})")
             if name == "changes":
                 print_history(report["url"], entries, whole=False)
@@ -260,7 +260,7 @@ def _print_text(text: str) -> None:
 
 
 def _heading(text: str, *, first: bool = False) -> None:
-    click.secho("\n" * (not first) + printable(text), bold=True)
+    click.secho(("" if first else "\n") + printable(text), bold=True)
 
 
 def _counts(counts: Mapping[str, int]) -> str:
@@ -275,4 +275,4 @@ def _run(run: Row | None) -> str:
         return ""
     keys = ("new", "changed", "removed", "failed") if run["finished_at"] else ("fetches", "queued", "failed")
     counts = ", ".join(f"{run[key]:,} {key}" for key in keys if run[key])
-    return f"{run['command']} {run['id']} at {run['started_at']}, {run['state']}" + f": {counts}" * bool(counts)
+    return f"{run['command']} {run['id']} at {run['started_at']}, {run['state']}" + (f": {counts}" if counts else "")

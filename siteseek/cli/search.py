@@ -203,5 +203,5 @@ def terms(project: Project, as_json: bool, text: str, limit: int) -> None:
         say(f"{word['word']} -> {word['term']}{' (a stop word)' * word['stop_word']}{pieces}; pages: {word['pages']:,}")
         for posting in word["postings"]:
             counts = ", ".join(f"{field} {count}" for field, count in posting["counts"].items() if count)
-            positions = " ".join(map(str, posting["positions"][:12])) + " …" * (len(posting["positions"]) > 12)
+            positions = " ".join(map(str, posting["positions"][:12])) + (" …" if len(posting["positions"]) > 12 else "")
             say(f"  {posting['url']}\n      {counts}" + (f"; at {positions}" if positions else ""))

@@ -63,7 +63,7 @@ def import_(
     if as_json:
         print_json(vars(report) | {"failures": [failure._asdict() for failure in report.failures]})
         return
-    ignored = f", and ignored {report.ignored:,} more, such as images" * bool(report.ignored)
+    ignored = f", and ignored {report.ignored:,} more, such as images" if report.ignored else ""
     say(f"Imported {report.imported:,} of {report.total:,}{ignored}.")
     print_summary(dataclasses.replace(report, state="done"), as_json=False)
     if report.state != "done":

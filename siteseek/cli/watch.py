@@ -115,10 +115,10 @@ def _run_once(project: Project, watches: list[Watch], verbose: int, as_json: boo
 def _say_written(project: Project, watches: list[Watch]) -> None:
     first, file = watches[0], project.config_file
     if len(watches) == 1:
-        what = f'the site "{first.name}"' + " and its alert" * bool(first.alert)
+        what = f'the site "{first.name}"' + (" and its alert" if first.alert else "")
         say(f"{'Added' if first.is_new else 'Updated'} {what} in {file}; its schedule is {first.every or 'not set'}.")
     else:
-        say(f"Each is a site{' with an alert' * bool(first.alert)} in {file}.")
+        say(f"Each is a site{' with an alert' if first.alert else ''} in {file}.")
 
 
 def _say_next_steps(watches: list[Watch]) -> None:

@@ -1,1 +1,1 @@
-"""Answers about a database, one module to a question. They are plain data, ready for JSON, and lists stream."""
+"""Reports on a database, one module for each. They are plain data, ready for JSON, and long lists are iterators."""

@@ -18,12 +18,12 @@ from siteseek.selection import known_site
 
 MISSING_ANCHOR = "missing_anchor"
 
-_ALWAYS_THERE = ("", "top")  # the HTML standard's
-_NO_ANCHOR = ("/", "!", "?")  # a route
+_ALWAYS_THERE = ("", "top")  # valid on every page, by the HTML standard
+_NO_ANCHOR = ("/", "!", "?")  # fragments that start so are routes
 
 
 def missing_anchors(connection: sqlite3.Connection, site: str | None, sources: int) -> Iterator[Row]:
-    """As `broken_links` gives its rows. `site` is that of the page that lacks the anchor."""
+    """Rows in the form of `broken_links`. `site` is that of the page that lacks the anchor."""
     anchors: dict[str, set[int]] = {}  # hashes, which take less memory
     wanted: dict[tuple[str, str], list[str]] = defaultdict(list)
     for url, is_chosen, content, content_type in connection.execute(

@@ -1,4 +1,4 @@
-"""Links that lead nowhere, one row to a target: a dead link in a site's template stands on every page."""
+"""Broken links, with one row for each target, since a dead link in a site's template is on every page."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ MAX_SOURCES = 100
 PROBES_AT_ONCE = 1000
 _NOT_PROBED = (Skip.EXCLUDED, Skip.URL_TOO_LONG, Skip.TOOL_VIEW)
 
-# The link to fix is on the page, also where it reaches the target through redirects.
+# A broken link's sources are the pages that link to the target, directly or through redirects.
 _ALIASES = """
     WITH RECURSIVE aliases (id) AS (
         SELECT :id UNION SELECT from_id FROM aliases JOIN links ON to_id = id WHERE kind = 'redirect')"""
@@ -57,7 +57,7 @@ def broken_links(
 
 
 def has_untested_links(connection: sqlite3.Connection) -> bool:
-    """An import stores links, and asks for none of them."""
+    """Whether any imported page has links. An import stores them, but does not request them."""
     imported = "SELECT 1 FROM urls CROSS JOIN links ON from_id = id WHERE state = 'imported' AND kind = 'link' LIMIT 1"
     return bool(column(connection, imported))
 
@@ -106,7 +106,7 @@ def broken_outside(project: Project, *, site: str | None = None, sources: int = 
 
 
 def _unfetched(project: Project, site: str | None, after_id: int) -> list[tuple[int, str, str | None]]:
-    """Each with the name of a site that links to it; given `site`, of that one, or of that host's."""
+    """A batch of links that were not followed, each with the name of a site that links to it. `site` limits those."""
     with reading(project.db) as connection:
         return connection.execute(
             """SELECT id, url, (SELECT name FROM links JOIN urls AS source ON source.id = from_id

@@ -70,12 +70,18 @@ def summarise_sites(pages: Iterable[Listed]) -> list[SiteSummary]:
         folder = commonprefix([page.url for page in own]).rpartition("/")[0] + "/"  # noqa: RUF071
         languages = dict(Counter(page.language for page in own if page.language).most_common())
         versions = _versions(own, version_parents)
-        summaries.append(SiteSummary(name, home.title, folder * (folder.count("/") > 2), len(own), languages, versions))
+        summaries.append(
+            SiteSummary(name, home.title, folder if folder.count("/") > 2 else "", len(own), languages, versions)
+        )
     return summaries
 
 
 def _version_parents(pages: list[Listed]) -> set[str]:
-    """The folders that hold versions. Chapters are numbered too, so one of several must be known to be old."""
+    """The folders whose subfolders are versions.
+
+    Chapters have numbered folders too, so where there are several, the grouping must have found an old version among
+    them.
+    """
     names: dict[str, set[str]] = defaultdict(set)
     parents = set()
     for page in pages:

@@ -1,4 +1,4 @@
-"""What runs did to the pages."""
+"""The pages that runs added, changed or removed."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def list_changes(
     diff: bool = False,
     newest_first: bool = False,
 ) -> Iterator[Row]:
-    """Those of one run, by default the last, or the site's last; or of every run at work `since` then, oldest first."""
+    """The changes of one run, or of every run since a time. The default is the last run, or the site's last run."""
     site = known_site(connection, site) if site else None
     if since:
         run_ids = runs_since(connection, since)
@@ -65,7 +65,7 @@ def last_run(connection: sqlite3.Connection) -> list[int]:
 
 
 def last_run_of_site(connection: sqlite3.Connection, site: str) -> list[int]:
-    """The last that crawled the site or host, or changed one of its pages, as an import does."""
+    """The id of the last run that crawled the site or host, or that changed one of its pages, as an import does."""
     (run_id,) = column(
         connection,
         """WITH own AS (SELECT id, site_id, state FROM urls
@@ -98,7 +98,7 @@ def as_row(item: Item, *, diff: bool) -> Row:
 
 
 def diff_of(connection: sqlite3.Connection, url: str, run_id: int) -> str:
-    """In the unified format, with no file names. The title is the first line, and each paragraph is one."""
+    """A unified diff with no file names. The title is the first line, and each paragraph is a line."""
     (url_id,) = column(connection, "SELECT id FROM urls WHERE url = ?", (url,))
     return versions.diff_of(connection, url_id, run_id)
 

@@ -38,9 +38,9 @@ class Entry(NamedTuple):
 def list_news(
     connection: sqlite3.Connection, since: datetime, interests: Sequence[Interest], site: str | None = None
 ) -> Iterator[Row]:
-    """What all of the interests want, oldest first. Each is an alert's hit with its `site`, `run` and `at`."""
+    """The changes that every interest wants, oldest first. Each is an alert's hit with its `site`, `run` and `at`."""
     site = known_site(connection, site) if site else None
-    # An entry that two sites have stands under the name of the one that was asked for.
+    # An entry that belongs to two sites is listed under the one that was asked for.
     name = next(iter(column(connection, "SELECT name FROM sites WHERE name = ?", (site,))), None)
     for item in items_of_runs(connection, runs_since(connection, since), site=site, only_news=True):
         if all(interest.wants(item) for interest in interests):
@@ -99,12 +99,12 @@ def _grouped(news: Sequence[Row], zone: tzinfo) -> dict[str, dict[str, list[Entr
 
 
 def _marked(run: Run) -> str:
-    """As tags, since `~~` and `**` mark nothing next to Chinese punctuation or a space."""
+    """Mark with HTML tags, since Markdown's `~~` and `**` do not work next to Chinese punctuation or a space."""
     tag = _TAGS.get(run.kind)
     return f"<{tag}>{_text(run.text)}</{tag}>" if tag else _text(run.text)
 
 
 def _text(text: str) -> str:
-    """The spaces at its ends are kept."""
+    """Escape text for Markdown, keeping the spaces at its ends."""
     words = text.strip()
     return text.replace(words, escaped(printable(words)), 1) if words else text

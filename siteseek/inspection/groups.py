@@ -1,4 +1,4 @@
-"""A URL's group, as `why` and `show` put it."""
+"""A URL's group of duplicates, versions and translations, worded for `why` and `show`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import Counter
 
 from siteseek.crawldb.rows import Row
 
-# What a member is to its leader, and what the leader calls such members.
+# For each reason, the phrase for a member's relation to the leader, and the name for such members.
 _WORDS = {
     "exact": ("has the same text as", "same text"),
     "version": ("is a version of", "version"),

@@ -29,7 +29,7 @@ def filter_options(written: str) -> dict[str, str]:
 
 
 def top_queries(database: Path, chosen: Chosen, since: datetime | None, limit: int, offset: int = 0) -> list[Row]:
-    """Commonest first, whatever the letter case, and apart for each filter. `hits` is a query's last total."""
+    """The commonest queries first, ignoring case, with a row for each filter. `hits` is the last search's total."""
     path = query_log_path(database).absolute()
     if not path.exists():
         return []

@@ -1,4 +1,4 @@
-"""What each stored word means for the user, and what to change."""
+"""The explanation and advice that `why` prints for each stored state and reason."""
 
 from __future__ import annotations
 
@@ -181,7 +181,7 @@ REVISITS = {
     Revisit.STABLE: "it is an old article or a document, or a lastmod will tell when it changes",
 }
 
-# What can stand between a stored body and a search. The keys are given as reasons too.
+# Why a stored body may not be searchable. `why` also gives these keys as its `reason`.
 STAGES = {
     "joined": Meaning("It is a later page of an article, so its text is found under the first page's URL."),
     "not_parsed": Meaning(

@@ -25,7 +25,7 @@ def scope_of(connection: sqlite3.Connection, sites: list[Site]) -> Scope:
 
 
 def verdict_if_linked(connection: sqlite3.Connection, site: Site | None, url: str) -> Verdict | None:
-    """For a URL of `site`, were a seed to link to it."""
+    """Why the crawler would skip this URL of `site` if a seed linked to it, or None if it would fetch it."""
     if site is None:
         return Verdict(Skip.OUT_OF_SCOPE)
     if verdict := reason_to_skip(url, Role.PAGE, int(url not in site.seeds), 0, site.settings):

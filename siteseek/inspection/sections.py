@@ -15,7 +15,7 @@ from siteseek.searcher.hits.fragments import TextFragment, anchor_in, text_fragm
 
 Span = tuple[int, int]  # start and end, in the page's text
 
-FOLLOWING_WORDS = 8  # that tell a heading with no anchor from others of the same words
+FOLLOWING_WORDS = 8  # the words after a heading that tell it from an equal one, if it has no anchor
 
 
 class Heading(NamedTuple):

@@ -96,7 +96,7 @@ def stored_row(connection: sqlite3.Connection, typed_url: str) -> PageRow:
 
 
 def stored_section(connection: sqlite3.Connection, typed_url: str) -> Row | None:
-    """The one that the URL's fragment leads to, with those under it. None if it names none."""
+    """The section that the URL's fragment leads to, with its subsections. None if the URL names no section."""
     from siteseek.parser.markdown.blocks import markdown_of
 
     if "#" not in typed_url or not names_section(stored_row(connection, typed_url), typed_url):

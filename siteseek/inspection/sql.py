@@ -35,7 +35,8 @@ def query(path: Path, sql: str) -> Iterator[tuple[list[str], Iterator[Row]]]:
                 tables += column(connection, "SELECT name FROM query_log.sqlite_schema WHERE type = 'table'")
         connection.text_factory = lambda text: text.decode(errors="replace")
         connection.set_authorizer(_authorize)
-        connection.set_progress_handler(lambda: None, STEPS_BETWEEN_SIGNALS)  # Python must run to hear Ctrl-C
+        # lets Python handle Ctrl-C during a long query
+        connection.set_progress_handler(lambda: None, STEPS_BETWEEN_SIGNALS)
         try:
             cursor = connection.execute(sql)
             names = _distinct([description[0] for description in cursor.description or ()])
@@ -73,7 +74,7 @@ def _explain(error: sqlite3.Error, path: Path, tables: list[str]) -> BaseExcepti
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """A join may give two columns one name, and an object cannot."""
+    """Number repeated column names. A join may give two columns one name, and JSON keys must differ."""
     distinct: list[str] = []
     for name in names:
         spellings = (f"{name}_{number}" if number > 1 else name for number in range(1, len(names) + 2))

@@ -53,7 +53,7 @@ def status(project: Project, max_age_hours: float | None = None) -> Row:
             "sites": list(sites.values()),
         }
         found = {site.name: site_problems(connection, site) for site in known}
-        blameless = {name for name, site in sites.items() if _failed_for_another(connection, name, site["last_run"])}
+        unaffected = {name for name, site in sites.items() if _failed_for_another(connection, name, site["last_run"])}
         said = "\n".join(text for problems in found.values() for text in problems.values())
         report["warnings"] = [one for one in _warnings(connection, report) if one not in said]
         report["warnings"] += _lost_pins(connection, project)
@@ -65,7 +65,7 @@ def status(project: Project, max_age_hours: float | None = None) -> Row:
         for site in sites.values()
         if site["seeds"]
         for problem in _site_problems(
-            site, found[site["name"]], None if is_running else due.get(site["name"]), max_age_hours, blameless
+            site, found[site["name"]], None if is_running else due.get(site["name"]), max_age_hours, unaffected
         )
     ]
     report["problems"] = problems or list(_file_problems(report))
@@ -73,7 +73,7 @@ def status(project: Project, max_age_hours: float | None = None) -> Row:
 
 
 def revision(connection: sqlite3.Connection) -> tuple[object, ...] | None:
-    """It differs after any job, and from second to second during one. It is for keeping a slow answer."""
+    """A cache key for slow reports. It changes after every job, and every second during one."""
     found = connection.execute("SELECT id, state, updated_at FROM runs ORDER BY id DESC LIMIT 1").fetchone()
     return found and tuple(found)
 
@@ -83,7 +83,7 @@ def file_bytes(path: Path) -> int:
 
 
 def run_of(connection: sqlite3.Connection, run_id: int | None, is_running: bool) -> Row | None:
-    """A row of `runs`. One left unfinished with no job alive was killed, though no job has written that yet."""
+    """A row of `runs`. An unfinished run with no live job is reported as killed, before the next job records that."""
     run = one_row(connection, "SELECT * FROM runs WHERE id = ?", (run_id,))
     if run and not (run["finished_at"] or is_running):
         run["state"] = "killed"
@@ -140,21 +140,21 @@ def _sites(connection: sqlite3.Connection, is_running: bool) -> list[Row]:
 
 
 def _failed_for_another(connection: sqlite3.Connection, name: str, run: Row | None) -> bool:
-    """A run fails when a new seed does not answer, however well the other sites did. Its error names that seed."""
+    """Whether the run failed only because another site's new seed did not answer. Its error then names that seed."""
     sql = """SELECT 1 FROM urls JOIN sites ON sites.id = site_id
              WHERE depth = 0 AND coalesce(reason, error) IS NOT NULL AND name != ? AND instr(?, url) LIMIT 1"""
     return bool(run and run["state"] == "failed" and column(connection, sql, (name, run["error"])))
 
 
 def _site_problems(
-    site: Row, found: dict[Kind, str], due: datetime | None, max_age_hours: float | None, blameless: set[str]
+    site: Row, found: dict[Kind, str], due: datetime | None, max_age_hours: float | None, unaffected: set[str]
 ) -> Iterator[str]:
     name, run, now = site["name"], site["last_run"], datetime.now(UTC)
     if run is None:
         yield f"{name} has never been crawled; start with `siteseek run`."
         return
     yield from found.values()
-    if run["state"] == "failed" and Kind.UNREACHABLE not in found and name not in blameless:
+    if run["state"] == "failed" and Kind.UNREACHABLE not in found and name not in unaffected:
         yield f"The last run of {name} failed: {run['error']}"
     elif run["state"] == "killed":
         yield f"The last run of {name} was killed; `siteseek run` goes on from where it was."
@@ -210,6 +210,6 @@ def _warnings(connection: sqlite3.Connection, report: Row) -> Iterator[str]:
         yield f"{pages} stored but not yet searchable; run `siteseek parse` and `siteseek index`."
     if left := report["to_encode"]:
         advice = "" if report["running"] else "; `siteseek index` goes on from there"
-        yield f"Meanings are yet to be encoded for {left:,} of {max(left, report['pages']):,} pages{advice}."
+        yield f"Embeddings are yet to be computed for {left:,} of {max(left, report['pages']):,} pages{advice}."
     if report["free_bytes"] > max(report["file_bytes"] / 2, 10 << 20):
         yield "Over half of the file is free space; `siteseek compact` gives it back."

@@ -29,7 +29,7 @@ class Finding(NamedTuple):
 
 
 def why(project: Project, typed_url: str) -> Row:
-    """`reason` is a word for what stands in the way, if anything does. `similar` lists other spellings seen."""
+    """`reason` names what keeps the URL from being found, if anything does. `similar` lists pages at nearby URLs."""
     with reading(project.db) as connection:
         url, sites = stored_spelling(connection, typed_url), known_sites(project)
         row = _facts(connection, url)
@@ -101,7 +101,7 @@ def _side_text(row: Row) -> str | None:
 
 
 def _fate(row: Row) -> Fate | None:
-    """A later answer, such as a 404, outdates it."""
+    """The stored decision about an unlinked URL, unless a later answer, such as a 404, has made it out of date."""
     is_current = row["state"] in (State.KEPT, State.QUEUED, State.FAILED) or (
         row["state"] == State.UNREACHED and row["fate"] in (Fate.REMOVED, Fate.LEFT_OUT) and row["first_fetched_at"]
     )
@@ -209,11 +209,14 @@ def _scopes_near(url: str, sites: list[Site]) -> str:
         return f"no site has a seed on {host_of(url)}"
     prefixes = [one for site in sites for seed, scope in site.seeds.items() for one in scope or [folder_of(seed)]]
     shown = list(dict.fromkeys([one for one in prefixes if host_of(one) == host_of(url)] or prefixes))
-    return f"the scope is {', '.join(shown[:3])}{' and more' * (len(shown) > 3)}" if shown else "there are no seeds"
+    return f"the scope is {', '.join(shown[:3])}{' and more' if shown[3:] else ''}" if shown else "there are no seeds"
 
 
 def _found_via(connection: sqlite3.Connection, row: Row) -> list[str]:
-    """From a seed to the linking page. A link that was not followed is on no path, so its page's path is given."""
+    """The path of links from a seed to the page that links to the URL.
+
+    A URL that was never followed has no path of its own, so that of a page that links to it is given.
+    """
     via_id = row["via_id"]
     if row["state"] == State.SKIPPED and not row["reached_run_id"]:
         via_id = next(iter(column(connection, "SELECT from_id FROM links WHERE to_id = ? LIMIT 1", (row["id"],))), None)

@@ -84,7 +84,7 @@ class Processing:
         from siteseek.indexer.semantic.vectors import update_vectors
 
         def report(left: int) -> None:
-            job.tally.stage = f"encoding meanings, {left:,} pages to go"
+            job.tally.stage = f"computing embeddings, {left:,} pages to go"
 
         job = self._job
         update_vectors(job.db, job.project.config.index, job.workers.count, job.control.keep_going, report)

@@ -1,1 +1,1 @@
-"""What is news. Each change is judged once, and alerts, `changes` and the digest all read that verdict."""
+"""Deciding which changes are news. Each gets one verdict, which alerts, `changes` and the digest all read."""

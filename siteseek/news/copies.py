@@ -1,4 +1,4 @@
-"""Which of the pages that came or changed only repeat another. The indexer's groups decide."""
+"""Which new or changed pages are duplicates of another page, according to the indexer's groups."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Copies:
         self._groups = group_pages(facts, np.ones(len(facts), bool))
 
     def originals(self, url_ids: list[int], *, only_among_them: bool) -> dict[int, int]:
-        """By the id of each of these pages that repeats another, the id of that other."""
+        """Map the id of each given page that is a duplicate to the id of its original."""
         is_chosen = np.isin(self._page_ids, url_ids)
         is_related = np.isin(self._groups.keys, self._groups.keys[is_chosen]) & ~is_chosen
         seen = [] if only_among_them else self._in_order(is_related.nonzero()[0])

@@ -1,4 +1,4 @@
-"""Edits that no text shows: a link that now names another document, and a file replaced under its URL."""
+"""Edits that leave the text unchanged: a link that now leads to another document, or a file replaced at its URL."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from siteseek.news.versions import Version, last_version, version_replaced
 from siteseek.parser.store import PageRow
 from siteseek.remembered import parse_settings
 
-SAME_SIZE_SHARE = 0.02  # a file that is generated anew, with the same text, differs by its time stamp and little else
+SAME_SIZE_SHARE = 0.02  # a regenerated file with the same text differs little in size
 
 _FILE_NAME = re.compile(
     r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|wps|et|dps|ofd|epub|csv|tsv|zip|rar|7z|gz|tgz|xz)$", re.IGNORECASE
 )
-# The links that a page has lost or gained. One that it has both before and after is neither.
+# The links that a page has lost or gained. A link that was removed and added back is left out.
 _EDITED_LINKS = """
     SELECT old_text IS NULL, from_id, to_id, url, coalesce(old_text, links.text),
            to_id IN (SELECT url_id FROM attachments)
@@ -38,7 +38,7 @@ class _Link(NamedTuple):
     from_id: int
     to_id: int
     url: str
-    text: str  # a line for each wording
+    text: str  # the distinct link texts, one to a line
     is_attachment: bool
 
     @property
@@ -84,7 +84,7 @@ def _note_page(
 def _successors(
     before: _Link, links: list[_Link], places: dict[str, int], old: Version, new: Version
 ) -> Iterator[tuple[_Link, int]]:
-    """The links that may have taken its place, the likeliest first, each with the line of `old` that it replaces."""
+    """The new links that may replace `before`, likeliest first, each with the number of its line in `old`."""
     old_lines, new_lines, words = old.lines, new.lines, max(before.text.split("\n"), key=len)
     links = sorted(links, key=lambda link: Indel.normalized_distance(before.url, link.url))
     edited = [n for n, line in enumerate(old_lines) if n and words and words in line and line not in new_lines]
@@ -98,7 +98,7 @@ def _successors(
 
 
 def _lines_by_link(connection: sqlite3.Connection, page_id: int) -> dict[str, int]:
-    """For each URL that the main text links to, the first of `Version.lines` that does."""
+    """Map each URL that the main text links to, to the number of the first of `Version.lines` that has the link."""
     from siteseek.parser.stored_blocks import StoredBlocks  # it loads the whole parser
 
     row = PageRow(
@@ -116,7 +116,11 @@ def _lines_by_link(connection: sqlite3.Connection, page_id: int) -> dict[str, in
 
 
 def _is_same_file(connection: sqlite3.Connection, before: _Link, after: _Link) -> bool:
-    """By their texts or bytes, if both were read. Else a new query after the same file name is only a token."""
+    """Whether two links lead to the same document.
+
+    If both files were fetched, their texts or bytes decide. Otherwise the same file name with another query string
+    counts as the same file, since the query is usually a cache-busting or access token.
+    """
     old, new = (last_version(connection, link.to_id) for link in (before, after))
     if old and new and old.text and new.text:
         return old.text == new.text
@@ -129,7 +133,7 @@ def _is_same_file(connection: sqlite3.Connection, before: _Link, after: _Link) -
 
 
 def note_replaced(connection: sqlite3.Connection, run_id: int) -> None:
-    """A scan has no text to compare, and a plan may change its drawing alone."""
+    """Record an edit for each file whose bytes changed but whose text did not, such as a scan or a drawing."""
     files = connection.execute(
         """SELECT url_id, old.hash, old.size, new.hash, new.size,
                   coalesce(pages.title, (SELECT max(text) FROM links WHERE to_id = url_id AND kind = 'link'), ''),
@@ -155,7 +159,7 @@ def _note_edit(
     old_files: dict[int, str],
     new_files: dict[int, str],
 ) -> None:
-    """If the run has left the text as it was, `version` stands on both sides."""
+    """Record which files differ. If the run left the text unchanged, `version` is stored as both old and new."""
     connection.execute(
         """INSERT INTO changes (run_id, url_id, change, old_title, old_text, new_title, new_text, old_files, new_files)
            VALUES (?1, ?2, 'changed', ?3, ?4, ?3, ?4, ?5, ?6)

@@ -1,4 +1,4 @@
-"""Whether the step from one version of a page to the next says anything."""
+"""Whether an edit changed what a page says, or only renamed it or moved lines in or out of its main text."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ def judge_edit(old: Version, new: Version, moved: Set[str]) -> Verdict:
         return Verdict.SIDE_TEXT
     if old.title == new.title or body_of(old) != body_of(new):
         return Verdict.NEWS
-    # A title that is all the page says, or whose figures alone have changed, is no mere name.
-    is_name = body_of(new) and _FIGURES.sub("", old.title) != _FIGURES.sub("", new.title)
-    return Verdict.RENAMED if is_name else Verdict.NEWS
+    # A title change is news if the page has no other text, or if only numbers changed, as in a price or a date.
+    is_rename = body_of(new) and _FIGURES.sub("", old.title) != _FIGURES.sub("", new.title)
+    return Verdict.RENAMED if is_rename else Verdict.NEWS
 
 
 def body_of(version: Version) -> list[str]:
-    """Its paragraphs, without a headline that repeats the title."""
+    """The version's paragraphs, without a first heading that repeats the title."""
     lines = version.text.splitlines()
     return lines[1:] if lines and lines[0] in version.title else lines
 
@@ -37,7 +37,7 @@ def body_of(version: Version) -> list[str]:
 def moved_lines(
     connection: sqlite3.Connection, url_id: int, old: Version, new: Version, old_side_text: str
 ) -> set[str]:
-    """The lines that have entered or left the main text, though the page had them before and has them still."""
+    """The lines that are on the page in both versions, but are main text in only one of them."""
     old_lines, new_lines = (Counter(filter(None, one.text.split("\n"))) for one in (old, new))
     gone, gained = set(old_lines - new_lines), set(new_lines - old_lines)
     old_side = set(old_side_text.split("\n"))

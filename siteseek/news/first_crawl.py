@@ -1,7 +1,7 @@
-"""Which URLs are a site's archive: they are new to us only because we have just begun to look there.
+"""Which URLs are a site's archive: old pages that are new to us only because we have just begun to crawl there.
 
-A seed is, and so is what an archive URL leads to when it is read for the first time. So it makes no difference
-whether a first crawl takes one run or many, or whether a site is added or only a seed or a wider scope.
+A seed is in the archive, and so is every URL that an archive URL links to when it is first fetched. The result is
+therefore the same whether a first crawl takes one run or many, and whether a site, a seed or a wider scope was added.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from siteseek.crawldb.rows import column
 
 _PAGES = "(SELECT value FROM json_each(:pages))"
 _RULES = "coalesce(scope_rules, '') || coalesce(content_rules, '')"
-# What the scope leaves out is not remembered: it may be news to another site, which has yet to come upon it.
+# Out-of-scope URLs are not remembered as archive: they may be news to another site that has not found them yet.
 _IS_UNREAD = """(state IN ('queued', 'failed') OR state = 'gone' AND via_id IS NULL
                  OR state = 'skipped' AND reason IN ('robots', 'too_deep'))"""
 
@@ -22,11 +22,14 @@ _IS_UNREAD = """(state IN ('queued', 'failed') OR state = 'gone' AND via_id IS N
 def take_archive(
     connection: sqlite3.Connection, known_url_id: int, judged_run_id: int, new_page_ids: list[int]
 ) -> set[int]:
-    """URLs above `known_url_id` were first seen since the last call. Those that are still unread are remembered."""
+    """Return the ids of the archive's URLs, and store those that are not fetched yet for the next call.
+
+    URLs with an id above `known_url_id` were first seen since the last call.
+    """
     values = {"known": known_url_id, "pages": to_json(new_page_ids)}
     children: dict[int | None, list[int]] = defaultdict(list)
     for url_id, via_id in connection.execute(
-        # A URL that no crawl of its own site has reached has no `via_id` either, and is no seed.
+        # Seeds have no `via_id`. Nor has a URL that its own site's crawl never reached, so those are left out.
         f"SELECT id, via_id FROM urls WHERE (id > :known OR id IN {_PAGES}) AND coalesce(via_id, reached_run_id)",
         values,
     ):
@@ -35,10 +38,10 @@ def take_archive(
     archive = [
         *children.pop(None, ()),
         *was_missing,
-        *_let_in(connection, values),
-        *_slid_in(connection, judged_run_id),
+        *_newly_in_scope(connection, values),
+        *_resurfaced_entries(connection, judged_run_id),
     ]
-    for url_id in archive:  # it grows
+    for url_id in archive:  # a breadth-first walk, so the list grows during the loop
         archive += children.pop(url_id, ())
     connection.execute("DELETE FROM unread_archive")
     connection.execute(
@@ -50,8 +53,8 @@ def take_archive(
     return {url_id for url_id in archive if not was_missing.get(url_id)}
 
 
-def _let_in(connection: sqlite3.Connection, values: dict[str, object]) -> list[int]:
-    """All of a new site, and the URLs that we knew of and that a site's new settings have let in."""
+def _newly_in_scope(connection: sqlite3.Connection, values: dict[str, object]) -> list[int]:
+    """Every URL of a new site, and the known URLs that a change of a site's settings has brought into scope."""
     return column(
         connection,
         f"""SELECT urls.id FROM sites CROSS JOIN urls ON site_id = sites.id
@@ -61,8 +64,8 @@ def _let_in(connection: sqlite3.Connection, values: dict[str, object]) -> list[i
     )
 
 
-def _slid_in(connection: sqlite3.Connection, judged_run_id: int) -> list[int]:
-    """The old entries that a feed or list has just shown. If another site names one as new, it is new."""
+def _resurfaced_entries(connection: sqlite3.Connection, judged_run_id: int) -> list[int]:
+    """Old entries that reappeared in a feed or list as newer ones were deleted, unless another site has them as new."""
     return column(
         connection,
         """SELECT url_id FROM entries AS old WHERE slid_in AND run_id > ?
@@ -72,6 +75,6 @@ def _slid_in(connection: sqlite3.Connection, judged_run_id: int) -> list[int]:
 
 
 def is_first_import(connection: sqlite3.Connection, run_id: int) -> bool:
-    """Imported pages have no seeds. The first import that brings any stands for their first crawl."""
+    """Imported pages have no seeds, so the first import that adds any page counts as their first crawl."""
     earlier = "SELECT 1 FROM runs WHERE id < ? AND command = 'import' AND new LIMIT 1"
     return not column(connection, earlier, (run_id,))

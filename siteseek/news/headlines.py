@@ -1,4 +1,4 @@
-"""A list's new entries that lead off the site. No page will stand for them, so each is an item of its own."""
+"""New entries of a list that link to another site. They are never crawled, so each is recorded as a change itself."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from collections.abc import Set
 from siteseek.crawldb.rows import column
 from siteseek.news.verdicts import Verdict
 
-LEAST_SHARE = 0.3  # of its line. A link with less is a reference in an introduction or an excerpt
+# The share of its line that a headline's link text must have. A shorter link is a reference inside a sentence.
+LEAST_SHARE = 0.3
 
 
 def note_headlines(connection: sqlite3.Connection, run_id: int, known_url_id: int, archive: Set[int]) -> None:
-    """An entry is new when its URL is, so one that only rolls to the next page of its list is not."""
+    """An entry is new only if its URL is, so one that merely moves to the list's next page is not recorded."""
     links = connection.execute(
         """SELECT from_id, to_id, links.text FROM urls CROSS JOIN links ON to_id = urls.id
            CROSS JOIN pages ON pages.id = from_id
@@ -22,7 +23,7 @@ def note_headlines(connection: sqlite3.Connection, run_id: int, known_url_id: in
     )
     if not (new_links := [link for link in links if link[0] not in archive]):
         return
-    # The same words at another address, as with a session in the URL, are the same entry.
+    # A link with the same text as one that the list dropped is the same entry, as when the URL holds a session id.
     dropped = column(connection, "SELECT old_text FROM link_edits WHERE old_text IS NOT NULL")
     known = {text for texts in dropped for text in texts.split("\n")}
     for list_id, url_id, texts in new_links:

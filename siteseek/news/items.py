@@ -1,4 +1,4 @@
-"""Stored changes, each as an item that can be matched and told."""
+"""Stored changes as objects that can be matched against a query and reported."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ from siteseek.news.versions import Version
 
 @dataclass
 class Item:
-    """It reads its texts when they are asked for, so it lasts only as long as the snapshot."""
+    """One change. Its texts are read lazily, so it is valid only while the connection's snapshot is open."""
 
     connection: sqlite3.Connection
     run_id: int
     at: str
     url_id: int
     url: str
-    site: str  # its name, or else the host
+    site: str  # the site's name, or else the host
     stored_change: Change
     verdict: Verdict | None
     origin_id: int | None
@@ -43,7 +43,7 @@ class Item:
 
     @property
     def change(self) -> Change:
-        """As a reader sees it: a page that was edited as it moved is not new."""
+        """The kind of change as it is reported. A page that was edited while it moved is "changed", not "new"."""
         if self.verdict == Verdict.FILLED_IN:
             return "new"
         return "changed" if self.stored_change == "new" and self.old else self.stored_change
@@ -73,7 +73,7 @@ _SELECT = """
 def items_of_runs(
     connection: sqlite3.Connection, run_ids: Iterable[int], *, site: str | None = None, only_news: bool = False
 ) -> Iterator[Item]:
-    """With `only_news`, those that may be news to someone. Otherwise every change of a page that is no list."""
+    """The changes of these runs, without those of list pages; or with `only_news`, those that may be news."""
     kinds = "verdict IN (SELECT value FROM json_each(:verdicts))" if only_news else "NOT of_list"
     select = f"""{_SELECT} WHERE run_id = :run AND {kinds}
                  AND (:site IS NULL OR :site IN (sites.name, urls.host, list.host) OR EXISTS (
@@ -86,7 +86,7 @@ def items_of_runs(
 
 
 def history_of(connection: sqlite3.Connection, url_id: int) -> list[Item]:
-    """Newest first, and back through the URLs that the page has moved from."""
+    """A page's changes, newest first, including those under the URLs that it has moved from."""
     found = connection.execute(
         f"""WITH RECURSIVE former (id) AS (
                 SELECT ?1 UNION SELECT origin_id FROM former JOIN changes ON url_id = id

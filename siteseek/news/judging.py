@@ -1,4 +1,4 @@
-"""Giving each change its verdict, once the stages have caught up and the whole picture is known."""
+"""Giving each change its verdict. This waits until all pages are parsed and indexed, so moves and copies are known."""
 
 from __future__ import annotations
 
@@ -33,19 +33,19 @@ class _Change(NamedTuple):
 
 
 def judged_run_id(connection: sqlite3.Connection) -> int:
-    """All changes up to this run have their verdicts."""
+    """The id of the last run whose changes all have verdicts."""
     return int(read_mark(connection, RUN_MARK) or 0)
 
 
 def judge_changes(connection: sqlite3.Connection, run_id: int) -> None:
-    """Also those that earlier jobs left. While pages wait to be parsed or indexed, all are left for a later job."""
+    """Judge every change that has no verdict, whichever job made it, unless pages await parsing or indexing."""
     if column(
         connection,
         """SELECT 1 FROM page_queue UNION ALL SELECT 1 FROM index_queue
            UNION ALL SELECT 1 FROM parse_queue LEFT JOIN drafts USING (url_id) WHERE error IS NULL LIMIT 1""",
     ):
         return
-    # What is noted here belongs to the run that made the pages, though a later `index` may be the one to judge it.
+    # Changes recorded here belong to the run that parsed the pages, even if a later `index` job judges them.
     (making_run_id,) = column(
         connection,
         "SELECT coalesce(max(id), ?) FROM runs WHERE id > ? AND command IN ('run', 'parse', 'import')",
@@ -73,7 +73,7 @@ def judge_changes(connection: sqlite3.Connection, run_id: int) -> None:
 
 
 def _unjudged(connection: sqlite3.Connection) -> list[_Change]:
-    # A list whose entries are followed is one by the user's word, whatever the parser took it for.
+    # A page whose entries the user follows counts as a list, whatever kind the parser gave it.
     connection.execute(
         """UPDATE changes SET of_list = 1 WHERE verdict IS NULL AND url_id IN (
                SELECT url_id FROM entries WHERE kind = 'list_page'
@@ -91,7 +91,7 @@ def _unjudged(connection: sqlite3.Connection) -> list[_Change]:
 
 
 def _judge_by_cause(connection: sqlite3.Connection, changes: list[_Change], archive: Set[int]) -> list[_Change]:
-    """Returns those that only their texts can decide."""
+    """Store the verdicts that need no comparison of texts, and return the remaining changes."""
     imports = {one.run_id for one in changes if one.state == "imported"}
     first_imports = {run_id for run_id in imports if is_first_import(connection, run_id)}
     decided, rest = [], []
@@ -133,7 +133,7 @@ def _judge_by_text(connection: sqlite3.Connection, changes: list[_Change]) -> No
 
 
 def _judge_added(connection: sqlite3.Connection, one: _Change, moves: Moves) -> bool:
-    """Tells whether the page is a stranger, and neither an old one at a new URL nor one that is back."""
+    """Store an added page's verdict. Return True if it is really new, and has neither moved nor been restored."""
     new = version_made(connection, one.url_id, one.run_id) or Version("", "")
     removal = connection.execute(
         """SELECT old_title, old_text, verdict FROM changes WHERE url_id = ? AND run_id < ? AND change = 'removed'
@@ -157,7 +157,7 @@ def _judge_added(connection: sqlite3.Connection, one: _Change, moves: Moves) -> 
 def _judge_continuation(
     connection: sqlite3.Connection, one: _Change, new: Version, origin_id: int | None, old: Version, if_same: Verdict
 ) -> None:
-    """A page that was edited while it moved or was away gets the version that it replaces, and so is an edit."""
+    """Judge a page that moved or was restored. If its text changed too, store the old text and report an edit."""
     is_edited = old != new and _compare(connection, one, origin_id or one.url_id, old, new) == Verdict.NEWS
     _store(connection, one, Verdict.NEWS if is_edited else if_same, origin_id)
     if is_edited:
@@ -166,7 +166,7 @@ def _judge_continuation(
 
 
 def _compare(connection: sqlite3.Connection, one: _Change, old_id: int, old: Version, new: Version) -> Verdict:
-    """Also notes the lines that the diff leaves out. `old_id` is the URL that had the old version."""
+    """Judge an edit, and store the lines that its diff should leave out. `old_id` is the URL of the old version."""
     side_texts = column(
         connection,
         """SELECT side_text FROM pages WHERE id = ?1 AND id != ?2 UNION ALL SELECT * FROM (
@@ -201,7 +201,7 @@ def _mark_copies(connection: sqlite3.Connection, added: list[_Change], edited: l
 
 
 def _is_later_part(connection: sqlite3.Connection, url_id: int) -> bool:
-    """Its text has joined the first page of its article."""
+    """Whether the URL is a later page of an article, whose text is now joined to the first page."""
     return bool(column(connection, "SELECT 1 FROM drafts WHERE url_id = ? AND series IS NOT NULL", (url_id,)))
 
 

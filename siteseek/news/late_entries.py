@@ -1,4 +1,4 @@
-"""A page that was news on one site, and that the feed or list of another names in a later run."""
+"""Pages that were reported as new on one site, and that another site's feed or list names in a later run."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from siteseek.news.verdicts import Verdict
 
 
 def note_late_entries(connection: sqlite3.Connection, judged_run_id: int) -> None:
-    """Each becomes an item for the queries that it passes only now. What a site first names is its archive."""
+    """Record each as a change, for the alerts whose `site:` filter matches only now. A site's first run is exempt."""
     connection.execute(
         """INSERT OR IGNORE INTO changes (run_id, url_id, change, new_title, new_text, of_list, verdict)
            SELECT run_id, url_id, 'new', pages.title, text, 1, ?2

@@ -1,4 +1,4 @@
-"""Which items are news to one reader, and what is told of each."""
+"""Which changes an alert or a digest reports, and the hit that describes each."""
 
 from __future__ import annotations
 
@@ -40,7 +40,9 @@ class Interest:
         return item.change in self.on and self._is_news(item) and self.matches(item)
 
     def matches(self, item: Item) -> bool:
-        """The page must match, before or after. Of an edit, a changed paragraph must also hold a word of the query."""
+        """Whether the page matches before or after the change. For an edit, a changed paragraph must have a query word
+        too.
+        """
         if not self.query:
             return True
         if not (self._has(item, item.new) or self._has(item, item.old)):
@@ -50,7 +52,7 @@ class Interest:
 
     def _is_news(self, item: Item) -> bool:
         match item.verdict:
-            case Verdict.RETURNED:  # to one who has heard that it went
+            case Verdict.RETURNED:  # news only if its removal was reported
                 return "removed" in self.on
             case Verdict.RENAMED | Verdict.FILLED_IN:  # if it did not match before
                 return bool(self.query) and not self._has(item, item.old)
@@ -92,7 +94,7 @@ class Interest:
         return hit
 
     def _place(self, item: Item) -> tuple[str, str]:
-        """The URL of the section that best has the query's words, and a snippet of it."""
+        """The URL of the section that matches the query best, and a snippet of it."""
         from siteseek.searcher.hits.sections import PageText
         from siteseek.searcher.hits.snippets import passage_at
 
@@ -119,7 +121,7 @@ def _changed_text(diff: str) -> str:
 
 
 def _subject(item: Item, url_id: int) -> Subject:
-    """An attachment or a headline also passes the filters of the page that it is found on."""
+    """The facts that a query's filters test. An attachment or a headline also has the URL of its linking page."""
     from siteseek.searcher.text_query import Subject
 
     url, site, content_type = item.connection.execute(
@@ -132,5 +134,7 @@ def _subject(item: Item, url_id: int) -> Subject:
     if url_id == item.url_id:
         site, urls = item.site, [url, *filter(None, [item.found_on])]
     if not content_type:  # it was removed
-        content_type = guess_content_type(url.partition("?")[0], b"") or "text/html" * (facts.kind != "document")
+        content_type = guess_content_type(url.partition("?")[0], b"") or (
+            "text/html" if facts.kind != "document" else ""
+        )
     return Subject(urls, [site, *column(item.connection, listing, (url_id,))], *facts, content_type)

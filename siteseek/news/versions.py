@@ -25,8 +25,8 @@ class Facts(NamedTuple):
     published: str | None = None
 
 
-# A change holds the version that it replaced. The one that it made is the next change's old one, or the page, unless
-# a reparse has come between.
+# A row of `changes` holds the version that it replaced. The version that it made is the next change's old
+# version, or else the current page. If a reparse has replaced that since, the row holds it as `new_text`.
 _VERSION_MADE = """
     SELECT new_title, new_text FROM changes WHERE url_id = ?1 AND run_id = ?2
       AND (new_text IS NOT NULL OR change = 'removed')
@@ -45,7 +45,7 @@ def version_made(connection: sqlite3.Connection, url_id: int, run_id: int) -> Ve
 
 
 def last_version(connection: sqlite3.Connection, url_id: int) -> Version | None:
-    """The page, or else what it was when it was removed."""
+    """The current version of a page, or its last one if it was removed."""
     select = """SELECT title, text FROM pages WHERE id = ?1 UNION ALL SELECT * FROM (
                     SELECT old_title, old_text FROM changes WHERE url_id = ?1 ORDER BY run_id DESC LIMIT 1)"""
     return _version(connection.execute(select, (url_id,)).fetchone())
@@ -59,7 +59,7 @@ def last_facts(connection: sqlite3.Connection, url_id: int) -> Facts:
 
 
 def diff_of(connection: sqlite3.Connection, url_id: int, run_id: int) -> str:
-    """The title is the first line. A document that a line names, and that is now another, is noted at its end."""
+    """A unified diff with the title as its first line. If a line's linked document changed, its URL is appended."""
     select = "SELECT old_files, new_files, moved_lines FROM changes WHERE url_id = ? AND run_id = ?"
     old_files, new_files, moved = connection.execute(select, (url_id, run_id)).fetchone() or (None, None, None)
     old, new = version_replaced(connection, url_id, run_id), version_made(connection, url_id, run_id)

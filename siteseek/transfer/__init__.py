@@ -1,1 +1,1 @@
-"""Pages in and out: `importing` and `exporting`, over one module for each kind of file."""
+"""Import and export. `importing` and `exporting` are the entry points, and each file format has its own module."""

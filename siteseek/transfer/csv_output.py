@@ -19,7 +19,10 @@ class Sink(Protocol):
 
 
 def write_csv(out: Sink, names: Sequence[str], rows: Iterable[Mapping[str, object]], *, for_excel: bool = False) -> int:
-    """In UTF-8. Returns the number of rows. Excel needs a mark to read it as that, and splits a row at a long cell."""
+    """Write UTF-8 CSV, and return the number of rows.
+
+    `for_excel` adds a byte order mark, and cuts long cells, at which Excel would otherwise split the row.
+    """
     writer, count = csv.writer(SimpleNamespace(write=lambda line: out.write(line.encode()))), 0
     if for_excel:
         out.write(codecs.BOM_UTF8)

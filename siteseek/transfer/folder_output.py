@@ -45,11 +45,11 @@ def _names(url: str, extensions: tuple[str, ...]) -> list[str]:
     address, mark, query = url.partition("://")[2].partition("?")
     *folders, name = map(_readable, re.split("/+", address))
     name = (name or "index") + mark + query
-    return [_safe(one) for one in (*folders, name + extensions[0] * (not name.lower().endswith(extensions)))]
+    return [_safe(one) for one in (*folders, name + ("" if name.lower().endswith(extensions) else extensions[0]))]
 
 
 def _readable(segment: str) -> str:
-    """Chinese names are written out, unless the URL could then not be told from the name."""
+    """Percent-decode a path segment, unless the result would be ambiguous or is not UTF-8."""
     plain = unquote(segment)
     return segment if re.search("[%?\ufffd]", plain) else plain
 

@@ -41,7 +41,7 @@ def read_mirror(path: Path, scheme: str, limits: Limits) -> Iterator[Item]:
         )
 
     def read_host(folder: Path) -> Iterator[Item]:
-        origin = typed_url(f"{scheme}://" * bool(scheme) + folder.resolve().name.replace("+", ":"))
+        origin = typed_url((f"{scheme}://" if scheme else "") + folder.resolve().name.replace("+", ":"))
         return _read_tree(folder, limits, lambda file: origin + _quoted(file.relative_to(folder), _KEPT_IN_PATH + "?%"))
 
     def read_all() -> Iterator[Item]:

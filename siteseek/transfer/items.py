@@ -31,7 +31,7 @@ class Document(NamedTuple):
     headers: list[tuple[str, str]]  # names in lower case
     fetched_at: str
     status: int | None = None
-    is_folder_index: bool = False  # links to its folder mean this file
+    is_folder_index: bool = False  # an index.html, which links to its folder also lead to
     location: str = ""  # where a redirect leads
 
 
@@ -55,7 +55,7 @@ class Limits(NamedTuple):
 
     max_bytes: int
     content_types: tuple[str, ...]
-    time_zone: str = ""  # of times that are stated with none
+    time_zone: str = ""  # for times that state no zone
 
     def too_large(self, origin: str) -> Rejected:
         return Rejected(origin, f"it is over {self.max_bytes / (1 << 20):g} MB; raise max_body_megabytes")

@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 
 def heading(entries: Sequence[Entry]) -> str:
-    """That of the home page, if there is one site."""
+    """The file's title and summary. With one site they are those of its home page."""
     sites = sorted({entry.site for entry in entries})
     if len(sites) != 1:
         return f"# Pages of {counted(len(sites), 'site')}\n" + (f"\n> {_text(', '.join(sites))}\n" if sites else "")
@@ -56,12 +56,12 @@ def _grouped(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
 
 
 def _folders(url: str) -> Iterator[str]:
-    """The paths of those that hold it, nearest first."""
+    """The paths of the folders that hold the URL, nearest first."""
     steps = re.split("[?#]", url)[0].split("/")[3:-1]
     return ("/".join(["", *steps[:count], ""]) for count in range(len(steps), -1, -1))
 
 
 def _text(text: str) -> str:
-    """On one line. The parser ends a title at any bracket, even an escaped one, so those become entities."""
+    """Escape text for one line. Brackets become entities, since even an escaped one ends a title for the package."""
     line = escaped(" ".join(text.split()))
     return re.sub(r"\\(.)", lambda sign: f"&#{ord(sign[1])};" if sign[1] in "[]" else sign[0], line)

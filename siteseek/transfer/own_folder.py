@@ -1,4 +1,4 @@
-"""A folder that an export writes, and may refresh. It replaces and deletes only files that are as it wrote them."""
+"""Refreshing an exported folder. A manifest of digests ensures that only our own unedited files are replaced."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _Files = set[tuple[str, str]]  # a path within the folder, and the digest of its
 
 @contextmanager
 def refreshing(folder: Path, format: str) -> Iterator[Path]:
-    """An empty folder to write to, whose files take the place of the last export's if the block ends well."""
+    """Yield an empty staging folder. If the block succeeds, its files replace those of the last export."""
     old = _read_manifest(folder, format)
     staging = folder / _STAGING
     if staging.exists():  # a killed export left it
@@ -34,7 +34,7 @@ def refreshing(folder: Path, format: str) -> Iterator[Path]:
         _write_manifest(folder, format, old)
         yield staging
         new = _files_in(staging)
-        _write_manifest(folder, format, old | set(new.items()))  # if we are killed, either may be there
+        _write_manifest(folder, format, old | set(new.items()))  # after a kill, a file may be old or new
         ours = {name: digest for name, digest in old if _digest_at(folder, name) == digest}
         for name in ours.keys() - new.keys():
             _remove(folder, name)
@@ -78,7 +78,7 @@ def _digest(path: Path) -> str:
 
 
 def _is_inside(folder: Path, name: str) -> bool:
-    """With no symbolic link or ".." on the way."""
+    """Whether the name stays in the folder, with no symbolic link or ".." on the way."""
     path = folder.resolve() / name
     return path.is_relative_to(folder.resolve()) and Path(os.path.realpath(path)) == path
 
@@ -89,7 +89,7 @@ def _digest_at(folder: Path, name: str) -> str | None:
 
 def _remove(folder: Path, name: str) -> None:
     (folder / name).unlink()
-    with suppress(OSError):  # at the first folder that holds more
+    with suppress(OSError):  # stop at the first folder that is not empty
         for parent in Path(name).parents[:-1]:
             (folder / parent).rmdir()
 

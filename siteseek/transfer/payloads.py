@@ -17,7 +17,7 @@ class Payloads:
         """)
 
     def remember(self, names: Iterable[str | None], content: bytes, content_type: str) -> None:
-        """`names` are what a revisit may call it by: its digest and its URL."""
+        """`names` are the keys by which a revisit record may refer to the body: its digest and its URL."""
         insert = "INSERT INTO payloads (content_type, content) VALUES (?, ?)"
         payload_id = self._connection.execute(insert, (content_type, compress(content))).lastrowid
         rows = [(name, payload_id) for name in names if name]

@@ -24,13 +24,13 @@ from siteseek.transfer.csv_output import Sink
 from siteseek.transfer.items import Document, Item, Limits, Rejected, Stored
 from siteseek.transfer.payloads import Payloads
 
-# A stored body is decoded and whole, so what these said of it no longer holds.
+# Stored bodies are already decoded, so these headers no longer describe them.
 _TRANSPORT_HEADERS = ("content-encoding", "transfer-encoding", "content-length", "content-type")
 _PERMANENT_REDIRECTS = (301, 308)
 
 
 def read_warc(stream: IO[bytes], name: str, limits: Limits, payloads: Payloads) -> Iterator[Item]:
-    """Takes the pages, the revisits of them and the permanent redirects. Requests and metadata say nothing new."""
+    """Yield the pages, their revisit records and the permanent redirects. Request and metadata records are skipped."""
     number = 0
     try:
         for number, record in enumerate(ArchiveIterator(stream), 1):
@@ -73,7 +73,7 @@ def _read_record(record: Any, origin: str, url: str, limits: Limits, payloads: P
 
 
 def _content_of(record: Any, transfer_encoding: str, content_encoding: str, max_bytes: int) -> bytes:
-    if content_encoding.lower() in ("", "gzip", "deflate"):  # warcio forgives a body that was stored unpacked
+    if content_encoding.lower() in ("", "gzip", "deflate"):  # warcio also accepts these if the body was stored decoded
         return bytes(record.content_stream().read(max_bytes + 1))
     stream = ChunkedDataReader(record.raw_stream) if transfer_encoding.lower() == "chunked" else record.raw_stream
     return decode_content(stream.read(max_bytes + 1), content_encoding, max_bytes)

@@ -1,1 +1,1 @@
-"""Looking after the file: `checking` and `repairing` it, `forgetting` pages, and its `storage`."""
+"""Maintenance: checking, repairing, backing up and compacting the database, and removing pages or sites from it."""

@@ -33,7 +33,7 @@ def find_problems(path: Path) -> list[str]:
     except SiteseekError as error:
         if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
             raise
-        # The usual advice is to run this very check.
+        # The usual message for a corrupt file recommends `siteseek check`, which is what has just failed.
         raise SiteseekError(
             f"{path} is too damaged to read, as when a copy is cut short; restore a backup, or crawl into a new file."
         ) from error
@@ -65,7 +65,7 @@ def _text_problems(connection: sqlite3.Connection) -> list[str]:
 
 
 def damaged_texts(connection: sqlite3.Connection) -> Iterator[tuple[str, str, int, bytes]]:
-    """The table, column, rowid and bytes of each cell that Python cannot read. SQLite itself does not look."""
+    """The table, column, rowid and bytes of each text cell that is not UTF-8. SQLite's own check does not test that."""
     tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND sql NOT LIKE '%WITHOUT ROWID'"
     for table in column(connection, tables):
         names = column(connection, "SELECT name FROM pragma_table_info(?, 'main') WHERE type = 'TEXT'", (table,))

@@ -1,4 +1,4 @@
-"""Removing URLs for good. Each keeps its row, in a state that no crawl or import overturns; its text goes."""
+"""Removing URLs permanently. The text is erased, and the row stays as `forgotten` so that no job adds it again."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from siteseek.selection import known_site, stored_spelling
 _CHOSEN = "(SELECT id FROM chosen)"
 _IDS = "(SELECT value FROM json_each(?))"
 _OF_NAMED_SITE = "role != 'robots' AND site_id = (SELECT id FROM sites WHERE name = ?) AND reason IS NOT 'out_of_scope'"
-# A site that is named for its host stands for the whole host, unless other sites have pages there.
+# A site that is named after its host covers the whole host, unless other sites have pages there.
 _OF_SITE = """role != 'robots' AND (
     site_id = (SELECT id FROM sites WHERE name = ?) AND reason IS NOT 'out_of_scope'
     OR host = ? AND NOT EXISTS (
@@ -37,14 +37,14 @@ class Choice:
     urls: Sequence[str] = ()
     prefixes: Sequence[str] = ()
     sites: Sequence[str] = ()  # names of sites, or hosts
-    is_removal: bool = False  # only the named sites' own URLs go, and a later crawl may take them again
+    is_removal: bool = False  # erase only the named sites' own URLs, and let a later crawl add them again
 
 
 @dataclass(frozen=True)
 class Forgotten:
     urls: int
     pages: int
-    companions: tuple[str, ...] = ()  # the URLs among them that were not named: parts of a series, and print copies
+    companions: tuple[str, ...] = ()  # URLs that went along with the named ones: later pages and print copies
 
 
 def forget(
@@ -59,14 +59,14 @@ def forget(
             forgotten = _summary(connection, named, companions)
             _choose(connection, [*named, *companions])
             _erase_under_former_urls(connection)
-            _unname_attachments(connection)
+            _erase_attachment_titles(connection)
             _erase(connection, job.run_id)
             connection.executemany(
                 "INSERT INTO forgotten_companions (url_id, named_id) VALUES (?, ?)", companions.items()
             )
             _drop_seeds(connection, [known_site(connection, name) for name in choice.sites])
             if choice.is_removal:
-                _let_back_in(connection)
+                _allow_again(connection)
         processing.parse()  # the host's template may hold some of the text
         processing.index()
         purge_index(job.db, job.workers)
@@ -74,7 +74,7 @@ def forget(
 
 
 def undo(project: Project, choice: Choice) -> Forgotten:
-    """Let crawls and imports take the URLs again. Their text was erased, so only those can bring it back."""
+    """Allow crawls and imports to add the URLs again. Their text was erased, so it returns only when one does."""
     with open_job(project, "forget") as job, job.db.write() as connection:
         named = _named(connection, choice, "state = 'forgotten'")
         companions = column(
@@ -97,15 +97,15 @@ def undo(project: Project, choice: Choice) -> Forgotten:
     return allowed
 
 
-def _let_back_in(connection: sqlite3.Connection) -> None:
-    """The chosen URLs, but not their seeds. Those that were forgotten earlier are not chosen, and stay so."""
+def _allow_again(connection: sqlite3.Connection) -> None:
+    """Allow the chosen URLs again, without restoring seeds. URLs that an earlier `forget` took stay forgotten."""
     for table in ("forgotten_companions", "forgotten_seeds"):
         connection.execute(f"DELETE FROM {table} WHERE url_id IN {_CHOSEN}")
     url_table.unmark_forgotten(connection, _CHOSEN)
 
 
 def preview(connection: sqlite3.Connection, choice: Choice) -> Forgotten:
-    """What `forget` would take. Raises for a choice that names nothing known."""
+    """What `forget` would remove. Raises if the choice names something unknown."""
     return _summary(connection, *_to_forget(connection, choice))
 
 
@@ -128,7 +128,7 @@ def _summary(connection: sqlite3.Connection, named: Collection[int], companions:
 
 
 def _condition(connection: sqlite3.Connection, choice: Choice) -> tuple[str, list[str]]:
-    """On `urls`. A site does not own the URLs that it merely links to."""
+    """An SQL condition on `urls`, and its values. A site does not include the out-of-scope URLs that it links to."""
     urls = [stored_spelling(connection, url) for url in choice.urls]
     prefixes = [typed_url(prefix) for prefix in choice.prefixes]
     sites = [known_site(connection, name) for name in choice.sites]
@@ -153,7 +153,10 @@ def _choose(connection: sqlite3.Connection, url_ids: list[int]) -> None:
 
 
 def _erase_under_former_urls(connection: sqlite3.Connection) -> None:
-    """A page that moved has its history under the URL that redirects. The title tells it from one that was retired."""
+    """Erase the history that moved pages have under their old URLs, which now redirect.
+
+    The title must match, since a retired page may redirect to an unrelated one.
+    """
     former = column(
         connection,
         f"""WITH RECURSIVE redirecting (id, title) AS (
@@ -171,8 +174,8 @@ def _erase_under_former_urls(connection: sqlite3.Connection) -> None:
         connection.execute(f"{action} WHERE url_id IN {_IDS}", (json.dumps(former),))
 
 
-def _unname_attachments(connection: sqlite3.Connection) -> None:
-    """A document with no title of its own is called by the words of the link to it, which are the linking page's."""
+def _erase_attachment_titles(connection: sqlite3.Connection) -> None:
+    """Erase attachments' titles that came from the link text of a forgotten page, since those are that page's words."""
     names = connection.execute(
         f"""DELETE FROM attachments WHERE found_on IN (SELECT url FROM urls WHERE id IN {_CHOSEN})
             RETURNING url_id, link_text"""
@@ -221,7 +224,7 @@ def _erase(connection: sqlite3.Connection, run_id: int) -> None:
 
 
 def _drop_seeds(connection: sqlite3.Connection, names: Sequence[str]) -> None:
-    """A forgotten seed leads nowhere. A site left with none has nothing to resume, or to hold."""
+    """Drop forgotten URLs from the stored seeds, and clear the named sites' frontiers and held removals."""
     connection.execute(
         """INSERT OR IGNORE INTO forgotten_seeds (url_id, site_id, scope)
            SELECT urls.id, sites.id, value FROM sites, json_each(seeds) JOIN urls ON url = key

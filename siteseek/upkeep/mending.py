@@ -1,4 +1,4 @@
-"""Mending a query that finds nothing, with a pin in the config or a line in the file of synonyms."""
+"""Fixing a query that has no hits, with a pin in the config or a line in the synonyms file."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def add_pin(project: Project, query: str, typed_url: str) -> None:
 
 
 def add_synonym(project: Project, word: str, meaning: str) -> Project:
-    """Returns the project with its new settings. Searches use the synonym once a job has indexed."""
+    """Return the project with its new settings. Searches use the synonym after the next job that indexes."""
     line, path = synonym_line([word, meaning]), project.config.index.synonyms
     if not path:
         config_file = editable_file(project)
@@ -48,7 +48,7 @@ def add_synonym(project: Project, word: str, meaning: str) -> Project:
             raise
         project = with_saved_config(project)
     else:
-        editable_file(project)  # a path that a database remembers may be anyone's choice
+        editable_file(project)  # raises if the path is only remembered, as the database may be a stranger's
     if line.split(", ") not in read_lexicon(project.config.index).synonyms:
         old = path.read_bytes()
         line_end = b"\r\n" if b"\r\n" in old else b"\n"

@@ -28,7 +28,7 @@ def pages_to_erase(project: Project, name: str) -> int:
 
 
 def remove_site(project: Project, name: str, *, control: Control | None = None) -> None:
-    """The config goes first. If the rest fails, the site is still listed, and can be removed again."""
+    """Edit the config first. If erasing then fails, the site is still listed, and removing it can be tried again."""
     pages_to_erase(project, name)
     if name in project.config.sites:
         editor = ConfigEditor(editable_file(project))

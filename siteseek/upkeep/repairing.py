@@ -56,7 +56,7 @@ def repair(project: Project, *, control: Control | None = None, tally: Tally | N
 
 
 def _drop_dangling_rows(connection: sqlite3.Connection) -> None:
-    """What deleting rows by hand leaves behind. A reference that may be NULL is cleared, and its row stays."""
+    """Fix broken foreign keys, as deleting rows by hand leaves them. A nullable key is cleared, and other rows go."""
     while keys := connection.execute(
         """SELECT DISTINCT bad."table", "from", parent, "to", "notnull" OR pk
            FROM pragma_foreign_key_check AS bad
@@ -69,7 +69,9 @@ def _drop_dangling_rows(connection: sqlite3.Connection) -> None:
 
 
 def _drop_damaged_bodies(connection: sqlite3.Connection) -> int:
-    """Their pages stay as they are. A URL that lacks its body forgets its validators, so no 304 can stand for it."""
+    """Drop damaged bodies but keep their pages. The URLs lose their validators, so the next fetch gets a body, not a
+    304.
+    """
     lost, among_lost = damaged_bodies(connection), "IN (SELECT value FROM json_each(?))"
     connection.execute(f"UPDATE bodies SET content = NULL WHERE id {among_lost}", (json.dumps(lost),))
     url_table.forget_validators(
@@ -81,7 +83,7 @@ def _drop_damaged_bodies(connection: sqlite3.Connection) -> int:
 
 
 def _mend_texts(connection: sqlite3.Connection) -> None:
-    """Put U+FFFD for the bytes that are not UTF-8, so that each row can be read, and then derived again."""
+    """Replace bytes that are not UTF-8 with U+FFFD, so that each row can be read and then rebuilt."""
     for table, name, row_id, raw in list(damaged_texts(connection)):
         connection.execute(f"UPDATE {table} SET {name} = ? WHERE rowid = ?", (raw.decode(errors="replace"), row_id))
         if table == "pages":
@@ -90,7 +92,7 @@ def _mend_texts(connection: sqlite3.Connection) -> None:
 
 
 def _salvage(path: Path) -> None:
-    """Copy what cannot be rebuilt to a new file, and that over the old one. If any of it is lost, change nothing."""
+    """Copy the tables that cannot be rebuilt to a new file, and copy that over the old. If one is unreadable, raise."""
     with tempfile.TemporaryDirectory(dir=path.absolute().parent) as folder:
         fresh = Path(folder, "salvage.db")
         with closing(Database(fresh, create=True)) as db, reading(path) as old, db.write() as new:
@@ -124,7 +126,7 @@ def _copy_tables(old: sqlite3.Connection, new: sqlite3.Connection, path: Path) -
 
 
 def _all_have_bodies(connection: sqlite3.Connection) -> bool:
-    """The text of a page that was imported as text is nowhere else."""
+    """Whether every page can be rebuilt. One that was imported as text has no body to rebuild it from."""
     return not column(
         connection,
         """SELECT 1 FROM urls WHERE state = 'imported' AND body_id IS NULL

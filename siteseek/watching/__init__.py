@@ -1,1 +1,1 @@
-"""Starting to watch a page, a feed or a list, and exchanging those with a feed reader."""
+"""`siteseek watch`: adding a page, a feed or a list to the config, and importing and exporting OPML."""

@@ -1,4 +1,4 @@
-"""From a URL and a few wishes to a site and an alert in the config."""
+"""Writing a site and an alert into the config, from a URL and the options of `siteseek watch`."""
 
 from __future__ import annotations
 
@@ -21,16 +21,16 @@ from siteseek.watching.detecting import Found, Kind, detect
 DEFAULT_INTERVAL = "1h"
 NAME_CHARACTERS = 40
 
-# Keys of [crawl] that are meant for whole sites, and that a watch would inherit.
+# Keys of [crawl] that suit only whole sites. A watch would inherit them, so it resets them to their defaults.
 _NOT_FOR_WATCHES = ("include", "topic", "records_only", "depth", "unlinked", "entry_selector")
-# What a site needs in order to be fetched at all, and so hands on to a watch of one of its pages.
-_HANDED_ON = (*CREDENTIALS, "proxies", "ca_file", "user_agent", "delay_seconds", "concurrency", "encoding", "render")
+# Keys that a site needs in order to be fetched at all. A watch on the same host copies them.
+_COPIED_KEYS = (*CREDENTIALS, "proxies", "ca_file", "user_agent", "delay_seconds", "concurrency", "encoding", "render")
 _NOT_IN_NAMES = re.compile(r"\b(?:index|default|category|feeds?|rss|atom|xml|json|s?html?|php|[aj]spx?)\b")
 
 
 @dataclass(frozen=True)
 class Wishes:
-    """What is empty stays as it is for a URL that is already watched."""
+    """The options of `siteseek watch`. For a URL that is already watched, an empty one keeps its present value."""
 
     every: str = ""
     words: str = ""
@@ -57,8 +57,8 @@ class Wishes:
 
 class Target(NamedTuple):
     url: str  # as typed
-    found: Found | None  # None is a whole site
-    title: str = ""  # to name it by
+    found: Found | None  # None for a site that is crawled whole
+    title: str = ""  # from which the site's name is made
 
 
 @dataclass
@@ -87,8 +87,8 @@ class Watch:
 
 
 def add_watch(project: Project, url: str, wishes: Wishes) -> tuple[Project, Watch]:
-    """Also returns the project with its new settings. Nothing is crawled yet."""
-    editable_file(project)  # before any request
+    """Write the watch into the config, and return it with the reloaded project. Nothing is crawled yet."""
+    editable_file(project)  # raises, before any request is made, if the config cannot be edited
     site = next((one for one in known_sites(project) if seed_url(url) in one.seeds), None)
     if site and site.settings.follow == "links":
         if wishes.selector or wishes.kind:
@@ -148,7 +148,7 @@ def _write(
         name, url, found.kind if found else "site", found.entries if found else 0, every, query, None, not site
     )
     if site and name not in config.sites and (config.crawl.seeds or config.crawl.seeds_file or config.crawl.scope):
-        # A table of its own would part it from the scope and the credentials of [crawl].
+        # In a table of its own, the site would lose the scope and the credentials of [crawl].
         watch.every = site.settings.schedule
         if every != watch.every:
             watch.notes.append(f'It takes its settings from [crawl], so write schedule = "{every}" there.')
@@ -165,7 +165,7 @@ def _write(
 
 
 def _as_chosen_before(found: Found | None, site: Site) -> Found | None:
-    """To follow less than before would remove pages, so only the user's word changes what a site follows."""
+    """Keep the site's `follow`, whatever was detected now. Following less would remove pages, so that takes --as."""
     if found is None or site.settings.follow == "links":
         return None
     if site.settings.follow == "none":
@@ -181,7 +181,7 @@ def _site_keys(editor: ConfigEditor, found: Found, wishes: Wishes, watch: Watch)
             )
         revisit = {"revisit": "new"} if watch.is_new or wishes.kind else {}
         return {"follow": "entries"} | revisit | ({"entry_selector": wishes.selector} if wishes.selector else {})
-    # The parser sets a list's entries aside, and its rolling is no change. A rule overrides both.
+    # The parser makes a list's entries side text, so new ones would be no change. A `content` rule overrides that.
     if content := wishes.selector or (found.list_box if wishes.kind else ""):
         editor.set_rule({"url": _pattern_of(found.url), "content": content})
     if watch.is_new and not (wishes.kind or wishes.selector):
@@ -200,7 +200,7 @@ def _pattern_of(url: str) -> str:
 
 
 def _refuse_earlier_rule(config: Config, url: str) -> None:
-    """The first rule with a `content` settles it, so the selector would do nothing."""
+    """Raise if an earlier rule sets this page's `content`. That rule would win, and the selector would do nothing."""
     rules = (one for one in config.parse.rules if re.search(one.url, url) or re.search(one.url, unquote(url)))
     if (rule := next((one for one in rules if one.content), None)) and rule.url != _pattern_of(url):
         raise UsageError(
@@ -234,21 +234,21 @@ def _is_webhook(url: str) -> bool:
 
 
 def _inherited(editor: ConfigEditor, config: Config, sites: list[Site], target: Target) -> dict[str, Any]:
-    """The keys that a new site needs because of the rest of the config."""
+    """The keys that a new site must reset from [crawl], or copy from a site on the same host."""
     defaults, url, values = CrawlSettings(), seed_url(target.url), {}
     for key in _NOT_FOR_WATCHES if target.found else ():
         if getattr(config.crawl, key) != (default := getattr(defaults, key)):
             values[key] = list(default) if isinstance(default, tuple) else default
     if parent := next((one for one in sites if any(host_of(seed) == host_of(url) for seed in one.seeds)), None):
         table = editor.get("sites", parent.name) if parent.name in config.sites else editor.get("crawl")
-        for key in (key for key in _HANDED_ON if table and key in table):
+        for key in (key for key in _COPIED_KEYS if table and key in table):
             if origin_of(url) in parent.recipients[key] if key in CREDENTIALS else parent.name in config.sites:
                 values[key] = table.unwrap()[key]
     return values | ({"basic_auth": login} if (login := typed_login(target.url)) else {})
 
 
 def _free_name(target: Target, taken: Collection[str]) -> str:
-    """It has no dot, so that it never is the name of a host, which a typed seed's site takes."""
+    """An unused name. It has no dot, so it cannot clash with a site that is named after its host."""
     url = seed_url(target.url)
     address = f"{bare_host(url).partition(':')[0]} {_NOT_IN_NAMES.sub(' ', unquote(url.split('/', 3)[3]).lower())}"
     words = re.findall(r"[^\W_]+", target.title.lower()) or re.findall(r"[^\W_]+", address)

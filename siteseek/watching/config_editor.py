@@ -1,4 +1,4 @@
-"""Changing config.toml as its owner would: comments, order and line ends stay, and new tables go at the end."""
+"""Editing config.toml while keeping its comments, order and line ends. New tables are appended."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from siteseek.files import replacing
 
 
 def editable_file(project: Project) -> Path:
-    """A new or unrelated file would replace the settings that the database remembers."""
+    """The config's path. Raises if the file is new or unrelated, as it would replace the database's stored settings."""
     path, own = project.config_file, {key: getattr(project.config, key) for key in remembered.NOT_REMEMBERED}
     is_blank = project.source is Source.REMEMBERED and project.config == Config(**own)
     if path and (project.source is Source.GIVEN or (is_blank and not path.exists())):
@@ -44,7 +44,7 @@ class ConfigEditor:
         self._appended: list[str] = []
 
     def get(self, *keys: str) -> Any:
-        """What the file had there, or None."""
+        """The value at these keys, or None. Tables that were appended by this editor are not seen."""
         value: Any = self._document
         for key in keys:
             value = value.get(key) if isinstance(value, Mapping) else None
@@ -60,7 +60,7 @@ class ConfigEditor:
             self._appended.append(tomlkit.dumps({section: {name: values}}))
 
     def set_rule(self, values: Mapping[str, Any]) -> None:
-        """One of [[parse.rules]], known by its `url`. Of two rules for a page, the first wins."""
+        """Update the table of [[parse.rules]] that has this `url`, or append one."""
         rules = self.get("parse", "rules")
         known = [rule for rule in rules if rule.get("url") == values["url"]] if isinstance(rules, AoT | Array) else []
         if known:
@@ -69,7 +69,7 @@ class ConfigEditor:
             self.append("parse", "rules", values)
 
     def append(self, section: str, key: str, values: Mapping[str, Any]) -> None:
-        """One more of [[section.key]]."""
+        """Add a table to the array [[section.key]]."""
         tables = self.get(section, key)
         if isinstance(tables, Array):
             tables.append(_inline(values))
@@ -87,7 +87,7 @@ class ConfigEditor:
             table[key] = value
 
     def comment_out(self, section: str, name: str) -> None:
-        """Deleting the table would lose its settings, and the comments above the next one."""
+        """Comment a table out. Deleting it would lose its settings, and the comments above the next table."""
         before = self._document.as_string().split("\n")
         del self.get(section)[name]
         after, lines = self._document.as_string().split("\n"), list[str]()
@@ -98,7 +98,7 @@ class ConfigEditor:
         self._document = tomlkit.parse("\n".join(lines))
 
     def save(self, database: Path) -> None:
-        """Whole or not at all, and only if the result loads."""
+        """Replace the file atomically, and only if the result is a valid config."""
         original, parts = self._original or b"", [self._document.as_string(), *self._appended]
         text = "\n".join(part if part.endswith("\n") else part + "\n" for part in parts if part)
         with replacing(self._path, database) as partial:

@@ -1,4 +1,4 @@
-"""What a URL is: a single page, a feed or a list. It is fetched once, and nothing is stored."""
+"""Detecting whether a URL is a single page, a feed or a list. It is fetched once, and nothing is stored."""
 
 from __future__ import annotations
 
@@ -27,13 +27,13 @@ class Found(NamedTuple):
     kind: Kind
     url: str  # after redirects
     entries: int = 0
-    list_box: str = ""  # if the parser takes it for a list, a selector for all that it shows
+    list_box: str = ""  # if the parser takes the page for a list, a selector for its whole content
     says_noindex: bool = False
     feed: str = ""  # one that the page announces
 
 
 def detect(url: str, config: Config, *, selector: str = "", wanted: Kind | None = None) -> Found:
-    """`wanted` settles whether a web page is taken as a list. Raises for what cannot be watched."""
+    """`wanted` overrides the choice between page and list. Raises if the URL cannot be watched."""
     url, content, content_type, findings = _fetch(url, config, selector)
     entries = sum(entry.kind in (EntryKind.ENTRY, EntryKind.OUTSIDE) for entry in findings.entries.values())
     if findings.state == State.LISTING:

@@ -45,7 +45,7 @@ def read_opml(path: Path, project: Project) -> list[Target]:
 
 
 def _found(link: str, follow: str, project: Project) -> Found | None:
-    """`follow` is our own attribute, which says what the site was set to."""
+    """`follow` is an attribute that our own export adds, with the site's `follow` setting."""
     url = seed_url(link)
     known = {"links": None, "entries": Found("list", url), "none": Found("page", url)}
     return known[follow] if follow in known else detect(link, project.config)
@@ -66,7 +66,7 @@ def _outlines(path: Path) -> Iterator[dict[str, str]]:
 
 
 def opml_of(project: Project, site_name: str | None = None) -> tuple[bytes, int]:
-    """Every seed, and how many there are. No password and no alert is in it."""
+    """An OPML file of every seed, and the number of seeds. It holds no passwords and no alerts."""
     sites = [site for site in known_sites(project) if site_name in (None, site.name)]
     if site_name and not sites:
         raise UsageError(f'There is no site "{site_name}" with a seed.')
@@ -79,7 +79,8 @@ def opml_of(project: Project, site_name: str | None = None) -> tuple[bytes, int]
     pages = _seeds_that_end_at(project, "first_fetched_at IS NOT NULL OR state = 'noindex'")
     for site in sites:
         for url in site.seeds:
-            # One that has never answered is more likely a feed: `watch` adds no list that it could not fetch.
+            # A seed that was never fetched is probably an imported feed, since `watch` adds a list only after fetching
+            # it.
             is_feed = url in feeds or (site.settings.follow == "entries" and url not in pages)
             feed, link = {"type": "rss", "xmlUrl": url}, {"type": "link", "url": url, "follow": site.settings.follow}
             ElementTree.SubElement(
@@ -90,7 +91,7 @@ def opml_of(project: Project, site_name: str | None = None) -> tuple[bytes, int]
 
 
 def _seeds_that_end_at(project: Project, condition: str) -> set[str]:
-    """`condition` is on the row in `urls` of the seed, or of where it redirects to."""
+    """The seeds whose row in `urls`, or that of their redirect's target, meets the SQL condition."""
     sql = f"""WITH RECURSIVE found (id) AS (
                   SELECT id FROM urls WHERE depth = 0 AND ({condition})
                   UNION SELECT from_id FROM found JOIN links ON to_id = id WHERE kind = 'redirect')

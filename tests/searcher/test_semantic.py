@@ -247,4 +247,4 @@ def test_pages_that_wait_for_their_vectors_are_reported(site, garage, model):
     waiting = garage.json("run")["to_encode"]
     status = garage.json("status")
     assert status["to_encode"] == waiting > 0
-    assert f"Meanings are yet to be encoded for {waiting} of 3 pages" in " ".join(status["warnings"])
+    assert f"Embeddings are yet to be computed for {waiting} of 3 pages" in " ".join(status["warnings"])
