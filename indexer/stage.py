@@ -16,7 +16,7 @@ from siteseek.crawldb.workers import Workers
 from siteseek.indexer import segments
 from siteseek.indexer.building import Batch, NewSegment, build_segment
 from siteseek.indexer.inversion import MAX_PAGES
-from siteseek.indexer.merging import merge, next_merge, sweep
+from siteseek.indexer.merging import MERGE_WIDTH, merge, next_merge, sweep
 from siteseek.indexer.segments import INDEX_VERSION, LEXICON_MARK, MODEL_MARK, STEMMER_MARK, VERSION_MARK, Kind
 from siteseek.indexer.settings import IndexSettings
 from siteseek.indexer.text.lexicon import Lexicon, read_lexicon
@@ -106,9 +106,11 @@ def _adopt(db: Database, lexicon: Lexicon) -> None:
 
 def _serve_queue(db: Database, kind: Kind, stemmer: str, workers: Workers, keep_going: Callable[[], bool]) -> None:
     portions = _portions(db, kind, BATCH_BYTES)
-    first = list(islice(portions, 2))
-    if len(first) == 1 and first[0][1] > SHARED_BYTES and workers.count > 1:
-        first = list(_portions(db, kind, first[0][1] // 2 + 1))  # a third part would call for a merge
+    first = list(islice(portions, MERGE_WIDTH))
+    total_bytes = sum([size for _, size in first])
+    if len(first) < MERGE_WIDTH and total_bytes > SHARED_BYTES and workers.count > 1:
+        # Two equal halves keep two workers busy to the end. A third part would call for a merge.
+        first = list(_portions(db, kind, total_bytes // 2 + 1))
     is_small = all(size < INLINE_BYTES and len(tickets) < MAX_PAGES for tickets, size in first)
 
     def batch_of(tickets: list[Ticket]) -> Batch:
