@@ -2,7 +2,7 @@
 
     python benchmarks/main_job.py FOLDER_OF_HTML
 
-It needs nginx and wget2 on the PATH. The crawl starts at the folder's index.html.
+It needs nginx and wget2 on the PATH, starts at the folder's index.html, and prints the median of three rounds.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
+from statistics import median
 
 from rig import FLAT_OUT, Cost, cost_of, nginx, scratch, siteseek
 
@@ -45,11 +46,13 @@ def main(root: Path) -> None:
             costs.setdefault("siteseek run", []).append(ours("run", seed))
             costs.setdefault("wget2 + Pagefind", []).append(wget2_and_pagefind(seed))
             costs.setdefault("siteseek crawl", []).append(ours("crawl", seed))
-        costs["Scrapy"] = [scrapy(seed)]
+            costs.setdefault("Scrapy", []).append(scrapy(seed))
     html_megabytes = sum(file.stat().st_size for file in root.rglob("*.html")) / 1e6
     print(f"{pages:,} pages; {html_megabytes:.0f} MB of HTML; the database is {megabytes:.0f} MB")
-    for name, best in zip(costs, map(min, costs.values()), strict=True):
-        print(f"{name:22}{best.seconds:6.1f} s{best.cpu_seconds:7.1f} CPU-s{best.peak_megabytes:6.0f} MB")
+    for name, rounds in costs.items():
+        seconds, cpu_seconds, megabytes = (median(cost[at] for cost in rounds) for at in range(3))
+        times = ", ".join(f"{cost.seconds:.1f}" for cost in rounds)
+        print(f"{name:22}{seconds:6.1f} s{cpu_seconds:7.1f} CPU-s{megabytes:6.0f} MB   median of {times}")
 
 
 if __name__ == "__main__":
