@@ -73,6 +73,13 @@ def judge_changes(connection: sqlite3.Connection, run_id: int) -> None:
 
 
 def _unjudged(connection: sqlite3.Connection) -> list[_Change]:
+    # An entry of a watched feed is reported even if it looks like a list, as a round-up of links does.
+    connection.execute(
+        """UPDATE changes SET of_list = 0 WHERE verdict IS NULL AND of_list AND EXISTS (
+               SELECT 1 FROM entries CROSS JOIN urls ON urls.id = entries.url_id
+               CROSS JOIN urls AS feed ON feed.id = urls.via_id
+               WHERE entries.url_id = changes.url_id AND kind = 'entry' AND feed.state = 'listing')"""
+    )
     # A page whose entries the user follows counts as a list, whatever kind the parser gave it.
     connection.execute(
         """UPDATE changes SET of_list = 1 WHERE verdict IS NULL AND url_id IN (

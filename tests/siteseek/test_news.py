@@ -515,6 +515,18 @@ def test_an_old_entry_that_slides_back_into_a_feed_is_not_new(watch, site, befor
     assert watch.project.finds(f"matter{after[-1]}") == [f"/{after[-1]}"]
 
 
+def test_a_feeds_entry_is_sent_though_it_looks_like_a_list(watch, site):
+    dated_feed(site, 4, 2)
+    watch.start(settings='follow = "entries"')
+    dated_feed(site, 6, 4, 2)
+    links = "".join(
+        f'<li><a href="/2020/0{n}/story">What the otters did in week {n}</a> 2020-0{n}-01' for n in range(1, 7)
+    )
+    site.page("/6", f"<title>Links of the half-year</title><ul>{links}</ul>")
+    assert watch.run() == [("new", "/6")]
+    assert watch.project.sql("SELECT kind FROM pages WHERE url LIKE '%/6'") == [("list",)]
+
+
 def test_an_entry_that_its_feed_drops_is_asked_for_though_its_neighbour_links_to_it(watch, site):
     days = list(range(2, 22, 2))
     dated_feed(site, *days)
