@@ -141,7 +141,7 @@ class MarkupReader:
             style = style._replace(link=_absolute(self._base, attributes.get("href")))
         elif tag in ("ul", "ol", "menu", "dir"):
             self._parts |= _items_of(node)
-        elif tag == "table" and not (node.parent and _is_admonition(node.parent)):
+        elif tag == "table" and not _is_admonition(node):
             self._parts |= _cells_of(node)
         part = self._parts.get(node.mem_id)
         if isinstance(part, Cell):
@@ -176,9 +176,11 @@ def joined(text: str, markups: list[Markup]) -> Markup:
     return Markup(text, list(dict.fromkeys([passage for markup in markups for passage in markup.passages])))
 
 
-def _is_admonition(node: LexborNode) -> bool:
-    """Asciidoctor lays one out as a table."""
-    return "admonitionblock" in (node.attributes.get("class") or "")
+def _is_admonition(table: LexborNode) -> bool:
+    """Asciidoctor and DocBook lay one out as a table, whose first cell is its icon."""
+    if not (table.parent and hints_of("div", table.parent.attributes) & ADMONITION and (cell := table.css_first("td"))):
+        return False
+    return cell.attributes.get("class") == "icon" or ("rowspan" in cell.attributes and not cell.text().strip())
 
 
 def _with_tex(runs: list[Run]) -> list[Run]:

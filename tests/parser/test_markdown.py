@@ -59,6 +59,12 @@ encoding=application/x-tex>b^n \\cdot 2</annotation></semantics></math><span cla
         ("<p>1984. A year", "1984\\. A year"),
         ("<div class='admonition note'><p class=admonition-title>Note<p>Mind it.</div>", "> Note\n>\n> Mind it."),
         (
+            "<div class=note><table><tr><td rowspan=2><img alt=[Note] src=n.png width=25><th>Note<tr><td><p>Mind it.",
+            "> Note\n>\n> Mind it.",
+        ),
+        ("<div class='admonitionblock tip'><table><tr><td class=icon><i></i><td>Mind it.", "> Mind it."),
+        ("<div class=note><table><tr><th>a<th>b<tr><td><td>2", "> | a | b |\n> | --- | --- |\n> |  | 2 |"),
+        (
             "<ul role=tablist><li role=tab>npm<li role=tab>Yarn</ul>"
             "<div><div role=tabpanel>Use npm.</div><div role=tabpanel hidden>Use yarn.</div></div>",
             "npm\n\nUse npm.\n\nYarn\n\nUse yarn.",
