@@ -29,8 +29,10 @@ from siteseek.searcher.tuning import log_file, votes
 FLUSH_SECONDS = 0.1
 REREAD_SECONDS = 10.0
 MAX_QUERY_CHARACTERS = 500
+MAX_KEPT_ROWS = 50_000  # that wait while another process has the file locked
+ROWS_PER_INSERT = 100
 
-_INSERT = "INSERT INTO {} (at, {}) VALUES (strftime('%Y-%m-%dT%H:%M:%SZ', ?, 'unixepoch'), ?, ?, ?, ?)"
+_ROW = "(strftime('%Y-%m-%dT%H:%M:%SZ', ?, 'unixepoch'), ?, ?, ?, ?)"
 
 
 def query_log_path(database: Path) -> Path:
@@ -82,6 +84,8 @@ class QueryLog:
         self._boosts: dict[str, dict[str, float] | None] = {}  # by query; None until that query is next searched
 
     def record_search(self, results: Results, filters: Sequence[Filter] = ()) -> None:
+        if results.unknown_sites and not results.total:  # a wrong name, and no sign of what the pages lack
+            return
         row = time(), results.query[:MAX_QUERY_CHARACTERS], results.total, results.took_ms, _written(filters)
         if self._settings.query_log:
             self._enqueue("queries", row)
@@ -108,12 +112,15 @@ class QueryLog:
 
     def _enqueue(self, table: str, row: tuple[Any, ...]) -> None:
         self._pending.append((table, row))
+        self._flush_soon()
+
+    def _flush_soon(self) -> None:
         if self._timer is None:
             timer = self._timer = threading.Timer(FLUSH_SECONDS, self.flush)
             timer.daemon = True
             timer.start()
 
-    def flush(self) -> None:
+    def flush(self, *, is_last: bool = False) -> None:
         with self._flushing:
             if timer := self._timer:
                 timer.cancel()
@@ -123,17 +130,25 @@ class QueryLog:
                 if rows:
                     self._write(rows)
             except sqlite3.Error as error:
-                if not self._has_warned:
+                is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+                if is_locked and not is_last and len(rows) <= MAX_KEPT_ROWS:
+                    self._pending.extendleft(reversed(rows))
+                    self._flush_soon()
+                elif not self._has_warned:
                     self._has_warned = True
                     logging.getLogger(__name__).warning("%s", _not_logged(self.path, error))
 
     def _write(self, rows: list[tuple[str, tuple[Any, ...]]]) -> None:
         with log_file.writing(self.path) as connection:
-            for table, row in rows:
-                if table == "votes":
-                    votes.cast(connection, *row)
-                else:
-                    connection.execute(_INSERT.format(table, log_file.HISTORY[table]), row)
+            for vote in _of_table("votes", rows):
+                votes.cast(connection, *vote)
+            # Each statement waits for the GIL while the file is locked, so a busy server needs few of them.
+            for table, columns in log_file.HISTORY.items():
+                own = _of_table(table, rows)
+                for start in range(0, len(own), ROWS_PER_INSERT):
+                    some = own[start : start + ROWS_PER_INSERT]
+                    sql = f"INSERT INTO {table} (at, {columns}) VALUES {', '.join([_ROW] * len(some))}"
+                    connection.execute(sql, [value for row in some for value in row])
             log_file.commit_within_limits(connection)
 
     def weights(self) -> Weights:
@@ -173,7 +188,7 @@ class QueryLog:
         self._read_at = -inf
 
     def close(self) -> None:
-        self.flush()
+        self.flush(is_last=True)
         with self._read_lock:
             if self._copy:
                 self._copy.close()
@@ -205,6 +220,10 @@ class QueryLog:
                         raise
                     self._copy = log_file.migrated_copy(connection)
             yield self._copy if is_old and self._copy else connection
+
+
+def _of_table(table: str, rows: list[tuple[str, tuple[Any, ...]]]) -> list[tuple[Any, ...]]:
+    return [row for its_table, row in rows if its_table == table]
 
 
 def _weights_in_force(

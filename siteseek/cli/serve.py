@@ -52,12 +52,8 @@ def serve(
     """
     from siteseek.jobs.live_config import LiveConfig
     from siteseek.web import server
-    from siteseek.web.inspector import Inspector
     from siteseek.web.jobs import Jobs
-    from siteseek.web.reading_pool import FileInWorker
-    from siteseek.web.search_pool import LiveIndex, PooledIndex
     from siteseek.web.secret_files import kept_secret
-    from siteseek.web.service import Backend
 
     if cluster and on_schedule:
         raise UsageError("--schedule does not work with --shards; let cron or a timer start `siteseek run`.")
@@ -70,23 +66,20 @@ def serve(
         if made_token:
             project = project.with_config(serve=replace(settings, token=made_token.text))
         config = LiveConfig(project)
-        with (
-            readers_of(project, cluster) as shards,
-            LiveIndex(project, shards) if shards else PooledIndex(project) as index,
-            closing(Jobs(config, verbose)) as jobs,
-            closing(FileInWorker(project)) as file,
-        ):
-            if on_schedule:
-                jobs.keep_schedule()
-            if isinstance(index, PooledIndex):
-                backend = Backend(index, Inspector(config), jobs, file, 2 * index.processes)
-            elif shards:
+
+        def announce(access: AccessControl) -> None:
+            _announce(project, access, url, made_token, is_new, as_json)
+
+        with readers_of(project, cluster) as shards:
+            if shards:
                 from siteseek.cluster.serving import backend_of
 
-                backend = backend_of(config, shards, index)
-            server.serve(
-                config, backend, listener, lambda access: _announce(project, access, url, made_token, is_new, as_json)
-            )
+                server.serve_shards(config, backend_of(config, shards), listener, announce)
+                return
+        with closing(Jobs(config, verbose)) as jobs:
+            if on_schedule:
+                jobs.keep_schedule()
+            server.serve_file(config, jobs, listener, verbose, announce)
 
 
 @command()

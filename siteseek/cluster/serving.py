@@ -14,14 +14,12 @@ from siteseek.inspection.show import MAX_LISTED
 from siteseek.jobs.live_config import LiveConfig
 from siteseek.web.inspector import Inspector
 from siteseek.web.jobs import Jobs
-from siteseek.web.search_pool import LiveIndex
+from siteseek.web.live_index import LiveIndex
 from siteseek.web.service import Backend
 
-SEARCH_THREADS = 16  # a search mostly waits for the shards
 
-
-def backend_of(config: LiveConfig, shards: InspectedShards, index: LiveIndex) -> Backend:
-    return Backend(index, _ShardsInspector(config, shards), _NoJobs(config), shards, SEARCH_THREADS)
+def backend_of(config: LiveConfig, shards: InspectedShards) -> Backend:
+    return Backend(LiveIndex(config.project, 1, shards), shards, _ShardsInspector(config, shards), _NoJobs(config))
 
 
 def _inspect(project: Project, method: str, arguments: tuple[object, ...], options: dict[str, object]) -> Any:

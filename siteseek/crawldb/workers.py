@@ -43,7 +43,7 @@ sys.path[:], sys.stderr = sys.argv[1:], sys.stdout
 from siteseek.crawldb.worker_main import serve
 serve()"""
 _KILLED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT)
-_TUNING = {
+TUNING = {
     "OPENBLAS_NUM_THREADS": "1",
     # Left alone, glibc hands each tree and large array back to the kernel, and faults it in again for the next.
     "MALLOC_TRIM_THRESHOLD_": str(320 << 20),
@@ -65,7 +65,7 @@ class Workers:
     """Functions must be importable, and their arguments and results picklable. Processes start on demand."""
 
     def __init__(self, count: int = 0) -> None:
-        self.count = count or min(_usable_cores(), 8)
+        self.count = worker_count(count)
         self._threads = ThreadPoolExecutor(self.count, "worker")
         self._urgent_threads = ThreadPoolExecutor(self.count, "urgent worker")
         self._idle: list[subprocess.Popen[bytes]] = []
@@ -76,10 +76,6 @@ class Workers:
     def submit(self, function: Callable[[T], R], argument: T, urgent: bool = False) -> Future[R]:
         """An urgent call waits for no other kind: if all processes are busy with those, it gets another."""
         return (self._urgent_threads if urgent else self._threads).submit(self._call, function, argument, urgent)
-
-    def call(self, function: Callable[[T], R], argument: T) -> R:
-        """In the caller's own thread, which waits for a free process."""
-        return self._call(function, argument, False)
 
     def warm_up(self, *modules: str) -> None:
         """Have up to two workers start and import these, while the caller does something else."""
@@ -164,7 +160,7 @@ class Workers:
 
     def _start(self) -> subprocess.Popen[bytes]:
         argv = [sys.executable, "-P", "-c", _START, *map(str, sys.path)]
-        environment = {**_TUNING, **os.environ}
+        environment = {**TUNING, **os.environ}
         try:
             # In a session of its own, a worker does not hear the Ctrl-C that the job must handle.
             process = subprocess.Popen(
@@ -199,6 +195,10 @@ class Workers:
             pool.shutdown()
         for process in list(self._all):
             self._end(process)
+
+
+def worker_count(configured: int) -> int:
+    return configured or min(_usable_cores(), 8)
 
 
 def _usable_cores() -> int:

@@ -25,7 +25,7 @@ class LiveConfig:
         self._project, self._error = project, ""
         self._lock = threading.Lock()
         self._read_at, self._has_had_text = 0.0, False
-        self._stamp = self._file_stamp()
+        self._stamp = file_stamp(self._project)
         self._read(self._stamp)
 
     @property
@@ -44,14 +44,14 @@ class LiveConfig:
         if not self._is_stale():
             return
         with self._lock:
-            if (stamp := self._file_stamp()) != self._stamp:
+            if (stamp := file_stamp(self._project)) != self._stamp:
                 time.sleep(SETTLE_SECONDS)
-            if self._is_stale() and stamp == self._file_stamp():
+            if self._is_stale() and stamp == file_stamp(self._project):
                 self._read(stamp)
                 self._stamp = stamp
 
     def _is_stale(self) -> bool:
-        return time.monotonic() - self._read_at > REREAD_SECONDS or self._file_stamp() != self._stamp
+        return time.monotonic() - self._read_at > REREAD_SECONDS or file_stamp(self._project) != self._stamp
 
     def _read(self, stamp: tuple[int, ...] | None) -> None:
         file, fault = self._project.config_file, ""
@@ -76,9 +76,10 @@ class LiveConfig:
         if not self._is_quiet:
             log.log(level, "%s", message)
 
-    def _file_stamp(self) -> tuple[int, ...] | None:
-        """It differs after any edit. None if there is no file, or an empty one."""
-        with suppress(OSError):
-            if self._project.config_file and (status := self._project.config_file.stat()).st_size:
-                return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        return None
+
+def file_stamp(project: Project) -> tuple[int, ...] | None:
+    """It differs after any edit of the config. None if there is no file, or an empty one."""
+    with suppress(OSError):
+        if project.config_file and (status := project.config_file.stat()).st_size:
+            return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None

@@ -25,20 +25,20 @@ from starlette.responses import Response
 
 from siteseek.config import Project
 from siteseek.web.sessions import Sessions
+from siteseek.web.shared import Shared
 
 
 class AccessControl:
-    def __init__(self, project: Project, address: str, port: int) -> None:
-        """The address and port are those that the server is bound to."""
+    def __init__(self, project: Project, shared: Shared) -> None:
         settings = project.config.serve
         self._token, self._reader_token = settings.token, settings.reader_token
         self._public = urlsplit(settings.public_url.lower())
         self._names = {"localhost", socket.gethostname().lower(), settings.host.lower(), self._public.hostname}
         self.origins = [origin.lower().rstrip("/") for origin in settings.cors_origins]
         self.root = urlsplit(settings.public_url).path.rstrip("/")
-        self.is_exposed = bool(settings.public_url) or not ipaddress.ip_address(address).is_loopback
-        server, is_secure = settings.public_url or str(port), self._public.scheme == "https"
-        self._sessions = Sessions(project.db, server, self.root or "/", is_secure=is_secure)
+        self.is_exposed = bool(settings.public_url) or not ipaddress.ip_address(shared.address).is_loopback
+        server, is_secure = settings.public_url or str(shared.port), self._public.scheme == "https"
+        self._sessions = Sessions(project.db, shared.signed_out, server, self.root or "/", is_secure=is_secure)
 
     def authorize(self, request: Request, *, public: bool, searches: bool) -> None:
         # MCP requires a check of the Origin, and a page that has rebound its name passes for the same origin.

@@ -157,7 +157,7 @@ def description(service: Service, request: Request) -> Response:
 @routes.get("/metrics", Kind.REPORT, returns=str)
 def metrics(service: Service, request: Request) -> Response:
     """Figures for Prometheus."""
-    return Response(service.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(service.metrics.text(service.index, service.inspector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @routes.get("/api/status", Kind.REPORT, returns=Row)

@@ -1,11 +1,12 @@
-"""The ASGI application: each route's access check and queue, and the headers of every response."""
+"""The ASGI application: each route's access check and errors, and the headers of every response."""
 
 from __future__ import annotations
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
-import trio
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -16,19 +17,15 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from siteseek.crawldb.errors import NotStored, SiteseekError, UsageError
-from siteseek.jobs.live_config import LiveConfig
 from siteseek.web import api, assistants, console, feeds, rendering, search_page
-from siteseek.web.access import AccessControl
-from siteseek.web.routes import Endpoint, Handler, Kind
-from siteseek.web.search_pool import is_heavy
-from siteseek.web.service import Backend, Service
+from siteseek.web.link import FAULT
+from siteseek.web.routes import Endpoint, Kind
+from siteseek.web.service import Service
 
 log = logging.getLogger("siteseek")
 
 MAX_BODY_BYTES = 16_384  # the console's small forms and assistants' calls are the only bodies
 BODY_SECONDS = 10
-READ_THREADS = 4  # each mostly waits for another process
-MAX_WAITING = 1000  # requests in one queue; more would only wait until their clients gave up
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -40,30 +37,42 @@ _HEADERS = [
     (b"referrer-policy", b"same-origin"),  # a hit's site does not learn the query
 ]
 
-
 _MODULES = api, assistants, search_page, console, feeds, rendering
+_ENDPOINTS = {(one.method, one.path): one for module in _MODULES for one in module.routes}
+
+Answer = Callable[[Endpoint, Request], Awaitable[Response]]
 
 
-def create_app(config: LiveConfig, backend: Backend, access: AccessControl) -> Starlette:
-    service = Service(config, backend, access)
-    # A queue for each kind of work, so that neither a flood of searches nor a slow report holds up the others.
-    threads = {Kind.SEARCH: backend.search_threads, Kind.READ: READ_THREADS}
-    queues = {kind: _Queue(threads.get(kind, 1)) for kind in Kind}
-    heavy_queue, origins = _Queue(1), access.origins
+class Forwarded(NamedTuple):
+    """A request that has passed the access check, on its way to another process."""
+
+    route: tuple[str, str]
+    scope: Scope
+
+    @classmethod
+    def of(cls, endpoint: Endpoint, request: Request) -> Forwarded:
+        keys = "type", "method", "scheme", "server", "client", "path", "path_params", "query_string", "headers", "state"
+        return cls((endpoint.method, endpoint.path), {key: request.scope[key] for key in keys})
+
+    def opened(self) -> tuple[Endpoint, Request]:
+        return _ENDPOINTS[self.route], Request(self.scope)
+
+
+def create_app(service: Service, answer: Answer) -> Starlette:
+    """`answer` gets each request that is allowed, and has `respond` called in the right queue and process."""
+    origins = service.access.origins
 
     def route(endpoint: Endpoint) -> Route:
         is_shared = bool(origins) and endpoint.kind.is_public and endpoint.path.startswith("/api/")
         return Route(
             endpoint.path,
-            _authorized(endpoint, service, queues[endpoint.kind], heavy_queue),
+            _authorized(endpoint, service, answer),
             methods=[endpoint.method, *["OPTIONS"] * is_shared],
             middleware=[Middleware(CORSMiddleware, allow_origins=origins)] if is_shared else None,
         )
 
     async def error_response(request: Request, error: Exception) -> Response:
-        http_error = (
-            error if isinstance(error, HTTPException) else HTTPException(500, "siteseek has a fault; see its log.")
-        )
+        http_error = error if isinstance(error, HTTPException) else HTTPException(500, FAULT)
         path = request.scope["path"]
         if path.startswith("/api/") or path in ("/api", "/metrics", "/healthz", "/mcp", "/llms.txt"):
             response = api.json({"error": http_error.detail}, http_error.status_code)
@@ -76,8 +85,8 @@ def create_app(config: LiveConfig, backend: Backend, access: AccessControl) -> S
         return response
 
     app = Starlette(
-        routes=[route(one) for module in _MODULES for one in module.routes],
-        middleware=[Middleware(PathAndHeaderMiddleware, access.root)],
+        routes=[route(one) for one in _ENDPOINTS.values()],
+        middleware=[Middleware(PathAndHeaderMiddleware, service.access.root)],
         exception_handlers={HTTPException: error_response, 500: error_response},
         max_body_size=MAX_BODY_BYTES,
     )
@@ -85,44 +94,36 @@ def create_app(config: LiveConfig, backend: Backend, access: AccessControl) -> S
     return app
 
 
-class _Queue:
-    """Runs handlers in order of arrival, in so many threads."""
-
-    def __init__(self, threads: int) -> None:
-        self._limiter = trio.CapacityLimiter(threads)
-
-    async def run(self, handler: Handler, service: Service, request: Request) -> Response:
-        if self._limiter.statistics().tasks_waiting >= MAX_WAITING:
-            raise HTTPException(503, "The server is busy; try again in a moment.", {"Retry-After": "2"})
-        return await trio.to_thread.run_sync(handler, service, request, limiter=self._limiter, abandon_on_cancel=True)
+def respond(endpoint: Endpoint, service: Service, request: Request) -> Response:
+    try:
+        response = endpoint.handler(service, request)
+    except SiteseekError as error:
+        raise _http_error(error, endpoint.kind, service.access.is_owner(request)) from None
+    response.headers.setdefault("cache-control", "private, no-cache" if endpoint.kind.is_public else "no-store")
+    return response
 
 
-def _authorized(
-    endpoint: Endpoint, service: Service, usual_queue: _Queue, heavy_queue: _Queue
-) -> Callable[[Request], Awaitable[Response]]:
+def _authorized(endpoint: Endpoint, service: Service, answer: Answer) -> Callable[[Request], Awaitable[Response]]:
     searches = endpoint.kind in (Kind.SEARCH, Kind.READ) and endpoint.path != "/healthz"
 
-    async def answer(request: Request) -> Response:
+    async def check_and_answer(request: Request) -> Response:
         service.access.authorize(request, public=endpoint.kind.is_public, searches=searches)
-        try:
-            if endpoint.method == "POST":
+        if endpoint.method == "POST":
+            try:
                 request.state.body = await _body_in_time(request)
-            queue = heavy_queue if searches and is_heavy(request.query_params.get("q", "")) else usual_queue
-            response = await queue.run(endpoint.handler, service, request)
-        except ClientDisconnect:
-            return Response(status_code=400)
-        except SiteseekError as error:
-            raise _http_error(error, endpoint.kind, service.access.is_owner(request)) from None
-        response.headers.setdefault("cache-control", "private, no-cache" if endpoint.kind.is_public else "no-store")
-        return response
+            except ClientDisconnect:
+                return Response(status_code=400)
+        return await answer(endpoint, request)
 
-    return answer
+    return check_and_answer
 
 
 async def _body_in_time(request: Request) -> bytes:
-    with trio.move_on_after(BODY_SECONDS):
-        return await request.body()
-    raise HTTPException(408, "The request did not arrive in time.", {"Connection": "close"})
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            return await request.body()
+    except TimeoutError:
+        raise HTTPException(408, "The request did not arrive in time.", {"Connection": "close"}) from None
 
 
 def _http_error(error: SiteseekError, kind: Kind, is_owner: bool) -> HTTPException:

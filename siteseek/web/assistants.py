@@ -6,10 +6,10 @@ The protocol is stateless and answers in plain JSON, so a client can hold neithe
 
 from __future__ import annotations
 
+import asyncio
 from functools import cache
 from typing import TYPE_CHECKING
 
-import trio
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
@@ -30,7 +30,7 @@ def llms_txt(service: Service, request: Request) -> Response:
 
 @routes.post("/mcp", Kind.READ)
 def mcp(service: Service, request: Request) -> Response:
-    return trio.run(_answer, _server_of(service), request)
+    return asyncio.run(_answer(_server_of(service), request))
 
 
 @cache

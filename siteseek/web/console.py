@@ -18,8 +18,6 @@ from siteseek.crawldb.rows import Row
 from siteseek.inspection.changes import parse_since
 from siteseek.inspection.queries import filter_options, top_queries
 from siteseek.inspection.show import MAX_LISTED
-from siteseek.watching.adding import Wishes
-from siteseek.watching.detecting import Kind as WatchKind
 from siteseek.web import charts, diffs
 from siteseek.web.jobs import JustStarted
 from siteseek.web.parameters import (
@@ -38,9 +36,9 @@ from siteseek.web.parameters import (
     Text,
     page_filter,
 )
+from siteseek.web.queues import is_heavy
 from siteseek.web.rendering import page
 from siteseek.web.routes import Kind, Routes
-from siteseek.web.search_pool import is_heavy
 from siteseek.web.service import Service
 
 PAGE_ROWS = 50
@@ -106,6 +104,10 @@ def watch_form(service: Service, request: Request) -> Response:
 
 @routes.post("/console/watch", Kind.WATCH)
 def watch(service: Service, request: Request) -> Response:
+    # They load the crawler and the parser, which would double the time that each worker takes to start.
+    from siteseek.watching.adding import Wishes
+    from siteseek.watching.detecting import Kind as WatchKind
+
     form = {
         name: _form_field(request, name).strip() for name in ("url", "every", "words", "selector", "notify", "kind")
     }

@@ -14,7 +14,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from siteseek.config import Project
 from siteseek.crawldb.control import Control
@@ -28,7 +28,9 @@ from siteseek.jobs.logs import logging_to_user
 from siteseek.jobs.schedule import keep_schedule
 from siteseek.jobs.signals import stopping_on_signals
 from siteseek.upkeep import mending, removing
-from siteseek.watching.adding import Watch, Wishes, add_watch
+
+if TYPE_CHECKING:
+    from siteseek.watching.adding import Watch, Wishes
 
 log = logging.getLogger("siteseek")
 
@@ -126,6 +128,8 @@ class Jobs:
 
     def watch(self, url: str, wishes: Wishes) -> tuple[Watch, bool]:
         """And whether its first run has begun. It has not if another job is running."""
+        from siteseek.watching.adding import add_watch
+
         project, added = add_watch(self._editable_project(), url, wishes)
         with suppress(Busy):
             self._start_run(project, CrawlRequest(names=(added.name,)))

@@ -17,9 +17,10 @@ Handler = Callable[[Service, Request], Response]
 
 
 class Kind(Enum):
-    """It decides who may ask, and which queue the request joins."""
+    """It decides who may ask, which queue the request joins, and which process answers it."""
 
     SEARCH = auto()
+    HEAVY_SEARCH = auto()  # no route has it: a search is one by its query
     READ = auto()  # whole texts, for whoever may search
     PLAIN = auto()  # reads no database
     REPORT = auto()

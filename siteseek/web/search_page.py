@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hmac
-import secrets
 from dataclasses import dataclass
 from math import ceil
 from typing import Any, Literal
@@ -30,8 +29,6 @@ SIGNATURE = Text("signature", "Shows that this server offered that hit.", requir
 _NAMES = """ar العربية de Deutsch en English es Español fr Français it Italiano ja 日本語 ko 한국어
     nl Nederlands pl Polski pt Português ru Русский sv Svenska th ไทย tr Türkçe uk Українська zh 中文""".split()  # noqa: SIM905
 LANGUAGE_NAMES = dict(zip(_NAMES[0::2], _NAMES[1::2], strict=True))
-
-_SIGNING_KEY = secrets.token_bytes(32)
 
 routes = Routes()
 
@@ -98,7 +95,7 @@ def search_page(service: Service, request: Request) -> Response:
         results=results,
         hidden=0 if results.total else _count_hidden(service, form),
         language_names=LANGUAGE_NAMES,
-        hits=[(hit, _click_link(form, hit.url, place)) for place, hit in enumerate(results.hits, offset + 1)],
+        hits=[(hit, _click_link(service, form, hit.url, place)) for place, hit in enumerate(results.hits, offset + 1)],
         page_links=range(first_link, min(first_link + PAGE_LINKS - 1, last_page) + 1),
         last_page=last_page,
     )
@@ -108,7 +105,7 @@ def search_page(service: Service, request: Request) -> Response:
 def click(service: Service, request: Request) -> Response:
     """Hits link straight to their pages, and the browser reports a click on the side. Nothing redirects."""
     query, url, position = SEARCHED_QUERY(request), URL(request), POSITION(request)
-    if not hmac.compare_digest(SIGNATURE(request).encode(), _sign(query, url, position).encode()):
+    if not hmac.compare_digest(SIGNATURE(request).encode(), _sign(service, query, url, position).encode()):
         raise HTTPException(400, "That hit was not offered by this server.")
     service.record_click(request, query, url, position, **filters(request))
     return Response(status_code=204)
@@ -122,10 +119,10 @@ def _count_hidden(service: Service, form: Form) -> int:
     return service.index.search(wider.q, 0, sort=wider.sort, log=False).total
 
 
-def _click_link(form: Form, url: str, position: int) -> str:
-    values = {"q": form.q, "url": url, "position": position, "signature": _sign(form.q, url, position)}
+def _click_link(service: Service, form: Form, url: str, position: int) -> str:
+    values = {"q": form.q, "url": url, "position": position, "signature": _sign(service, form.q, url, position)}
     return "click?" + urlencode(values | {name: value for name, value in form.filters.items() if value})
 
 
-def _sign(query: str, url: str, position: int) -> str:
-    return hmac.digest(_SIGNING_KEY, repr((query, url, position)).encode(), "sha256")[:12].hex()
+def _sign(service: Service, query: str, url: str, position: int) -> str:
+    return hmac.digest(service.shared.click_key, repr((query, url, position)).encode(), "sha256")[:12].hex()

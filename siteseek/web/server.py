@@ -1,42 +1,48 @@
-"""Listening, until Ctrl-C or SIGTERM.
+"""The server's main process, until Ctrl-C or SIGTERM.
 
-Hypercorn speaks HTTP on each connection, but the accepting is done here. Its own `serve` lets an error on one
-connection end the whole process, and one non-ASCII byte in an HTTP/2 path or a WebSocket header raises one.
+It opens the port and keeps the workers running, which share that port and answer searches themselves. They forward
+to it what must have one owner, or would hold up their searches:
+
+    the console, the owner's API, metrics    answered here, in threads, beside the jobs
+    heavy queries; MCP and llms.txt          passed to a background worker each, at low priority
+
+With shards there are no workers. Ray's processes do the searching, and this one speaks HTTP itself.
 """
 
 from __future__ import annotations
 
+import asyncio
 import errno
-import logging
-import resource
+import secrets
 import signal
 import socket
-from collections import OrderedDict
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from typing import Any
+from contextlib import closing
 
-import trio
-from hypercorn.app_wrappers import ASGIWrapper
-from hypercorn.config import Config
-from hypercorn.trio.tcp_server import TCPServer
-from hypercorn.trio.worker_context import WorkerContext
-from hypercorn.typing import ConnectionState
+from starlette.requests import Request
+from starlette.responses import Response
 
+from siteseek.assistants.library import OneFile
 from siteseek.crawldb.errors import SiteseekError, UsageError
+from siteseek.crawldb.workers import worker_count
 from siteseek.jobs.live_config import LiveConfig
+from siteseek.web import metrics
 from siteseek.web.access import AccessControl
-from siteseek.web.app import create_app
-from siteseek.web.service import Backend
-
-log = logging.getLogger("siteseek")
+from siteseek.web.app import Forwarded, create_app, respond
+from siteseek.web.connections import HttpServer
+from siteseek.web.inspector import Inspector
+from siteseek.web.jobs import Jobs
+from siteseek.web.live_index import LiveIndex
+from siteseek.web.queues import Queue, in_thread, kind_of
+from siteseek.web.routes import Endpoint, Kind
+from siteseek.web.secret_files import kept_secret
+from siteseek.web.service import Backend, Service
+from siteseek.web.shared import Shared, SharedNumbers, unnamed_file
+from siteseek.web.worker_process import Role, WorkerProcess
 
 BACKLOG = 1024
-IDLE_SECONDS = 75  # longer than a proxy keeps a connection, so that it is the one to close
-DRAIN_SECONDS = 3
-MAX_CONNECTIONS = 4096
-OTHER_FILES = 256  # descriptors kept free for databases, logs and the workers' pipes
+NICENESS = {Kind.HEAVY_SEARCH: 19, Kind.READ: 10}  # of the background worker for each
+AT_ONCE = {Kind.SEARCH: 16, Kind.READ: 4}  # a search here mostly waits for shards; other kinds run one at a time
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -60,67 +66,94 @@ def local_url(listener: socket.socket) -> str:
     return f"http://[{address}]:{port}/" if ":" in address else f"http://{address}:{port}/"
 
 
-def serve(
+def serve_file(
+    config: LiveConfig, jobs: Jobs, listener: socket.socket, verbose: int, on_ready: Callable[[AccessControl], None]
+) -> None:
+    project = config.project
+    count = worker_count(project.config.workers)
+    # Each worker has one share of the cache, and this process and the background workers have one among them.
+    share = 1 / (count + 1)
+    small_share = share / (len(NICENESS) + 1)
+    backend = Backend(LiveIndex(project, small_share), OneFile(project), Inspector(config), jobs)
+    shared = _make_shared(config, listener, count, count + len(NICENESS) + 1)
+    main = _MainProcess(Service(config, backend, shared, count + len(NICENESS)))
+
+    def worker(role: Role) -> WorkerProcess:
+        return WorkerProcess(role, config, shared, verbose, lambda forwarded: main.answer(*forwarded.opened()))
+
+    main.workers = [worker(Role(number, share, listener.fileno())) for number in range(count)]
+    for number, (kind, niceness) in enumerate(NICENESS.items(), count):
+        main.background[kind] = worker(Role(number, small_share, niceness=niceness))
+    with closing(backend.index):
+        asyncio.run(main.keep_workers(listener, on_ready))
+
+
+def serve_shards(
     config: LiveConfig, backend: Backend, listener: socket.socket, on_ready: Callable[[AccessControl], None]
 ) -> None:
-    access = AccessControl(config.project, *listener.getsockname()[:2])
-    trio.run(_serve, create_app(config, backend, access), listener, lambda: on_ready(access))
+    shared = _make_shared(config, listener, 1, 1)
+    with closing(backend.index):
+        asyncio.run(_MainProcess(Service(config, backend, shared, 0)).speak_http(listener, on_ready))
 
 
-def _connection_limit() -> int:
-    """Raises the limit on open files, which is often 1,024, as far as is needed and allowed."""
-    wanted, (soft, hard) = MAX_CONNECTIONS + OTHER_FILES, resource.getrlimit(resource.RLIMIT_NOFILE)
-    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-    if soft != resource.RLIM_INFINITY and soft < allowed:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
-    return max(allowed - OTHER_FILES, allowed // 2)
+def _make_shared(config: LiveConfig, listener: socket.socket, listening: int, processes: int) -> Shared:
+    address, port = listener.getsockname()[:2]
+    return Shared(
+        address,
+        port,
+        visitor_key=kept_secret(config.project.db, "visitor-key").text,
+        click_key=secrets.token_bytes(32),
+        signed_out=unnamed_file(),
+        connections=SharedNumbers(listening),
+        figures=SharedNumbers(processes * metrics.FIGURES),
+    )
 
 
-async def _serve(app: Any, listener: socket.socket, on_ready: Callable[[], None]) -> None:
-    config, context, limit = Config(), WorkerContext(max_requests=None), _connection_limit()
-    config.keep_alive_timeout, config.include_server_header, config.errorlog = IDLE_SECONDS, False, log
-    streams: OrderedDict[Any, trio.CancelScope] = OrderedDict()  # in the order of their latest requests
+class _MainProcess:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._queues = {kind: Queue(AT_ONCE.get(kind, 1)) for kind in Kind}
+        self.workers: list[WorkerProcess] = []
+        self.background: dict[Kind, WorkerProcess] = {}
 
-    async def handle_connection(stream: Any) -> None:
-        async def answer(*arguments: Any) -> None:
-            with suppress(KeyError):
-                streams.move_to_end(stream)
-            await app(*arguments)
+    async def answer(self, endpoint: Endpoint, request: Request) -> Response:
+        kind = kind_of(endpoint, request)
+        async with self._queues[kind]:
+            if worker := self.background.get(kind):
+                return await worker.ask(Forwarded.of(endpoint, request))
+            return await in_thread(respond, endpoint, self._service, request)
 
-        # Deadlines alone would let clients that never finish a request, or never read, take every descriptor.
-        if len(streams) >= limit:
-            stalest, its_scope = streams.popitem(last=False)
-            stalest.socket.close()
-            its_scope.cancel()
+    async def speak_http(self, listener: socket.socket, on_ready: Callable[[AccessControl], None]) -> None:
+        server = HttpServer(create_app(self._service, self.answer), self._service.shared.connections, 0)
+        ended = _set_by_signal()
+        on_ready(self._service.access)
+        await server.serve(listener, ended)
+
+    async def keep_workers(self, listener: socket.socket, on_ready: Callable[[AccessControl], None]) -> None:
+        ended, keeping = _set_by_signal(), []
         try:
-            with trio.CancelScope() as streams[stream]:
-                await TCPServer(ASGIWrapper(answer), config, context, ConnectionState({}), stream)
-        except Exception as error:
-            log.info("A connection ended on a request that could not be read: %r", error)
+            await asyncio.gather(*[worker.start() for worker in self.workers])
+            keeping = [asyncio.create_task(worker.keep_running()) for worker in self.workers]
+            on_ready(self._service.access)
+            await ended.wait()
         finally:
-            streams.pop(stream, None)
-
-    listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener))]
-    async with trio.open_nursery() as connections:
-        async with trio.open_nursery() as accepting:
-            accepting.start_soon(
-                partial(trio.serve_listeners, handle_connection, listeners, handler_nursery=connections)
-            )
-            await _wait_for_signal(on_ready)
-            accepting.cancel_scope.cancel()
-        await context.terminated.set()  # idle connections close, and the others once they have answered
-        with trio.move_on_after(DRAIN_SECONDS):
-            while streams:
-                await trio.sleep(0.02)
-        for stream in streams:
-            stream.socket.close()  # Hypercorn shields its sends, so a client that stopped reading would hold us
-        connections.cancel_scope.cancel()
+            for task in keeping:
+                task.cancel()
+            listener.close()
+            # The requests that the first are finishing may still need the others.
+            for workers in (self.workers, list(self.background.values())):
+                await asyncio.gather(*[worker.end() for worker in workers])
 
 
-async def _wait_for_signal(on_ready: Callable[[], None]) -> None:
-    numbers = signal.SIGINT, signal.SIGTERM
-    with trio.open_signal_receiver(*numbers) as signals:
-        on_ready()
-        await anext(signals)
+def _set_by_signal() -> asyncio.Event:
+    loop, event, numbers = asyncio.get_running_loop(), asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
+
+    def on_signal() -> None:
+        event.set()
+        for number in numbers:
+            loop.remove_signal_handler(number)
+            signal.signal(number, signal.SIG_DFL)  # a second one ends us at once
+
     for number in numbers:
-        signal.signal(number, signal.SIG_DFL)  # a second one ends us at once
+        loop.add_signal_handler(number, on_signal)
+    return event

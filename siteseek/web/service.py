@@ -5,22 +5,27 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import tzinfo
 from time import perf_counter
-from typing import Any
+from typing import Any, Protocol
 
 from starlette.requests import Request
 
+from siteseek.api.searching import Index
 from siteseek.assistants.library import Files, Library
 from siteseek.config import Project
-from siteseek.jobs.live_config import LiveConfig
 from siteseek.jobs.schedule import time_zone
 from siteseek.searcher.results import Results
 from siteseek.web.access import AccessControl
 from siteseek.web.inspector import Inspector
 from siteseek.web.jobs import Jobs
+from siteseek.web.live_index import LiveIndex
 from siteseek.web.metrics import Metrics
-from siteseek.web.search_pool import LiveIndex
-from siteseek.web.secret_files import kept_secret
+from siteseek.web.shared import Shared
 from siteseek.web.visitors import Visitors
+
+
+class CurrentConfig(Protocol):
+    @property
+    def project(self) -> Project: ...
 
 
 @dataclass(frozen=True)
@@ -28,20 +33,29 @@ class Backend:
     """Where answers come from: one database, or stand-ins that ask many."""
 
     index: LiveIndex
-    inspector: Inspector
-    jobs: Jobs
     files: Files
-    search_threads: int  # each mostly waits for another process
+    inspector: Inspector | None = None  # only the main process has these two
+    jobs: Jobs | None = None
 
 
 class Service:
-    def __init__(self, config: LiveConfig, backend: Backend, access: AccessControl) -> None:
-        self._config, self.access = config, access
-        self._index, self.inspector, self.jobs = backend.index, backend.inspector, backend.jobs
+    def __init__(self, config: CurrentConfig, backend: Backend, shared: Shared, number: int) -> None:
+        """`number` tells this process from the server's others."""
+        self._config, self._backend, self.shared = config, backend, shared
+        self.access = AccessControl(config.project, shared)
         self.library = Library(backend.files)
-        self.metrics = Metrics(self._index, self.inspector)
-        project = config.project
-        self._visitors = Visitors(kept_secret(project.db, "visitor-key").text, project.config.serve.trusted_proxies)
+        self.metrics = Metrics(shared.figures, number)
+        self._visitors = Visitors(shared.visitor_key, config.project.config.serve.trusted_proxies)
+
+    @property
+    def inspector(self) -> Inspector:
+        assert self._backend.inspector
+        return self._backend.inspector
+
+    @property
+    def jobs(self) -> Jobs:
+        assert self._backend.jobs
+        return self._backend.jobs
 
     @property
     def project(self) -> Project:
@@ -52,9 +66,8 @@ class Service:
         return time_zone(self.project.config)
 
     @property
-    def index(self) -> LiveIndex:
-        self._index.follow(self._config)
-        return self._index
+    def index(self) -> Index:
+        return self._backend.index.under(self.project)
 
     def record_click(self, request: Request, query: str, url: str, position: int, **options: Any) -> None:
         if self.is_counted(request):
@@ -65,7 +78,7 @@ class Service:
         return not self.access.is_owner(request)
 
     def search(self, query: str, limit: int, **options: Any) -> Results:
-        started = perf_counter()
-        results = self.index.search(query, limit, **options)
-        self.metrics.record_search(perf_counter() - started, results)
+        index, started = self.index, perf_counter()
+        results = index.search(query, limit, **options)
+        self.metrics.record_search(perf_counter() - started, results, index)
         return results

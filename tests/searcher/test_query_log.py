@@ -5,10 +5,10 @@ import sqlite3
 from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
+from siteseek.searcher.results import Results
 from siteseek.searcher.settings import SearchSettings, Weights
 from siteseek.searcher.tuning import log_file, votes
 from siteseek.searcher.tuning.query_log import QueryLog, query_log_trouble
@@ -101,7 +101,7 @@ def test_one_visitors_flood_is_bounded_and_costs_the_others_no_vote(path, monkey
         log.record_click("tea", "/tea", 1, visitor)
     for number in range(150):
         query = f"{number} {'茶' * 500}"
-        log.record_search(SimpleNamespace(query=query, total=1, took_ms=999))
+        log.record_search(Results(query, 1, 999, []))
         log.record_click(query, "/spam", 9, "flooder")
     assert path.stat().st_size <= 1.2 * 200_000
     assert sql(path, "SELECT query FROM queries ORDER BY id DESC")[0][0].startswith("149 ")
@@ -117,3 +117,20 @@ def test_a_log_that_grew_past_the_limit_shrinks(old, monkeypatch):
         sql(old, "INSERT INTO queries SELECT NULL, at, hex(zeroblob(250)), total, took_ms FROM queries")
     log_at(old).record_click("tea", "/tea", 1)
     assert old.stat().st_size <= 200_000 and log_at(old).click_boosts("oolong")
+
+
+def test_a_search_that_finds_nothing_for_a_wrong_site_name_is_not_logged(project):
+    (file := project.folder / "pages.jsonl").write_text(json.dumps({"url": "https://a.example/", "text": "Tea"}))
+    project.cli("import", file)
+    project.cli("search", "tea", "--site", "nowhere", status=2)
+    for query in ("tea site:nowhere", "tea -site:nowhere", "coffee site:a.example"):
+        project.cli("search", query)
+    assert sorted(row["query"] for row in project.json("queries")) == ["coffee site:a.example", "tea -site:nowhere"]
+
+
+def test_a_large_batch_is_written_whole_and_in_order(path):
+    queries = [f"tea\0{number}" for number in range(250)]
+    with closing(log_at(path)) as log:
+        for query in queries:
+            log.record_search(Results(query, 1, 1.0, []))
+    assert sql(path, "SELECT query FROM queries ORDER BY id") == [(query,) for query in queries]

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from fake_site import Answer
 from siteseek.timetable import parse_timetable
 from siteseek.web import sessions
+from siteseek.web.shared import unnamed_file
 
 OWNER, READER = "the-token-of-the-owner", "the-token-of-the-readers"
 
@@ -183,7 +184,7 @@ def test_a_cookie_is_for_one_server_and_ends_with_its_sign_out(private):
 
 
 def test_a_session_expires(tmp_path, monkeypatch):
-    jar, response = sessions.Sessions(tmp_path / "crawl.db", "8000", "/", is_secure=False), Response()
+    jar, response = sessions.Sessions(tmp_path / "crawl.db", unnamed_file(), "8000", "/", is_secure=False), Response()
     jar.begin(response, OWNER)
     request = SimpleNamespace(cookies=dict([response.headers["set-cookie"].partition(";")[0].split("=")]))
     assert jar.is_open(request, OWNER)

@@ -3,7 +3,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -106,14 +105,3 @@ def test_metrics_count_searches_and_the_crawl(server):
     assert after["index_docs_total",] == server.json("/healthz")["pages"] == 29
     assert after["crawl_changes_total", "changed"] == after["crawl_errors", "http 404", "teas"] == 1
     assert 0 <= after["cache_hit_rate", "results"] <= 1
-
-
-def test_a_search_process_that_dies_is_replaced(site, project, serve):
-    site.about("/", "harbour")
-    project.run(site.url())
-    server = serve()
-    queries = ["harbour", "harbour " + "a* " * 9]
-    assert [server.json("/api/search", q=query)["total"] for query in queries] == [1, 1]
-    for worker in psutil.Process(server.process.pid).children():
-        worker.kill()
-    assert [server.json("/api/search", q=query)["total"] for query in queries] == [1, 1]

@@ -1,37 +1,38 @@
+import asyncio
+
 import pytest
-import trio
-import trio.testing
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from siteseek.web import app
+from siteseek.web import app, queues
 
 
-def test_a_flood_is_refused_past_the_limit_and_the_rest_is_answered(monkeypatch):
-    monkeypatch.setattr(app, "MAX_WAITING", 5)
-    queue, answers = app._Queue(1), []
+def test_a_flood_is_refused_past_the_limit_and_the_rest_is_answered_in_order(monkeypatch):
+    monkeypatch.setattr(queues, "MAX_WAITING", 5)
+    queue, answered, refusals = queues.Queue(), [], []
 
-    async def ask():
+    async def ask(number):
         try:
-            answers.append(await queue.run(lambda *_: 200, None, None))
+            async with queue:
+                await asyncio.sleep(0)
+                answered.append(number)
         except HTTPException as http_error:
-            answers.append(http_error.status_code)
+            refusals.append(http_error.status_code)
 
     async def flood():
-        async with trio.open_nursery() as nursery:
-            for _ in range(20):
-                nursery.start_soon(ask)
+        await asyncio.gather(*map(ask, range(20)))
+        await ask(20)
 
-    trio.run(flood)
-    assert sorted(answers) == [200] * 6 + [503] * 14
+    asyncio.run(flood())
+    assert (answered, refusals) == ([0, 1, 2, 3, 4, 5, 20], [503] * 14)
 
 
-def test_a_body_that_trickles_in_has_one_deadline():
+def test_a_body_that_trickles_in_has_one_deadline(monkeypatch):
+    monkeypatch.setattr(app, "BODY_SECONDS", 0.05)
+
     async def trickle():
-        await trio.sleep(1)
+        await asyncio.sleep(0.01)
         return {"type": "http.request", "body": b"x", "more_body": True}
 
     with pytest.raises(HTTPException, match="408"):
-        trio.run(
-            app._body_in_time, Request({"type": "http"}, trickle), clock=trio.testing.MockClock(autojump_threshold=0)
-        )
+        asyncio.run(app._body_in_time(Request({"type": "http"}, trickle)))

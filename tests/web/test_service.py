@@ -5,6 +5,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+import httpx
 import pytest
 
 from siteseek.crawldb.lock import job_is_running
@@ -36,7 +37,10 @@ def test_a_port_in_use_is_named(project):
 @pytest.mark.parametrize(
     "request_bytes",
     [
-        b"GET / HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: upgrade,\xff\r\n\r\n",
+        b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: \x00\r\n\r\n",
+        b"CONNECT / HTTP/1.1\r\nHost: localhost\r\n\r\n",
+        b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
+        pytest.param(b"GET / HTTP/1.1\r\nHost: localhost\r\nCookie: ".ljust(65_537, b"x"), id="endless header"),
         "GET /绿茶 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode(),
     ],
 )
@@ -45,6 +49,14 @@ def test_a_malformed_request_ends_only_its_own_connection(server, request_bytes)
         connection.sendall(request_bytes)
         assert b" 200" not in connection.makefile("rb").read()
     assert server.get("/healthz").status_code == 200
+
+
+@pytest.mark.parametrize("protocol", ["h2c", "websocket"])
+def test_an_upgrade_is_declined_and_the_body_is_read(server, protocol):
+    headers = {"connection": "Upgrade, HTTP2-Settings", "upgrade": protocol}
+    token = httpx.URL(server.sign_in_url).params["token"]
+    assert server.as_visitor("POST", "/console/sign-in", data={"token": token}, headers=headers).status_code == 303
+    assert server.get("/api/search?q=gaiwan", headers=headers).json()["total"] == 1
 
 
 @pytest.mark.parametrize(

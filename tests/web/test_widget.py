@@ -45,6 +45,8 @@ def test_the_keyboard_alone_finds_a_section_and_only_the_last_query_is_logged(ne
     tab.get_by_role("combobox").press_sequentially("kett", delay=90)
     tab.get_by_role("option", name="Care", exact=True).wait_for()
     assert tab.get_by_role("option").count() == 2
+    assert tab.locator("a.hit b").inner_text() == "Tea › Kettles"
+    assert tab.locator("a.hit b mark").all_inner_texts() == ["Kettles"]
     tab.keyboard.press("ArrowDown")
     tab.keyboard.press("Enter")
     tab.wait_for_url(docs.url("/tea#b"))

@@ -281,11 +281,14 @@
         this.#dialog.close();
       };
       const site = hit.site && !this.getAttribute("site") ? make("span", {}, hit.site) : "";
-      const title = make("b", {}, ...marked(hit.title || hit.url, hit.title_highlights), hit.section && ` › ${hit.section}`);
+      const own = hit.sections.find(({ heading }) => heading === hit.section); // the one that the hit itself opens
+      const section = hit.section ? [" › ", ...marked(hit.section, own?.highlights ?? [])] : [];
+      const title = make("b", {}, ...marked(hit.title || hit.url, hit.title_highlights), ...section);
       const snippet = make("small", {}, ...marked(hit.snippet, hit.highlights));
       const note = hit.in_main_text ? "" : make("small", {}, this.#labels.side);
       this.#addOption({ href: hit.section_url, class: "hit" }, leave, site, title, snippet, note);
-      for (const { url, heading, highlights } of hit.sections.filter(({ url }) => url !== hit.section_url).slice(0, SECTIONS)) {
+      const others = hit.sections.filter((one) => one !== own && one.url !== hit.section_url);
+      for (const { url, heading, highlights } of others.slice(0, SECTIONS)) {
         this.#addOption({ href: url, class: "section" }, leave, make("span", {}, ...marked(heading, highlights)));
       }
     }
