@@ -126,12 +126,3 @@ def stems_in(languages: Iterable[str], usual: Analyser) -> dict[str, Callable[[s
 
     others = sorted({one for one in languages if STEMMERS.get(one, usual.stemmer) != usual.stemmer})
     return {language: partial(stem, language) for language in others if usual.stemmer != "none"}
-
-
-def terms_of(text: str, stemmer: str = "english") -> set[str]:
-    """The text's terms, spellings aside. A text has a keyword if `terms_of(keyword) <= terms_of(text)`."""
-    whole, parts = analyser(stemmer).whole, analyser(stemmer).parts
-    terms: set[str] = set()
-    for run in set(split_runs(text)):
-        terms.update([*run, *pairs_of(run)] if is_unspaced(run) else [whole(run), *parts(run)])
-    return terms

@@ -8,7 +8,7 @@ import jieba
 import pytest
 
 from siteseek.indexer.text import tokenizer as bulk
-from siteseek.indexer.text.analysis import is_unspaced, reveal, split_runs, terms_of
+from siteseek.indexer.text.analysis import is_unspaced, reveal, split_runs
 from siteseek.indexer.text.chinese import DICTIONARY_TOTAL, Cutter
 from siteseek.indexer.text.folding import fold, fold_in_place
 
@@ -83,11 +83,6 @@ def test_long_and_short_texts_fold_alike():
     assert fold(text) == "".join(map(fold, text))
     assert fold_in_place(text) == "".join(map(fold_in_place, text))
     assert len(fold_in_place(text)) == len(text)
-
-
-def test_a_keyword_is_in_a_text_if_its_terms_are():
-    assert terms_of("Kettles 綠茶") <= terms_of("a kettle of 西湖绿茶")
-    assert not terms_of("红茶") <= terms_of("红色的绿茶")
 
 
 def test_the_cut_is_jiebas_without_loading_its_dictionary():
