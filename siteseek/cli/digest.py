@@ -16,9 +16,9 @@ from siteseek.crawldb.errors import UsageError
 @click.option(
     "--since", default="7d", show_default=True, metavar="WHEN", help="12h, 7d, yesterday, or a date and time."
 )
-@click.option("--query", metavar="QUERY", help="Only what an alert with this query would tell.")
+@click.option("--query", metavar="QUERY", help="Only what an alert with this query would report.")
 @site_option
-@click.option("--alert", "alert_name", metavar="NAME", help="Only what this alert tells, by its `query` and `on`.")
+@click.option("--alert", "alert_name", metavar="NAME", help="Only what this alert reports, by its `query` and `on`.")
 @click.option("--html", is_flag=True, help="Print an HTML page that is fit for mail, and not Markdown.")
 def digest(
     project: Project, since: str, query: str | None, site: str | None, alert_name: str | None, html: bool, as_json: bool

@@ -40,7 +40,7 @@ FACTS = (
 @click.option("--url", metavar="URL", help="The URL that a file stands for, so that its rules apply.")
 @click.option("--blocks", is_flag=True, help=BLOCKS_HELP)
 def extract(project: Project, source: str, url: str | None, blocks: bool, as_json: bool) -> None:
-    """Show what the parser makes of one page, storing nothing.
+    """Parse one page and show the result, without storing it.
 
     \b
       siteseek extract https://example.com/news/1.html

@@ -27,8 +27,8 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @command()
 @site_option
 @url_option
-@click.option("--title", metavar="TEXT", help="Only titles that have this in them.")
-@click.option("--language", metavar="CODE", help="Only pages that declare this language, such as zh.")
+@click.option("--title", metavar="TEXT", help="Only titles that contain this.")
+@click.option("--language", metavar="CODE", help="Only pages in this language, such as zh.")
 @click.option("--depth", type=NUMBER, metavar="N", help="Only pages at most N links from a seed.")
 @click.option(
     "--state",
@@ -73,8 +73,8 @@ def pages(project: Project, sort: str, limit: int | None, form: Form, **conditio
 
 @command()
 @site_option
-@click.option("--new", "only_new", is_flag=True, help="Only those that did not fail before the last run.")
-@click.option("--external", is_flag=True, help="Also ask for each link that leaves the scope, politely.")
+@click.option("--new", "only_new", is_flag=True, help="Only links that first failed in the last run.")
+@click.option("--external", is_flag=True, help="Also test the links that lead outside the crawled sites.")
 @click.option(
     "--sources", type=NUMBER, metavar="N", help="Linking pages to name for each.  [default: 3; 100 in JSON and CSV]"
 )
@@ -148,7 +148,7 @@ def _print_broken(target: Row) -> int:
 @command()
 @site_option
 @click.option("--since", metavar="WHEN", help="Every run since then: 12h, 7d, yesterday, or a date and time.")
-@click.option("--run", type=NUMBER, metavar="ID", help="This run, not the last.")
+@click.option("--run", type=NUMBER, metavar="ID", help="Show this run.  [default: the last]")
 @click.option("--query", metavar="QUERY", help="Only pages that match it, and edits that touch one of its words.")
 @click.option("--news", is_flag=True, help="Leave out first crawls, moves and copies, as alerts and the digest do.")
 @click.option("--diff", is_flag=True, help="Show how the text changed.")
@@ -203,7 +203,9 @@ def _print_diff(change: Row) -> int:
 @click.argument("query")
 @row_options
 def sql(project: Project, query: str, form: Form) -> None:
-    """Run one SQL query, read-only. docs/database.md describes the tables.
+    """Run one read-only SQL query.
+
+    docs/database.md describes the tables.
 
     \b
       siteseek sql "select host, count(*) from pages group by host"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from siteseek.cli.filters import NUMBER
 from siteseek.cli.options import FILE, command
 from siteseek.cli.output import print_json, say
 from siteseek.cli.progress import job_on_terminal, print_summary
@@ -22,15 +23,16 @@ if TYPE_CHECKING:
     from siteseek.crawler.sites import CrawlRequest
 
 Function = Callable[..., None]
-COUNT = click.IntRange(min=0)
 
 _REQUEST_OPTIONS = [
     click.argument("seeds", nargs=-1, metavar="[SEED]..."),
     click.option("--seeds-file", type=FILE, help="More seeds, one to a line."),
     click.option(
-        "--scope", multiple=True, metavar="PREFIX", help="Keep to URLs that start so, not to the seed's folder."
+        "--scope", multiple=True, metavar="PREFIX", help="Crawl URLs with this prefix.  [default: the seed's folder]"
     ),
-    click.option("--site", "names", multiple=True, metavar="NAME", help="Crawl this site alone. Seeds given join it."),
+    click.option(
+        "--site", "names", multiple=True, metavar="NAME", help="Crawl only this site, and add any seeds to it."
+    ),
     click.option(
         "--delay",
         type=click.FloatRange(min=0),
@@ -40,8 +42,8 @@ _REQUEST_OPTIONS = [
     click.option(
         "--concurrency", type=click.IntRange(min=1), metavar="N", help="Requests at once to a host.  [default: 4]"
     ),
-    click.option("--depth", type=COUNT, metavar="N", help="How many links to follow from a seed.  [default: 30]"),
-    click.option("--max-pages", type=COUNT, metavar="N", help="End each site's crawl after this many pages."),
+    click.option("--depth", type=NUMBER, metavar="N", help="How many links to follow from a seed.  [default: 30]"),
+    click.option("--max-pages", type=NUMBER, metavar="N", help="End each site's crawl after this many pages."),
     click.option("--force", is_flag=True, help="Remove pages even if most of a site has vanished."),
     click.option("--name", default="", help="The name to record the run under."),
 ]
@@ -115,7 +117,7 @@ def _run_shards(project: Project, request: CrawlRequest, cluster: Cluster, as_js
 def run(
     project: Project, request: CrawlRequest, due: bool, cluster: Cluster | None, verbose: int, as_json: bool
 ) -> None:
-    """Crawl, parse and index. With no seed, crawl again what is known.
+    """Crawl, parse and index. With no seed, recrawl the known sites.
 
     \b
       siteseek run https://docs.python.org/3/
@@ -143,7 +145,7 @@ def run(
 @request_options
 @log_options
 def crawl(project: Project, request: CrawlRequest, verbose: int, as_json: bool) -> None:
-    """Fetch and store pages, and no more.
+    """Fetch and store pages, without parsing or indexing them.
 
     \b
       siteseek crawl https://docs.python.org/3/ && siteseek parse && siteseek index
@@ -156,7 +158,9 @@ def crawl(project: Project, request: CrawlRequest, verbose: int, as_json: bool) 
 @command()
 @log_options
 def parse(project: Project, verbose: int, as_json: bool) -> None:
-    """Turn stored bodies into pages: new ones, or all if the rules changed.
+    """Extract the text of the fetched pages.
+
+    It parses what is new or changed, or everything if the parsing rules have changed.
 
     \b
       siteseek parse && siteseek index

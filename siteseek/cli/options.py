@@ -43,8 +43,10 @@ def command(
                 show_envvar=True,
                 help="The database.",
             ),
-            click.Option(["--config"], type=FILE, help="Settings.  [default: config.toml, or the database's own]"),
-            click.Option(["--json", "as_json"], is_flag=True, help="Print JSON alone on standard output."),
+            click.Option(
+                ["--config"], type=FILE, help="The config file.  [default: config.toml, or the stored settings]"
+            ),
+            click.Option(["--json", "as_json"], is_flag=True, help="Print only JSON on standard output."),
         ]
         return made
 

@@ -25,7 +25,9 @@ TEXT_SHOWN = 600
 
 @command()
 @click.option("--check", is_flag=True, help="Print only the problems, and exit with 1 if there are any.")
-@click.option("--max-age", type=click.FloatRange(min=0), metavar="HOURS", help="An older crawl is a problem.")
+@click.option(
+    "--max-age", type=click.FloatRange(min=0), metavar="HOURS", help="Report a site whose last run is older than this."
+)
 @row_options
 @cluster_options
 def status(project: Project, cluster: Cluster | None, check: bool, max_age: float | None, form: Form) -> None:
@@ -89,7 +91,7 @@ def print_status(report: Row) -> None:
 @row_options
 @cluster_options
 def why(project: Project, cluster: Cluster | None, url: str, form: Form) -> None:
-    """Explain why a URL can be found or cannot, even one never seen.
+    """Explain why a URL is or is not searchable.
 
     \b
       siteseek why https://example.com/docs/missing.html
@@ -129,15 +131,15 @@ def print_why(answer: Row, form: Form) -> None:
 
 @command()
 @click.argument("url")
-@click.option("--text", "part", flag_value="text", help="Print the cleaned text alone, whole.")
-@click.option("--markdown", "part", flag_value="markdown", help="Print the cleaned text alone, as Markdown.")
+@click.option("--text", "part", flag_value="text", help="Print only the main text, in full.")
+@click.option("--markdown", "part", flag_value="markdown", help="Print only the main text, as Markdown.")
 @click.option("--blocks", "part", flag_value="blocks", help=BLOCKS_HELP)
-@click.option("--body", "part", flag_value="body", help="Print the stored body alone, as the server sent it.")
-@click.option("--history", "part", flag_value="history", help="Print every version alone, each as its diff.")
-@click.option("--run", type=NUMBER, metavar="ID", help="Print the title and text alone, as that run left them.")
+@click.option("--body", "part", flag_value="body", help="Print only the stored body, as the server sent it.")
+@click.option("--history", "part", flag_value="history", help="Print only the page's versions, each as a diff.")
+@click.option("--run", type=NUMBER, metavar="ID", help="Print only the title and text, as that run left them.")
 @click.option("--limit", type=NUMBER, metavar="N", help="Entries in each list.  [default: 10; 100 in JSON]")
 def show(project: Project, url: str, part: str | None, run: int | None, limit: int | None, as_json: bool) -> None:
-    """Show all about one URL: fetches, headers, text, history and links.
+    """Show a URL's text, headers, fetches, history and links.
 
     \b
       siteseek show https://example.com/docs/

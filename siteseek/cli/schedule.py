@@ -97,7 +97,7 @@ def pause(project: Project, as_json: bool) -> None:
 
 @command()
 def resume(project: Project, as_json: bool) -> None:
-    """Let a paused job go on.
+    """Resume a paused job.
 
     \b
       siteseek resume

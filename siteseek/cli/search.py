@@ -13,7 +13,7 @@ from unicodedata import east_asian_width
 
 import click
 
-from siteseek.cli.filters import site_option
+from siteseek.cli.filters import NUMBER, site_option
 from siteseek.cli.options import command
 from siteseek.cli.output import print_json, say
 from siteseek.cli.sharding import Cluster, cluster_options, readers_of
@@ -36,7 +36,7 @@ _UNBROKEN = r"[「（《“]*(?:[^ \u2e80-\uffff]+|.)(?:\x1b\[[\d;]*m|[ ，。�
 # Unknown options pass as words, so that `siteseek search tea -green` needs no quotes.
 @command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("query", nargs=-1, required=True)
-@click.option("--offset", type=click.IntRange(0), default=0, help="Hits to skip, for later pages.")
+@click.option("--offset", type=NUMBER, default=0, help="Hits to skip, for later pages.")
 @click.option("--all", "every_word", is_flag=True, help="Only pages with every word.")
 @site_option
 @click.option("--sort", type=click.Choice(["relevance", "date"]), default="relevance", show_default=True)
@@ -182,7 +182,7 @@ def _wrapped(styled: str, columns: int) -> list[str]:
 
 @command()
 @click.argument("text")
-@click.option("--limit", type=click.IntRange(0), default=10, show_default=True, help="Pages to list for each term.")
+@click.option("--limit", type=NUMBER, default=10, show_default=True, help="Pages to list for each term.")
 def terms(project: Project, as_json: bool, text: str, limit: int) -> None:
     """Show how a text is analysed, and its postings, decoded.
 

@@ -27,8 +27,10 @@ TOKEN_VARIABLE, READER_TOKEN_VARIABLE = "SITESEEK_TOKEN", "SITESEEK_READER_TOKEN
 
 
 @command()
-@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one.  [default: 8000]")
-@click.option("--host", metavar="ADDRESS", help="0.0.0.0 for every network.  [default: 127.0.0.1]")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="The port; 0 picks a free one.  [default: 8000]"
+)
+@click.option("--host", metavar="ADDRESS", help="The address to listen on; 0.0.0.0 is all.  [default: 127.0.0.1]")
 @click.option("--schedule", "on_schedule", is_flag=True, help="Also run each site whenever it is due.")
 @cluster_options
 @log_options
@@ -85,9 +87,9 @@ def serve(
 @command()
 @cluster_options
 def mcp(project: Project, cluster: Cluster | None, as_json: bool) -> None:
-    """Let an AI assistant search and read, over the Model Context Protocol.
+    """Let an AI assistant search and read pages, over MCP.
 
-    The assistant starts this command and talks to it over standard input and output.
+    The assistant starts this command and speaks the Model Context Protocol over standard input and output.
 
     \b
       siteseek mcp --db /path/to/crawl.db

@@ -25,7 +25,12 @@ class Cluster(NamedTuple):
 def cluster_options(function: Callable[..., None]) -> Callable[..., None]:
     """The function gets `cluster`, which is None for one file."""
 
-    @click.option("--shards", type=click.IntRange(1, MAX_SHARDS), metavar="N", help="Spread hosts over N files.")
+    @click.option(
+        "--shards",
+        type=click.IntRange(1, MAX_SHARDS),
+        metavar="N",
+        help="Use a database of N shards; see docs/scaling.md.",
+    )
     @click.option("--ray", metavar="ADDRESS", help="The Ray cluster that holds the shards.  [default: local]")
     @functools.wraps(function)
     def invoke(shards: int | None, ray: str | None, **options: Any) -> None:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import click
 
+from siteseek.cli.filters import NUMBER
 from siteseek.cli.output import json_text, say
 from siteseek.crawldb.wording import printable
 
@@ -49,7 +50,7 @@ def limit_option(things: str, default: int) -> Callable[[Callable[..., None]], C
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
         text = f"{things} to show.  [default: {default}; all of them with --csv or --excel]"
 
-        @click.option("--limit", type=click.IntRange(0), help=text)
+        @click.option("--limit", type=NUMBER, help=text)
         @functools.wraps(function)
         def invoke(form: Form, limit: int | None, **options: Any) -> None:
             if limit is None:

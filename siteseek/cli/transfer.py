@@ -31,7 +31,9 @@ _FORMATS_BY_SUFFIX: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", 
 )
 @click.option("--base-url", default="", metavar="URL", help="Where the folder is served.")
 @click.option(
-    "--scheme", type=click.Choice(["https", "http"]), help="Of a mirror's URLs.  [default: https for a public name]"
+    "--scheme",
+    type=click.Choice(["https", "http"]),
+    help="The scheme of a mirror's URLs.  [default: https for a public name]",
 )
 @log_options
 def import_(
@@ -79,7 +81,7 @@ def import_(
     ),
     help="[default: by TARGET's extension; jsonl on standard output]",
 )
-@click.option("--records", is_flag=True, help="The records that rules found, in place of the pages.")
+@click.option("--records", is_flag=True, help="Export the records that rules extracted, and not the pages.")
 @site_option
 @url_option
 def export(
@@ -93,11 +95,19 @@ def export(
 ) -> None:
     """Write the pages to a file, a folder or standard output.
 
-    excel is CSV with each cell cut to what Excel can hold.
-    text and markdown are folders with each page's cleaned text, and mirror one with its stored body.
-    Exporting to such a folder again refreshes it.
-    llms lists the pages for language models, and llms-full holds them whole. raw has one line
-    for each page: title, text and URL, with \\x03 between them. opml lists the seeds, for a feed reader.
+    \b
+    jsonl, csv    a line or a row for each page
+    excel         CSV with each cell cut to what Excel can hold
+    raw           a line for each page: title, text and URL, split by \\x03
+    warc          the stored bodies with their headers
+    text          a folder with each page's main text
+    markdown      a folder with each page as Markdown
+    mirror        a folder with each page's stored body
+    llms          llms.txt, a list of the pages for language models
+    llms-full     all the pages as Markdown, in one file
+    opml          the seeds, for a feed reader
+
+    Exporting to a folder again refreshes it.
     A TARGET that ends in .gz is compressed.
 
     \b

@@ -73,10 +73,10 @@ def backup(project: Project, target: Path | None, force: bool, as_json: bool) ->
 
 @command()
 @click.argument("urls", nargs=-1, metavar="[URL]...")
-@click.option("--prefix", "prefixes", multiple=True, metavar="URL", help="Every known URL that starts so.")
+@click.option("--prefix", "prefixes", multiple=True, metavar="URL", help="Every known URL with this prefix.")
 @click.option("--site", "sites", multiple=True, metavar="NAME", help="A whole site or host, and its seeds.")
-@click.option("--undo", is_flag=True, help="Let crawls and imports take these URLs again.")
-@click.option("--yes", is_flag=True, help="Do not ask on a terminal.")
+@click.option("--undo", is_flag=True, help="Allow crawls and imports to add these URLs again.")
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 def forget(
     project: Project,
     urls: tuple[str, ...],
@@ -86,7 +86,7 @@ def forget(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Remove a URL or a site for good: its text goes, and no run brings it back.
+    """Erase a URL or a site, and keep later runs from adding it again.
 
     An article's other pages and its print copies go with it.
 

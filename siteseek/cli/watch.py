@@ -28,17 +28,22 @@ if TYPE_CHECKING:
 @command()
 @click.argument("url", metavar="URL_OR_OPML")
 @click.option(
-    "--every", "--interval", default="", metavar="WHEN", help="An interval or a cron expression.  [default: 1h]"
+    "--every",
+    default="",
+    metavar="WHEN",
+    help="How often to check, as an interval or a cron expression.  [default: 1h]",
 )
-@click.option("--words", "--query", default="", metavar="QUERY", help="Tell only of what matches this.")
+@click.option("--words", default="", metavar="QUERY", help="Report only the pages and edits that match this query.")
 @click.option(
     "--selector", default="", metavar="CSS", help="The part of the page to watch, or that holds a list's entries."
 )
 @click.option(
     "--notify", multiple=True, metavar="URL", help="A webhook, a chat bot or an Apprise URL. It may be '${NAME}'."
 )
-@click.option("--name", default="", help="Of the site and its alert.  [default: from the URL]")
-@click.option("--as", "kind", type=click.Choice(["page", "feed", "list"]), help="What the URL is.  [default: as found]")
+@click.option("--name", default="", help="The name of the site and its alert.  [default: from the URL]")
+@click.option(
+    "--as", "kind", type=click.Choice(["page", "feed", "list"]), help="Treat the URL as this.  [default: detected]"
+)
 @log_options
 def watch(
     project: Project,
