@@ -1,4 +1,4 @@
-"""The few array moves that the indexer and the searcher share."""
+"""The few array helpers that the indexer and the searcher share."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ Array = NDArray[Any]
 
 
 def starts_of(sizes: Array) -> Array:
-    """Where each of some runs starts when they are laid end to end, and then where the last one ends."""
+    """The start offset of each run of these sizes, laid end to end, followed by their total size."""
     starts = np.zeros(len(sizes) + 1, np.intp)
     sizes.cumsum(out=starts[1:])
     return starts
@@ -33,7 +33,7 @@ def run_starts(ordered: Array) -> Array:
 
 
 def distinct(values: Array) -> Array:
-    """In order. `np.unique` gives the same, but imports numpy.ma and is slower."""
+    """The distinct values, sorted. `np.unique` gives the same, but imports numpy.ma and is slower."""
     ordered = np.sort(values)
     return ordered[run_starts(ordered)]
 

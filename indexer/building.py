@@ -28,8 +28,8 @@ from siteseek.indexer.text.page_words import PageFields, other_forms, read_page_
 from siteseek.indexer.text.sections import divide
 from siteseek.indexer.text.tokenizer import Words, read_words
 
-# Past this many links a page is furniture, such as the home page. Reading them all whenever one changed would
-# make a small recrawl cost as much as the site is large, so they are taken to call the page by its title.
+# A page with this many inbound links is site navigation, such as the home page. Rereading them all whenever one changed
+# would make a small recrawl cost as much as a full one, so the page's title is used as their anchor text.
 MAX_INBOUND = 5000
 MAX_LINK_TEXT_CHARACTERS = 200
 
@@ -47,13 +47,13 @@ class NewSegment(NamedTuple):
     page_ids: Array  # those of the batch's URLs that have a page
     facts: Array
     rows: list[Row]
-    section_links: list[tuple[int, str]]  # rows of that table
+    section_links: list[tuple[int, str]]  # rows for the table `section_links`
 
 
 class PagesRead(NamedTuple):
     page_ids: Array
     facts: Array
-    words: dict[str, Words]  # by what stands before their terms: SIDE, or nothing
+    words: dict[str, Words]  # by term prefix: SIDE for side text, "" for the rest
 
 
 def build_segment(batch: Batch) -> NewSegment:
@@ -175,7 +175,7 @@ def _section_links(connection: sqlite3.Connection, page_ids: list[int]) -> list[
 
 
 def _link_text(texts: list[str]) -> str:
-    """A text counts once more each time that its users double, so a menu cannot drown the other links."""
+    """A page's anchor text field. Each text is repeated 1 + log2(its links) times, so a menu cannot drown the rest."""
     users = Counter(line[:MAX_LINK_TEXT_CHARACTERS] for line in "\n".join(texts).split("\n"))
     return "".join([f"{line}\n" * users[line].bit_length() for line in sorted(users)])
 

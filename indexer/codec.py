@@ -35,7 +35,7 @@ class Postings(NamedTuple):
 
     terms: list[str]
     sizes: Array  # for each term, how many postings
-    spans: Array  # for each term, how many positions; a spelling keeps none
+    spans: Array  # for each term, how many positions; spelling terms store none
     pages: Array  # for each posting, the page's number in its segment
     counts: Array  # [field, posting]
     positions: Array
@@ -87,7 +87,7 @@ def _row_breaks(sizes: Array, spans: Array) -> list[int]:
 
 
 def _narrowed(numbers: Array, bounds: Array) -> Iterator[Array]:
-    """The stretch between each two bounds, in the narrowest type that holds it."""
+    """The slice between each two adjacent bounds, in the narrowest type that holds it."""
     largest, is_filled = np.zeros(len(bounds) - 1, np.intp), bounds[1:] > bounds[:-1]
     largest[is_filled] = np.maximum.reduceat(np.atleast_2d(numbers), bounds[:-1][is_filled], axis=1).max(axis=0)
     for (begin, end), most in zip(pairwise(bounds.tolist()), largest.tolist(), strict=True):
@@ -106,7 +106,7 @@ def _unpack(frequencies: bytes) -> tuple[Array, Array, Array]:
 
 
 def decode(rows: Sequence[tuple[str, bytes, bytes | None]]) -> Postings:
-    """All of one or more rows, each given as its terms, frequencies and positions. Those may be left out."""
+    """The postings of all terms in these rows. Each row is its terms, frequencies and positions (or None)."""
     starts, row_gaps, counts = zip(*[_unpack(frequencies) for _, frequencies, _ in rows], strict=True)
     positions = [read_positions(row[2] or b"", its.item(-1)) for row, its in zip(rows, starts, strict=True)]
     sizes, spans = np.concatenate([its[:, 1:] - its[:, :-1] for its in starts], axis=1, dtype=np.intp)
@@ -118,7 +118,7 @@ def decode(rows: Sequence[tuple[str, bytes, bytes | None]]) -> Postings:
 
 
 class Extent(NamedTuple):
-    """Where one term's positions are among its row's."""
+    """The range of one term's positions within its row, and the row's total number of positions."""
 
     begin: int
     end: int

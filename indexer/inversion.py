@@ -45,7 +45,7 @@ def invert(words: Words, analyser: Analyser) -> Postings:
 
 
 def terms_of_words(words: Words, analyser: Analyser) -> tuple[list[str], Array, Array]:
-    """All terms in order; how many each distinct word has; and which, for one word after another."""
+    """The sorted terms, the number of terms of each distinct word, and those terms' indices, word by word."""
     by_word = list(map(analyser.terms_at, words.spaced))
     spaced_terms = list(chain.from_iterable(by_word))
     terms = sorted(set(spaced_terms))
@@ -89,7 +89,7 @@ def _keys(words: Words, analyser: Analyser) -> tuple[list[str], Array]:
 def _with_extra_terms(
     terms: list[str], numbers: Array, extras: Sequence[ExtraTerms]
 ) -> tuple[list[str], Array, list[Array]]:
-    """All terms in order, and the numbers among those."""
+    """The sorted terms with the extra ones merged in, then `numbers` and each extra's numbers as indices into them."""
     slots = {term: bisect_left(terms, term) for extra in extras for term in extra.terms}
     added = sorted([term for term, at in slots.items() if at == len(terms) or terms[at] != term])
     added_at = np.array([slots[term] for term in added], np.intp)

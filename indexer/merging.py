@@ -24,7 +24,7 @@ from siteseek.indexer.codec import Postings, Row, encode
 from siteseek.indexer.segments import AFTER_ALL_TERMS, Kind, Summary
 
 MERGE_WIDTH = 3  # fewer segments than this are not worth a merge
-BUSY_MERGE_WIDTH = 24  # while more pages are on their way, and a merge would soon be done again
+BUSY_MERGE_WIDTH = 24  # the same limit during a crawl, when a merge would soon have to be repeated
 MAX_SEGMENT_WORDS = 48_000_000  # bounds a merge's memory, as one term's postings must fit in it
 MAX_DELETED_SHARE = 0.3
 RANGE_BYTES = 2 << 20
@@ -129,7 +129,10 @@ def merge_range(task: TermRange) -> list[Row]:
 
 
 def _interleave(rows: list[Postings], low: str, high: str) -> Postings:
-    """Keeps the terms from `low` up to `high`, and the pages that are not -1. Earlier rows have lower pages."""
+    """The rows merged, keeping terms in [low, high) and dropping deleted pages (-1).
+
+    Earlier rows must have lower page numbers.
+    """
     all_terms = list(chain.from_iterable(row.terms for row in rows))
     sizes, spans, pages, counts, positions = (
         np.concatenate(arrays, axis=-1) for arrays in list(zip(*rows, strict=True))[1:]

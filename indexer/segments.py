@@ -17,8 +17,8 @@ from siteseek.indexer.text.analysis import SIDE
 
 Kind = Literal["text", "links"]
 
-TEXT_FIELDS = ("title", "headings", "body")  # what a page holds
-LINK_FIELDS = ("url", "links")  # what it is called from outside
+TEXT_FIELDS = ("title", "headings", "body")  # from the page's own content
+LINK_FIELDS = ("url", "links")  # from its URL and the anchor text of links to it
 FIELDS = (*TEXT_FIELDS, *LINK_FIELDS)
 UNDATED = -(1 << 62)
 PAGE_ID = np.dtype("<i8")
@@ -39,7 +39,7 @@ FACTS: dict[Kind, np.dtype[np.void]] = {
     ),
     "links": np.dtype([("lengths", "<u4", (len(LINK_FIELDS),)), ("inbound", "<u4"), ("depth", "<u4"), ("site", "<i8")]),
 }
-# Raise it when a page would be indexed otherwise: the next job then indexes every page again. The old segments answer
+# Raise it when a page would be indexed differently: the next job then reindexes every page. The old segments answer
 # until then, so a change in their layout needs a migration as well.
 INDEX_VERSION = 3
 AFTER_ALL_TERMS = "\U0010ffff"
@@ -91,7 +91,7 @@ def add_rows(connection: sqlite3.Connection, segment_id: int, rows: Iterable[Row
 
 
 def mark_deleted(connection: sqlite3.Connection, kind: Kind, page_ids: list[int]) -> int:
-    """Retire whatever is indexed for these pages, and return how many there were."""
+    """Mark these pages as deleted in every segment of this kind, and return how many were newly marked."""
     before = connection.total_changes
     for segment_id, blob in connection.execute(
         """SELECT id, page_ids FROM segments

@@ -42,10 +42,10 @@ def update_index(
     final: bool = True,
     lexicon: Lexicon | None = None,
 ) -> None:
-    """Serve both queues, then merge. When `keep_going` says no, the rest is left for the next call.
+    """Index the pages in both queues, then merge. Once `keep_going` returns False, the rest waits for the next call.
 
     While a crawl is still changing the links, pass `final=False`: new pages are then found by their own words.
-    A `lexicon` stands in for the stemmer and the word lists that `settings` name.
+    A `lexicon` overrides the stemmer and the word lists that `settings` name.
     """
     lexicon = lexicon or read_lexicon(settings)
     _adopt(db, lexicon)
@@ -88,7 +88,10 @@ def _start_over(connection: sqlite3.Connection) -> None:
 
 
 def _adopt(db: Database, lexicon: Lexicon) -> None:
-    """The word lists act on queries alone, so only another stemmer makes the stored terms useless."""
+    """Record the index version and the lexicon, and queue every page if the version or the stemmer changed.
+
+    Only a new stemmer invalidates the stored terms: the word lists apply to queries alone.
+    """
     wanted = {VERSION_MARK: str(INDEX_VERSION), STEMMER_MARK: lexicon.stemmer, LEXICON_MARK: lexicon.to_json()}
     with db.read() as connection:
         changed = {name: value for name, value in wanted.items() if read_mark(connection, name) != value}

@@ -1,6 +1,6 @@
 """The URLs that hold the same article as a page: the other parts of its series, and its print copies.
 
-These are found in the tables and not in the index, since a later part, an unfetched URL and a removed page are in none.
+They are looked up in the tables, since the index has no later parts, unfetched URLs or removed pages.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ _FACTS = f"SELECT id, urls.url, coalesce(canonical, ''), {_TITLE} FROM urls LEFT
 
 
 def companions_of(connection: sqlite3.Connection, url_ids: Collection[int]) -> dict[int, int]:
-    """For each companion that is not among `url_ids`, the one of them that it belongs with."""
+    """Maps each companion outside `url_ids` to the URL in `url_ids` that it belongs to."""
     owners = {url_id: url_id for url_id in url_ids}
     # A part can have a print copy, and a print copy can have parts.
     for find in (other_parts, _print_copies, other_parts):
@@ -33,7 +33,7 @@ def companions_of(connection: sqlite3.Connection, url_ids: Collection[int]) -> d
 
 
 def article_of(connection: sqlite3.Connection, url_id: int) -> int | None:
-    """The page that holds the text of this later part of a series."""
+    """The id of the page that holds a series' joined text, or None if the URL is not a later part of a series."""
     found = connection.execute(
         """SELECT pages.id FROM drafts AS own JOIN drafts AS other USING (series) JOIN pages ON pages.id = other.url_id
            WHERE own.url_id = ?1 AND NOT EXISTS (SELECT 1 FROM pages WHERE id = ?1)""",
@@ -43,7 +43,7 @@ def article_of(connection: sqlite3.Connection, url_id: int) -> int | None:
 
 
 def other_parts(connection: sqlite3.Connection, url_ids: list[int]) -> list[tuple[int, int]]:
-    """Each part of these URLs' series, in order, with the URL that it was found by."""
+    """(part id, given URL id) for every part of these URLs' series, in part order."""
     return connection.execute(
         f"""SELECT other.url_id, own.url_id FROM drafts AS own JOIN drafts AS other USING (series)
             WHERE own.url_id IN {_IDS} ORDER BY other.part""",
@@ -52,7 +52,7 @@ def other_parts(connection: sqlite3.Connection, url_ids: list[int]) -> list[tupl
 
 
 def _print_copies(connection: sqlite3.Connection, url_ids: list[int]) -> list[tuple[int, int]]:
-    """Such a copy has the page's title, and the page's address or a canonical link to it."""
+    """(copy id, original id) pairs. A print copy has the page's title, and its address or a canonical link to it."""
     originals = {
         keys.canonical: url_id
         for url_id, url, _, title in connection.execute(f"{_FACTS} WHERE id IN {_IDS}", (json.dumps(url_ids),))

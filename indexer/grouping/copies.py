@@ -1,4 +1,4 @@
-"""The pages that a list of a site's pages can leave out, since it has the same text at a better URL."""
+"""Duplicates that a listing of a site's pages can omit, because it has the same text at a better URL."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from siteseek.indexer.grouping.keys import version_folder
 
 
 def copies_among(listed: Iterable[tuple[int, str, str, int]], page_ids: Array, groups: Groups) -> set[int]:
-    """`listed` has each page's id, site, URL and depth. Another site or version keeps its own copy.
+    """The ids of the duplicates in `listed`, which has each page's id, site, URL and depth.
 
-    The copy that stays is the one that a search shows. A page that is not indexed yet is nobody's copy.
+    The copy that a search shows is kept, one for each site and version. A page not yet indexed is never a duplicate.
     """
     numbers = {page_id: number for number, page_id in enumerate(page_ids.tolist())}
     indexed = [page for page in listed if page[0] in numbers]

@@ -30,7 +30,7 @@ def fingerprints(words: Words) -> Array:
 
 
 def resemblance(first: Array, second: Array) -> Array:
-    """Row by row, about the share of their pairs of words that both texts have."""
+    """The estimated Jaccard similarity of two texts' word pairs, for each pair of rows."""
     ours, theirs = (np.concatenate([one >> 4, one & 15], axis=1) for one in (first, second))
     used = (ours | theirs) > 0
     return np.asarray((used & (ours == theirs)).sum(axis=1) / used.sum(axis=1).clip(1))

@@ -14,26 +14,29 @@ from siteseek.indexer.arrays import Array, run_starts
 from siteseek.indexer.grouping.fingerprints import resemblance
 from siteseek.indexer.grouping.keys import IS_NOT_SUPERSEDED, IS_ORIGINAL, VERSION_MASK, Mark
 
-# Shares of their wording that two pages have in common. Unrelated pages reach about 0.1.
+# Thresholds on the Jaccard similarity of two pages. Unrelated pages reach about 0.1.
 RELATED, ALIKE = 0.25, 0.5
-MAX_ROUNDS = 8  # so many different pages at one address can each have versions
+MAX_ROUNDS = 8  # at most this many unrelated pages at one address can each have versions
 
 
 class Groups(NamedTuple):
     """Each array has an item for each page."""
 
     keys: Array  # pages with one key are one hit
-    wordings: Array  # the same for pages with the same text and their copies, but not for their other versions
+    wordings: Array  # a key shared by pages with the same text and their copies, but not their other versions
     is_old: Array  # whether it is in an old version
     standings: Array
-    translations: Array  # translations stay hits of their own, and this key lets the reader's come first
+    translations: Array  # a key shared by translations, which stay separate hits; the reader's language comes first
 
     def precedence(self, pages: Array, depths: Array) -> list[Array]:
-        """Rows to sort the pages of a group by, before their URLs. The first page is its leader."""
+        """Sort keys for the pages of a group, with the URL as the final tie-break. The first page is the leader."""
         return [self.is_old[pages], -self.standings[pages], depths]
 
     def repeats(self, pages: list[int], seen: list[int]) -> dict[int, int]:
-        """Those that add nothing to a page seen or an earlier one, with that page. A reworded current version adds."""
+        """Maps each redundant page to the page, in `seen` or earlier in `pages`, that it repeats.
+
+        A page is redundant if it has the same text or is an old version. A reworded current version is not.
+        """
         by_key: dict[int, int] = {}
         by_wording: dict[int, int] = {}
         found = {}
@@ -62,7 +65,10 @@ def group_pages(facts: Array, live: Array) -> Groups:
 
 
 def _versions(facts: Array, known: Array) -> tuple[Array, Array]:
-    """The pages that are versions of another, and that other. Chapters are numbered too, so the text must agree."""
+    """The pages that are old versions, and the current version of each.
+
+    Chapters have numbered folders too, so the texts must also be similar.
+    """
     pages = _sharing(facts, "address", known, known[facts["folder"][known] != 0])
     named = facts["address"][pages[facts["has_version_name"][pages]]]
     found = [(pages[:0], pages[:0])]
@@ -85,7 +91,7 @@ def _versions(facts: Array, known: Array) -> tuple[Array, Array]:
 
 
 def _most_in_folder(own: Array, other: Array, is_true: Array) -> Array:
-    """Whether it is true of most pages in each page's version folder, and of more than one."""
+    """For each page, whether `is_true` holds for a majority, and at least two, of its version folder's pages."""
     folders = np.where(own["folder"] != 0, own["folder"], other["folder"])
     _, numbers, sizes = np.unique(folders ^ _version(own), return_inverse=True, return_counts=True)
     votes = np.bincount(numbers, is_true)
@@ -93,7 +99,11 @@ def _most_in_folder(own: Array, other: Array, is_true: Array) -> Array:
 
 
 def _in_old_versions(facts: Array, known: Array, old: Array, current: Array) -> Array:
-    """A page that the current version lacks is old too. Only its neighbours show that its folder is a version."""
+    """Whether each page is in an old version.
+
+    This includes pages that the current version has dropped: only the other pages of their folder show that the folder
+    is a version.
+    """
     is_old, versions = np.zeros(len(facts), bool), _version(facts)
     is_old[old] = True
     versioned, has_folder = known[facts["folder"][known] != 0], facts["folder"][old] != 0
@@ -130,7 +140,7 @@ def _sharing(facts: Array, key: str, pages: Array, wanted: Array) -> Array:
 
 
 def _under_leaders(facts: Array, key: str, pages: Array) -> tuple[Array, Array]:
-    """All but the first of each run of pages with one key, and for each that first one."""
+    """The pages that are not first among those with their key, and the first page (the leader) for each."""
     if not len(pages):
         return pages, pages
     starts = run_starts(facts[key][pages])

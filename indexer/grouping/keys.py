@@ -19,12 +19,12 @@ _OPENING = 1000  # characters of a text in which its title is looked for
 _PART_BITS = 14
 _CURRENT = ("latest", "current", "stable", "")  # lowest first; no version folder at all is the usual current one
 _END = r"/(?:index\.\w+)?$"
-# A folder that surely is a version, and one that is only if a sure one stands beside it.
+# `/v3/` and `/latest/` always mark a version. `/dev/` and `/2/` do so only beside one of those.
 _SURE = re.compile(
     r"/(latest|current|stable|v\d{1,4}(?:\.\w{1,4}){0,2}|(?:version-)?\d{1,4}(?:\.(?:\d{1,3}|x)){1,2}|\d+_\d+_\d+)(?=/)"
 )
 _UNSURE = re.compile(r"/(\d\d?|dev|devel|next|master|main|nightly|beta)(?=/)")
-_NUMBERED = re.compile(r"[\d.]*").fullmatch  # as chapters and days are too
+_NUMBERED = re.compile(r"[\d.]*").fullmatch  # a bare number may also be a chapter or a day
 _VERSION_IN_TITLE = re.compile(r"\bv?\d+(?:\.\w+)*|\b(?:latest|current|stable|dev|devel|next|nightly|beta)\b")
 _COPY_MARK = re.compile(
     r"""^(?:m|wap|mobile|amp)\.(?=\w+\.)|/(?:print|amp)(?=/?$)|(?<=\w)[._-](?:print|amp)(?=\.html?$)
@@ -37,7 +37,7 @@ _LOCALE_NAMES = {"zh": "zh|cn|tw|hk|chs|cht", "ja": "ja|jp", "ko": "ko|kr"}
 
 
 class Mark(IntEnum):
-    """What a page's address says that it is."""
+    """The kind of copy that a page's URL marks it as."""
 
     NONE = 0
     MOBILE = 1
@@ -47,12 +47,12 @@ class Mark(IntEnum):
 class GroupKeys(NamedTuple):
     address: int  # the same in every version
     canonical: int  # the same for copies
-    folder: int  # of the folder that holds the version folders; 0 unless this page is surely in one
+    folder: int  # the key of the version folder's parent; 0 unless the folder is certainly a version
     standing: int
     translation: int
     title: int  # the same in every version, unless the page was renamed
     mark: int
-    has_version_name: bool  # its folder is called so, as v2 and latest are and 1.2 is not
+    has_version_name: bool  # the folder's name says that it is a version: true of v2 and latest, not of 1.2
 
 
 class VersionFolder(NamedTuple):
@@ -62,7 +62,7 @@ class VersionFolder(NamedTuple):
 
 
 def version_folder(url: str) -> VersionFolder | None:
-    """The folder that is named as a version is. Only the grouping knows whether it is one."""
+    """The URL's folder whose name looks like a version, if any. Only groups.py knows whether it is one."""
     path = _bare(url) + "/"
     found = _SURE.search(path) or _UNSURE.search(path)
     return VersionFolder(path[: found.start()], found[1], found.re is _SURE) if found else None
@@ -73,7 +73,10 @@ def key_of(text: str) -> int:
 
 
 def text_key(text_hash: int, title: str, text: str) -> int:
-    """The same for pages that say the same. "See the attachment" under two titles says two things."""
+    """A key for exact duplicates.
+
+    It includes the title unless the text does: "See the attachment" under two titles is two documents.
+    """
     title = " ".join(title.lower().split())
     return text_hash if title in text[:_OPENING].lower() else key_of(f"{text_hash} {title}")
 
@@ -92,7 +95,7 @@ def group_keys(url: str, canonical: str, title: str, language: str) -> GroupKeys
     is_top = bool(folder) and address == folder
     return GroupKeys(
         key_of(f"{address} {title}" if is_top else address),
-        key_of(f"{named} {_COPY_WORDS.sub('', title.lower())}"),  # a wrong canonical joins no pages of two titles
+        key_of(f"{named} {_COPY_WORDS.sub('', title.lower())}"),  # a wrong canonical cannot join different titles
         key_of(folder) if folder else 0,
         standing,
         key_of(_without_locale(own, language)),
@@ -103,7 +106,7 @@ def group_keys(url: str, canonical: str, title: str, language: str) -> GroupKeys
 
 
 def _mark_of(own: str, original: str, named: str) -> Mark:
-    """A script such as print.php is known by the canonical link of what it prints."""
+    """The kind of copy that the URL is. A script such as print.php is recognised by its canonical link."""
     if own.lower().count("print") > min(one.lower().count("print") for one in (original, named)):
         return Mark.PRINT
     return Mark.MOBILE if _COPY_MARK.search(own) else Mark.NONE
@@ -114,7 +117,10 @@ def _bare(url: str) -> str:
 
 
 def _version_in(address: str) -> tuple[str, str, int, str]:
-    """The address without its version; what stands before that, if it surely is one; its rank; and its name."""
+    """The address without its version folder, that folder's parent, the version's rank, and its name.
+
+    The parent is empty unless the folder is certainly a version.
+    """
     path = address + "/"
     found = _SURE.search(path) or _UNSURE.search(path)
     name = found[1] if found else ""

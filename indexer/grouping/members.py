@@ -20,7 +20,7 @@ class Reason(StrEnum):
     SAME_TEXT = "exact"
     VERSION = "version"
     PRINT_COPY = "print_copy"
-    COPY = "copy"  # for phones, or one that names the other as canonical
+    COPY = "copy"  # a mobile copy, or a page that names the leader as canonical
     TRANSLATION = "translation"
     PART = "part"
 
@@ -31,7 +31,7 @@ class Group(NamedTuple):
 
 
 def group_of(connection: sqlite3.Connection, url_id: int) -> Group | None:
-    """None for a URL that stands alone."""
+    """The URL's group, or None if it has no duplicates, versions, translations or other parts."""
     page_id = article_of(connection, url_id) or url_id
     page_ids, facts = segments.live_facts(connection)
     parts = dict.fromkeys(_urls(connection, [part for part, _ in other_parts(connection, [page_id])]), Reason.PART)

@@ -1,1 +1,1 @@
-"""Matching by meaning. Only graph.py and encoder.py need the `semantic` extra."""
+"""Embeddings for semantic search. Only graph.py and encoder.py need the `semantic` extra."""

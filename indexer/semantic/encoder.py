@@ -17,14 +17,14 @@ from siteseek.indexer.semantic.graph import encoder_session, product_session
 from siteseek.indexer.semantic.matrix import Matrix
 from siteseek.indexer.semantic.recipe import ACTIVATIONS, POOLINGS, Dense, read_recipe
 
-# A number of a unit vector, times these, fits in a byte. Their product must not overflow 16 bits when doubled.
+# Scales that quantize a unit vector's components to a byte. The sum of two products must not overflow 16 bits.
 STORED_SCALE, QUERY_RANGE = 400, 63
 
 _UNRELATED = ("How to bake rye bread", "火星探测器的轨道", "quarterly tax return", "安装打印机驱动")
 
 
 class Encoder:
-    """Any number of threads may share it. Each text is encoded alone, so its vector depends on no other."""
+    """A thread-safe text encoder. Texts are never batched, so one text's vector does not depend on another."""
 
     def __init__(self, model: str) -> None:
         self.encode = lru_cache(1024)(self._encode)  # training asks each of its queries hundreds of times
@@ -44,7 +44,7 @@ class Encoder:
             self._positions += weight("embeddings.token_type_embeddings.weight")[0]
             self._session = encoder_session(weight, config, first_only=recipe.pooling == ("cls",))
         dense_files = [layer.weights_file for layer in recipe.layers if layer]
-        # It stands for all that decides a vector, wherever the files lie and whatever the model is called.
+        # The digest covers everything that affects a vector, but not the model's name or location.
         self.digest = digest_of(
             recipe, files.digest_of("config.json", "tokenizer.json", "model.safetensors", *dense_files)
         )
@@ -58,14 +58,14 @@ class Encoder:
         return self._vector(self._recipe.query_prompt + text, max_tokens)
 
     def stored(self, text: str, max_tokens: int) -> bytes:
-        """A passage's vector, with a byte for each number."""
+        """A passage's vector, quantized to int8."""
         vector = self._vector(self._recipe.document_prompt + text, max_tokens)
         return bytes((vector * STORED_SCALE).round().clip(-127, 127).astype(np.int8).data)
 
     def cosines(self, matrix: Matrix, query: Array) -> Array:
-        """Whole numbers are summed, so every shard gives the very same for a vector."""
+        """The query's cosine with each stored vector. Integer arithmetic makes the result identical on every shard."""
         scale = QUERY_RANGE / float(np.abs(query).max() or 1)
-        row = ((query * scale).round() + QUERY_RANGE).astype(np.uint8)[None]  # the quick product takes no sign here
+        row = ((query * scale).round() + QUERY_RANGE).astype(np.uint8)[None]  # the fast kernel needs it unsigned
         products = [self._product.run(None, {"row": row, "matrix": block})[0][0] for block in matrix.blocks]
         sums = np.concatenate(products) - QUERY_RANGE * matrix.sums
         return np.asarray(sums.astype(np.float32) * np.float32(1 / scale / STORED_SCALE))

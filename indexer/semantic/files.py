@@ -12,7 +12,7 @@ from siteseek.crawldb.marks import digest_of
 
 
 class ModelFiles:
-    """It remembers the size and time of what was read, to notice a change."""
+    """A model's files. The size and mtime of each one read are recorded, to detect a change."""
 
     def __init__(self, model: str) -> None:
         self._model, self._is_folder = model, Path(model).is_absolute()
@@ -31,7 +31,7 @@ class ModelFiles:
         return json.loads(self.path(name).read_bytes())
 
     def optional_json(self, name: str) -> Any:
-        """None if the model has no such file."""
+        """The file's JSON, or None if the model has no such file."""
         if not self._is_folder and not (self._root / name).exists():
             self._download_optional(name)
         self._read[name] = self._stamp(name)
@@ -48,7 +48,11 @@ class ModelFiles:
         return self._find_root() != self._root or any(self._stamp(name) != was for name, was in self._read.items())
 
     def _find_root(self) -> Path:
-        """For the hub, the folder of one revision, named by its commit. Once it is here, no other is looked for."""
+        """The model's folder.
+
+        For a hub model it is one revision's, named by its commit. Once a revision is cached, the hub is not asked for a
+        newer one.
+        """
         if self._is_folder:
             return Path(self._model)
         from huggingface_hub import try_to_load_from_cache
@@ -57,7 +61,7 @@ class ModelFiles:
         return Path(cached if isinstance(cached, str) else _download(self._model, "config.json", None)).parent
 
     def _download_optional(self, name: str) -> None:
-        # Optional files are fetched before the weights, so that a model which is whole needs no network.
+        # Optional files are fetched before the weights, so a fully downloaded model needs no network.
         if not ((self._root / "modules.json").exists() and (self._root / "model.safetensors").exists()):
             try:
                 _download(self._model, name, self._root.name)

@@ -16,7 +16,7 @@ RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 
 
 def encoder_session(weight: Callable[[str], Array], config: dict[str, Any], *, first_only: bool) -> InferenceSession:
-    """From the summed embeddings of one text's tokens to their last hidden states, or to the first token's alone."""
+    """A session that maps one text's summed token embeddings to the last hidden states, or only the first token's."""
     graph, epsilon, layers = _Graph(), config["layer_norm_eps"], config["num_hidden_layers"]
 
     def dense(states: str, name: str) -> str:
@@ -45,7 +45,7 @@ def encoder_session(weight: Callable[[str], Array], config: dict[str, Any], *, f
 
 
 def product_session() -> InferenceSession:
-    """A row times a matrix, for which numpy has no quick way in 8 bits."""
+    """A session that multiplies a row by a matrix in 8-bit integers, which numpy cannot do quickly."""
     graph = _Graph()
     product = graph.add("MatMulInteger", "row", "matrix")
     return graph.session({"row": TensorProto.UINT8, "matrix": TensorProto.INT8}, product, TensorProto.INT32)

@@ -1,4 +1,4 @@
-"""The one encoder of each model in a process, or why there is none."""
+"""A per-process cache of each model's encoder, or of the reason why it cannot be loaded."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def encoder_of(model: str) -> Encoder | str:
 
 
 def current_encoder_of(model: str) -> Encoder | str:
-    """A server outlives a model's files: this loads them again if they have changed, or failed to load before."""
+    """Like `encoder_of`, but reloads a model whose files changed or failed to load, as a long-running server must."""
     with _loading:
         if (known := _loaded.get(model)) and (isinstance(known, str) or known.files.have_changed()):
             del _loaded[model]

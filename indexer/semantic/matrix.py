@@ -8,12 +8,12 @@ import numpy as np
 
 from siteseek.indexer.arrays import Array
 
-BLOCK_VECTORS = 4000  # the sums of so many stay in the processor's first cache
+BLOCK_VECTORS = 4000  # the sums for this many vectors fit in the L1 cache
 
 
 class Matrix(NamedTuple):
     blocks: list[Array]  # with a column for each vector
-    sums: Array  # of each vector's numbers
+    sums: Array  # the sum of each vector's components
 
 
 def matrix_of(stored: bytes, dimensions: int) -> Matrix:

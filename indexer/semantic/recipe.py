@@ -1,4 +1,4 @@
-"""What a sentence-transformers model's files say to do around its transformer. What we cannot follow is refused."""
+"""A sentence-transformers model's prompts, pooling and output layers. Unsupported setups are refused."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Recipe(NamedTuple):
     max_tokens: int | None
     pooling: tuple[str, ...]
     layers: tuple[Dense | None, ...]  # None scales the vector to length 1
-    dimensions: int | None  # how many of the first numbers are kept
+    dimensions: int | None  # the vector is truncated to this many components
 
 
 def read_recipe(files: ModelFiles) -> Recipe:

@@ -29,13 +29,13 @@ log = logging.getLogger("siteseek")
 
 OPENING_TOKENS = 192
 SECTION_TOKENS = 80
-MAX_SECTIONS = 16  # of a page; the highest headings are kept
+MAX_SECTIONS = 16  # per page; those with the highest-level headings are kept
 LEAST_SECTION_BYTES = 300
 PAGES_AT_ONCE = 32
 PASSAGE = np.dtype([("start", "<u4"), ("digest", "<u4")])
 
 SAMPLED_PAGES = 3
-SAME_COSINE = 0.995  # processors round differently, so a vector made again need not be the very same
+SAME_COSINE = 0.995  # processors round differently, so a recomputed vector may differ slightly
 
 # The digest of the model that made the vectors. It outlasts `semantic = false`, so turning that on again is cheap.
 _DIGEST_MARK = "vectors_digest"
@@ -94,7 +94,7 @@ def update_vectors(
 
 
 def vectors_are_of(connection: sqlite3.Connection, encoder: Encoder) -> bool:
-    """Whether this very model made the stored vectors. Where that is not on record, a few are made again to see."""
+    """Whether this model made the stored vectors. If no digest is recorded, a few are recomputed and compared."""
     if digest := read_mark(connection, _DIGEST_MARK):
         return digest == encoder.digest
     sample = column(connection, "SELECT page_id FROM vectors ORDER BY page_id LIMIT ?", (20 * SAMPLED_PAGES,))
@@ -105,7 +105,7 @@ def vectors_are_of(connection: sqlite3.Connection, encoder: Encoder) -> bool:
 
 
 def vector_problems(connection: sqlite3.Connection) -> list[str]:
-    """For `siteseek check`. A model that cannot be loaded is no fault of the file, and each search tells of it."""
+    """Problems for `siteseek check`. A model that cannot be loaded is no fault of the file; searches report it."""
     model = read_mark(connection, MODEL_MARK)
     if not model or isinstance(encoder := current_encoder_of(model), str) or vectors_are_of(connection, encoder):
         return []
@@ -125,7 +125,7 @@ def _name_model(db: Database, model: str) -> None:
 
 
 def _adopt(db: Database, encoder: Encoder) -> int:
-    """Vectors of any other model go. Returns how many pages are queued."""
+    """Delete the vectors if another model made them, and return how many pages are queued."""
     with db.write() as connection:
         if not vectors_are_of(connection, encoder):
             log.info("The model is not the one that made the vectors, so every page is encoded again.")
@@ -178,7 +178,7 @@ def _has_vector_of(page: _Page, encoder: Encoder) -> bool:
 
 
 def _row(encoder: Encoder, page: _Page) -> tuple[int, bytes, bytes] | None:
-    """None if the stored row is right. Only a passage whose text has changed is encoded."""
+    """The page's new row for `vectors`, or None if the stored one is current. Only changed passages are encoded."""
     passages = page.passages()
     keys = _keys_of(passages)
     if keys.tobytes() == page.old_passages:

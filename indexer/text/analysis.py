@@ -25,9 +25,9 @@ from siteseek.indexer.text.folding import UNSPACED, fold
 SPELLING = "="
 BY_CHANCE = "!"
 NAME = "#"
-SECTION = "§"  # stands at the first word of each section
+SECTION = "§"  # indexed at the first word of each section
 STEM = "~"  # as in ~de:haus
-SIDE = "\t"  # stands before each term of side text, and sorts before every other term
+SIDE = "\t"  # the prefix of side text's terms; it sorts before every other term
 MAX_WORD_CHARACTERS = 64
 MAX_PARTS = 10  # a word with more is a hash or base64
 
@@ -92,7 +92,7 @@ class Analyser:
         self.terms_at = lru_cache(1 << 17)(self._terms_at)
 
     def _whole(self, word: str) -> str:
-        """The term for all of a spaced word."""
+        """The term for the whole word, as opposed to its parts: case-folded, and stemmed if it is all letters."""
         lower = word[:MAX_WORD_CHARACTERS].casefold()
         return self._stem(lower) or lower if lower.isalpha() else lower
 
@@ -107,7 +107,7 @@ class Analyser:
 
     def _terms_at(self, spaced: bytes) -> tuple[str, ...]:
         word = reveal(spaced)
-        whole = self._whole(word)  # each word comes once, so the cache would only lose the parts that it holds
+        whole = self._whole(word)  # uncached: each word comes once, and would only evict cached parts
         terms = tuple(dict.fromkeys([whole, *parts])) if (parts := self.parts(word)) else (whole,)
         is_spelled = len(word) <= MAX_WORD_CHARACTERS and not word[0].isdigit()
         return (*terms, SPELLING + word.casefold()) if is_spelled else terms
@@ -119,7 +119,7 @@ def analyser(stemmer: str) -> Analyser:
 
 
 def stems_in(languages: Iterable[str], usual: Analyser) -> dict[str, Callable[[str], str | None]]:
-    """For each of the languages that needs another stemmer than the usual one, what gives a word's term in it."""
+    """A word-to-term function for each of the languages that needs a stemmer other than the usual one."""
 
     def stem(language: str, word: str) -> str | None:
         return f"{STEM}{language}:{analyser(STEMMERS[language]).whole(word)}" if word.isalpha() else None

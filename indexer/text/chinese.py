@@ -1,4 +1,4 @@
-"""jieba's cut, without the second that jieba takes to load its dictionary.
+"""jieba's word segmentation, without the one second that jieba takes to load its dictionary.
 
 A cut looks only at words that start with a character of the text. jieba's dictionary file is sorted, so the
 entries for a character are found by bisection, and loaded when a text first has that character.
@@ -22,7 +22,7 @@ import numpy as np
 from siteseek.indexer.arrays import Array
 from siteseek.indexer.text.folding import CODE_BITS, code_points
 
-DICTIONARY_TOTAL = 60_101_967  # the sum of the file's frequencies; a test holds it so
+DICTIONARY_TOTAL = 60_101_967  # the sum of the file's frequencies; a test checks it
 
 
 def _import_jieba() -> ModuleType:
@@ -44,7 +44,7 @@ def _dictionary_path() -> Path:
 
 @cache
 def pair_frequencies() -> tuple[Array, Array]:
-    """The dictionary's words of two characters, in order and as the tokenizer's pairs, and their counts."""
+    """The dictionary's two-character words, sorted and encoded like `Words.pairs`, and their frequencies."""
     # Two Han characters take six bytes. Decoding the whole file and matching it as text takes over twice as long.
     words, counts = zip(
         *re.findall(rb"\n([\xe0-\xef]..[\xe0-\xef]..) (\d+)", _dictionary_path().read_bytes()), strict=True
@@ -85,7 +85,7 @@ class Cutter:
         return sorted(longer, key=lambda word: -entries[word])
 
     def words_matching(self, first_characters: str, length: int, pattern: re.Pattern[str]) -> list[str]:
-        """Commonest first."""
+        """The words of this length that start with one of the characters and match the pattern, commonest first."""
         self._load(first_characters)
         entries = (entry for one in set(first_characters) for entry in self._entries[one].items())
         found = [(-count, word) for word, count in entries if len(word) == length and pattern.match(word)]

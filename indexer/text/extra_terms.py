@@ -6,7 +6,7 @@
     gitignore        git and ignore, in the title of a page that uses both
     Häuser           ~de:haus, on a page in German
 
-They stand beside the usual terms, so an index that lacks them still answers every query.
+They are indexed in addition to the usual terms, so an index that lacks them still answers every query.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ def options(words: Words) -> ExtraTerms:
 
 
 def row_names(words: Words, analyser: Analyser) -> ExtraTerms:
-    """A table of options or types defines what stands in its first column."""
+    """Name terms for the first cell of each table row, which a table of options or types defines."""
     at = (words.joints & FIRST_CELL).nonzero()[0]
 
     def term_of(number: int) -> str | None:
@@ -59,7 +59,10 @@ def row_names(words: Words, analyser: Analyser) -> ExtraTerms:
 
 
 def names(starts: Array, by_text: Sequence[Sequence[str]], analyser: Analyser) -> ExtraTerms:
-    """They stand at the first word of their title or heading. `starts` has each text's, and then the last one's end."""
+    """Name terms, placed at the first word of their title or heading.
+
+    `starts` has the offset of each text's first word, followed by the end of the last text.
+    """
     terms: list[str] = []
     occurrences: list[int] = []
     for its_names, (start, end) in zip(by_text, pairwise(starts.tolist()), strict=True):
@@ -71,7 +74,10 @@ def names(starts: Array, by_text: Sequence[Sequence[str]], analyser: Analyser) -
 
 
 def title_halves(words: Words, analyser: Analyser) -> ExtraTerms:
-    """The two words that a title runs together. The page must use both, so that `important` is no `import ant`."""
+    """Terms for both halves of a compound word in a title.
+
+    The body must use both halves as words, so that `important` is not split into `import ant`.
+    """
     starts, numbers = starts_of(words.lengths.ravel()), {word: number for number, word in enumerate(words.spaced)}
     in_titles = ranges(starts[:-1:3], words.lengths[:, 0])
 
@@ -104,7 +110,7 @@ def section_starts(occurrences: Array) -> ExtraTerms:
 
 
 def stems(words: Words, languages: Sequence[str], analyser: Analyser) -> list[ExtraTerms]:
-    """`languages` has each page's."""
+    """Stems for the pages whose language needs its own stemmer. `languages` has one item per page."""
 
     def in_language(language: str, stem: Callable[[str], str | None]) -> ExtraTerms:
         on_pages = np.array([one == language for one in languages]).repeat(words.lengths.sum(axis=1))
@@ -115,7 +121,7 @@ def stems(words: Words, languages: Sequence[str], analyser: Analyser) -> list[Ex
 
 
 def words_by_chance(words: Words) -> ExtraTerms:
-    """Words of two characters, of which each belongs to a likelier word."""
+    """Terms that mark an accidental two-character word: each of its characters belongs to a likelier word."""
     if not (words.pairs & (1 << CODE_BITS) - 1).any():  # a lone symbol is no reason to load the dictionary
         return _extra(words.numbers[:0], words.numbers[:0], str)
     from siteseek.indexer.text.chinese import pair_frequencies
@@ -130,7 +136,7 @@ def words_by_chance(words: Words) -> ExtraTerms:
 
 
 def _extra(occurrences: Array, keys: Array, term_of: Callable[[int], str | None]) -> ExtraTerms:
-    """Python is asked once for each distinct key."""
+    """The extra terms at these occurrences. `term_of` is called once per distinct key, and None means no term."""
     known = distinct(keys)
     terms = list(map(term_of, known.tolist()))
     has_term = np.array([term is not None for term in terms], bool)

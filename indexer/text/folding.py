@@ -87,12 +87,12 @@ class _Table(dict[int, str]):
 
 _FOLDED = _Table(_fold_character)
 _FOLDED_IN_PLACE = _Table(lambda character: _FOLDED[ord(character)][:1] or " ")
-_IN_PLACE_CODES = np.zeros(sys.maxunicode + 1, np.uint32)  # the same as an array; 0 until met
+_IN_PLACE_CODES = np.zeros(sys.maxunicode + 1, np.uint32)  # _FOLDED_IN_PLACE as an array; 0 until first seen
 _IS_IRREGULAR = np.zeros(sys.maxunicode + 1, bool)
 
 
 def fold(text: str) -> str:
-    """What remains outside ASCII is all letters, digits, marks and emoji."""
+    """The text in its normal form, in which every non-ASCII character is a letter, digit, mark or emoji."""
     if text.isascii():
         return text
     if len(text) > SHORT_CHARACTERS:
@@ -135,7 +135,7 @@ def fold_with_offsets(text: str) -> tuple[str, Sequence[int]]:
 
 
 def is_traditional(text: str) -> bool:
-    """Whether its Chinese is, by more than a stray character."""
+    """Whether the text is in Traditional Chinese: over 5% of its Han characters change when simplified."""
     if text.isascii() or not (han := "".join(_HAN.findall(text))):
         return False
     folded = code_points(han)
@@ -144,7 +144,11 @@ def is_traditional(text: str) -> bool:
 
 
 def _fold_codes(codes: Array) -> Array:
-    """Returns the offsets of the characters that should have become several or none, or that join the one before."""
+    """Fold the code points in place, one for one.
+
+    Returns the offsets where that is not enough: the character folds to several or none, or composes with the one
+    before.
+    """
     at = (codes > 127).nonzero()[0]
     foreign = codes[at].astype(np.intp)
     folded = _IN_PLACE_CODES[foreign]

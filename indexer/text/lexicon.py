@@ -50,7 +50,7 @@ def read_lexicon(settings: IndexSettings) -> Lexicon:
 
 
 def synonym_line(entries: list[str]) -> str:
-    """A line of the file of synonyms. Raises for entries that would be read back as others."""
+    """The entries as a line of the synonyms file. Raises UsageError if it would not parse back to the same entries."""
     entries = [" ".join(entry.split()) for entry in entries]
     line = ", ".join(entries)
     with suppress(UsageError):

@@ -15,7 +15,7 @@ import re
 from siteseek.indexer.text.analysis import MAX_WORD_CHARACTERS, NAME, Analyser, split_runs
 
 MAX_NAME_WORDS = 8
-TERM_LEVEL = 6  # of a definition, in `pages.sections`
+TERM_LEVEL = 6  # the level that `pages.sections` gives to a defined term
 
 _NUMBERING = re.compile(r"(?:Chapter |Appendix |第 ?)?(?:\d+|[A-Z](?=\.))(?:\.\d+)*(?:\.| ?章)? ")
 _END_OF_NAME = re.compile(r" ?[(（\[=→]| <|<(?=\w)|(?<!:): |：| [-–—|] ")
@@ -43,7 +43,7 @@ def names_in(heading: str, level: int = 1, anchor: str = "") -> list[str]:
     names = [heading, start] if start != heading and level != TERM_LEVEL else [start]
     if level != TERM_LEVEL and " " in start and (defined := _WITH_KIND.fullmatch(start)):
         names.append(defined[1] or defined[2])
-    # A signature may start with a type or a keyword. Its anchor often has the full name, which it shortens.
+    # A signature may start with a type or a keyword. It often abbreviates a name that its anchor gives in full.
     paths = _PATH.findall(start)[-1:] if heading.startswith(("(", " ("), len(start)) and level == TERM_LEVEL else []
     if (full := _PATH.match(anchor)) and ("." in full[0] or level == TERM_LEVEL):
         paths += [full[0]] * (full[0].rpartition(".")[2] in re.findall(r"[\w$]+", heading))
@@ -53,6 +53,6 @@ def names_in(heading: str, level: int = 1, anchor: str = "") -> list[str]:
 
 
 def names_in_title(title: str) -> list[str]:
-    """A title may have the site's name in front, and the namespace of what it defines."""
+    """The names in a title, which may begin with the site's name or qualify a name with its namespace."""
     members = [path.rpartition("::")[2] for path in _PATH.findall(title.partition("<")[0]) if "::" in path]
     return [*names_in(title), *members]

@@ -24,11 +24,15 @@ class PageFields(NamedTuple):
 
 
 def read_page_words(pages: Sequence[PageFields], analyser: Analyser) -> Words:
-    """Headings and bodies are read a section at a time, to learn where each starts. Keywords head the opening."""
+    """The pages' words, with their extra terms.
+
+    Headings and bodies are tokenized a section at a time, to learn where each section starts. Keywords count as part of
+    the opening section's heading.
+    """
     texts: list[str] = []
     names: list[Sequence[str]] = []  # for each text
-    fields: list[int] = []  # the first text of each
-    headings: list[int] = []  # the texts of the sections after the opening
+    fields: list[int] = []  # for each field of each page, the index of its first text
+    headings: list[int] = []  # indices into `texts`, for the sections after the opening
     bodies: list[int] = []
     for page in pages:
         title, count = len(texts), len(page.sections)
@@ -56,7 +60,7 @@ def read_page_words(pages: Sequence[PageFields], analyser: Analyser) -> Words:
 
 
 def other_forms(words: Words, languages: list[str], analyser: Analyser) -> tuple[ExtraTerms, ...]:
-    """The extra terms that make a page match. The rest only rank it, and side text does without them."""
+    """The extra terms that affect matching. The others affect only ranking, and side text does without them."""
     return (
         extra_terms.joined_words(words, analyser),
         extra_terms.options(words),

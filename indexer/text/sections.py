@@ -25,7 +25,10 @@ class Section(NamedTuple):
 
 
 def divide(text: str, items: Iterable[Any]) -> list[Section]:
-    """The opening, then the sections. A heading at the very top is the opening's, and one with no word is text."""
+    """The page's opening, then its sections.
+
+    A heading at offset 0 belongs to the opening, and a heading without a word starts no section.
+    """
     sections, end = [Section(0, 0, "", "")], min(len(text), MAX_FIELD_CHARACTERS)
     for section in map(Section._make, items):
         if not section.start:

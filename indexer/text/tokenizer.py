@@ -23,7 +23,7 @@ MIX = np.uint64(0x9E3779B97F4A7C15)
 HYPHEN_AFTER, DASH_BEFORE, DASHES_BEFORE = 1, 2, 4  # as in e-mail, -l and --force
 FIRST_CELL = 8  # the word is all of a table row's first cell
 
-# Two control characters stand in the bytes as marks: for the end of a text, and for an unspaced character.
+# Two control bytes serve as placeholders: for the end of a text, and for an unspaced character.
 _END, _UNSPACED = 0, 1
 _WORD_AT = re.compile(rb"[^\0\1 ]+").match
 _SEPARATORS = bytes(code if code <= _UNSPACED or is_word_byte(code) else 32 for code in range(256))
@@ -38,18 +38,18 @@ _SURNAMES = np.sort(
 
 
 class ExtraTerms(NamedTuple):
-    """Terms that a word has at some of its occurrences, and not at all."""
+    """Terms that a word has at only some of its occurrences."""
 
     terms: list[str]
-    numbers: Array  # which term
-    occurrences: Array  # and where
+    numbers: Array  # indices into `terms`
+    occurrences: Array  # for each of those, an index into `Words.numbers`
 
 
 class Words(NamedTuple):
-    """The distinct words are `spaced` and then `pairs`."""
+    """The tokenized words of a batch of pages. Distinct words are numbered through `spaced`, then `pairs`."""
 
     spaced: list[bytes]
-    pairs: Array  # uint64: an unspaced character, shifted over the one that follows it or 0
+    pairs: Array  # uint64: an unspaced character << CODE_BITS | the next character, or 0
     hashes: Array  # uint64, for each distinct word
     numbers: Array  # for each occurrence in reading order, which distinct word it is
     lengths: Array  # [page, field]
@@ -169,7 +169,7 @@ def _hash(data: bytes, starts: Array, sizes: Array) -> Array:
 
 
 def _numbered(values: Array) -> tuple[Array, Array]:
-    """The distinct values in order, and for each value which of them it is."""
+    """The sorted distinct values, and each value's index among them."""
     known = distinct(values)
     # A hash table settles most values, and a binary search those that lost their slot to another.
     bits = len(known).bit_length() + 3
