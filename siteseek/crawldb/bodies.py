@@ -30,7 +30,7 @@ def pack(content: bytes, content_type: str) -> PackedBody:
 
 
 class _Codecs(threading.local):
-    """Making one costs as much as using it on a small page, and threads cannot share them."""
+    """Per-thread zstd contexts. Creating one costs as much as using it on a small page, and none is thread-safe."""
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(1)  # on HTML, level 3 saves under 5%
@@ -49,7 +49,7 @@ def unpack(stored: bytes) -> bytes:
 
 
 def store_bodies(connection: sqlite3.Connection, bodies: Sequence[PackedBody]) -> dict[str, int]:
-    """The ids of their rows by hash. A row may be an old one."""
+    """Store the bodies, and return their row ids by hash. A body that is already stored keeps its row."""
     insert_rows(
         connection,
         """INSERT INTO bodies (hash, content_type, size, content) VALUES {}

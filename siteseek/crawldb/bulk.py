@@ -16,7 +16,10 @@ ROWS_AT_ONCE = 500  # SQLite binds at most 32,766 values
 
 
 def insert_rows(connection: sqlite3.Connection, sql: str, rows: Sequence[Sequence[object]]) -> None:
-    """For blobs and long texts, which JSON carries badly. `sql` has `{}` where the values go."""
+    """Insert many rows per statement, for blobs and long texts that JSON carries badly.
+
+    `sql` has `{}` where the values go.
+    """
     for start in range(0, len(rows), ROWS_AT_ONCE):
         some = rows[start : start + ROWS_AT_ONCE]
         marks = f"({', '.join('?' * len(some[0]))})"

@@ -86,7 +86,10 @@ def open_unmigrated(path: Path) -> tuple[sqlite3.Connection, int]:
 
 
 def _migrated(path: Path) -> Path:
-    """The file itself; or a temporary copy, if it is read-only or the job of an older release holds it."""
+    """Migrate the file, and return the path to read.
+
+    That is a temporary copy if the file is read-only or locked by an older release's job.
+    """
     from siteseek.crawldb.lock import job_lock
 
     with _migrating:
@@ -98,7 +101,10 @@ def _migrated(path: Path) -> Path:
 
 
 def _migrated_copy(path: Path) -> Path:
-    """The first process to need one makes a folder, and deletes it as it ends. Its workers share that folder."""
+    """The path of a migrated temporary copy.
+
+    The first process to need one makes a folder, shares it with its workers, and deletes it on exit.
+    """
     import atexit
     import hashlib
     import shutil
@@ -123,7 +129,7 @@ def _migrated_copy(path: Path) -> Path:
 
 
 def file_identity(path: Path) -> tuple[int, int, int] | None:
-    """It changes when the file is replaced or written to. An open connection would not notice the first."""
+    """A value that changes when the file is written to or replaced. An open connection misses a replacement."""
     try:
         status = path.stat()
     except OSError:
@@ -157,7 +163,7 @@ class Database:
     """The one connection of the job that holds the lock. The job's threads take turns at it."""
 
     def __init__(self, path: Path, *, create: bool = False, name: str = "") -> None:
-        """An older file is migrated. `name` is what the reports of that call it, if not by its path."""
+        """Open the file, migrating an older format. `name` replaces the path in the migration's messages."""
         if not (create or path.exists()):
             raise NoDatabase(path)
         self.path = path
@@ -201,7 +207,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
-        """A turn at the connection outside any transaction. Fetch all rows before the block ends."""
+        """Exclusive use of the connection, outside any transaction. Fetch all rows before the block ends."""
         with self._turn, explained(self.path):
             yield self._connection
 
@@ -215,7 +221,7 @@ class Database:
                     connection.executescript(f"PRAGMA incremental_vacuum({SHRINK_PAGES})")  # `execute` frees only one
 
     def close(self) -> None:
-        # While a server has the file open the log outlives us, and it would be applied to a file moved in its place.
+        # Empty the WAL: it outlives us while a server has the file open, and would be applied to a replacement file.
         with suppress(sqlite3.Error):
             self._connection.executescript("PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE)")
         self._connection.close()

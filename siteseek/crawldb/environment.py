@@ -1,4 +1,4 @@
-"""Secrets, which a config names and does not hold."""
+"""Secrets, which a config refers to as environment variables."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 
 from siteseek.crawldb.errors import UsageError
 
-WITHHELD = "${withheld}"  # stands for a secret in the settings that a database remembers
+WITHHELD = "${withheld}"  # replaces a secret in the settings stored in a database
 
 
 def from_environment(text: str) -> str:

@@ -19,7 +19,7 @@ class UsageError(SiteseekError):
 
 
 class NoDatabase(SiteseekError):
-    """Its one argument is the path."""
+    """There is no database at the path, which is the only argument."""
 
     def __str__(self) -> str:
         return f"There is no database at {self.args[0]}; make one with `siteseek run URL`, or name yours with --db."

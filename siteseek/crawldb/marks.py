@@ -20,9 +20,9 @@ def write_mark(connection: sqlite3.Connection, name: str, value: str) -> None:
 
 
 def digest_of(*rules: object) -> str:
-    """A short stand-in for settings, to notice when they change.
+    """A short hash of settings, to detect when they change.
 
-    It takes what JSON does, and sets and dataclasses. A dataclass counts as its `non_defaults`, so the digest
+    It accepts JSON values, sets and dataclasses. A dataclass counts as its `non_defaults`, so the digest
     survives a new field and any renaming of a class. To change a default, raise a version among the `rules`.
     """
     text = json.dumps(rules, default=_as_json)

@@ -13,9 +13,9 @@ from siteseek.crawldb.errors import Unreadable
 # The HTML standard has each tag search the elements still open, so nesting costs quadratic time:
 # 100,000 nested divs take over 20 s. Real pages nest under 100 deep, or 1,000s with a forgotten end tag.
 MAX_DEPTH = 5_000
-_CHEAP_TAGS = 3 * MAX_DEPTH  # so few start tags parse within a second however they nest
+_CHEAP_TAGS = 3 * MAX_DEPTH  # up to this many start tags parse within a second, however they nest
 MAX_ATTRIBUTES = 5_000  # on one element
-_CHEAP_LENGTH = 150_000  # so short a page has too few attributes to take over a second or two
+_CHEAP_LENGTH = 150_000  # a shorter page has too few attributes to take over a second or two
 _LONG_TAG_LENGTH = 20_000
 _LONG_TAG = re.compile(rf"<[a-zA-Z][^<>]{{{_LONG_TAG_LENGTH},}}+")
 _PIECE = re.compile(r".{1,20000}[^<]*", re.DOTALL)
@@ -46,7 +46,10 @@ def parse_tree(html: str) -> LexborHTMLParser:
 
 
 def _with_shadow_roots_open(html: str) -> str:
-    """A template that declares a shadow root is shown, and a parser would keep it out of the tree."""
+    """The HTML with declarative shadow roots renamed to <shadow-root>.
+
+    Browsers show their content, but the parser keeps a <template>'s content out of the tree.
+    """
     are_roots: list[bool] = []
 
     def rename(tag: re.Match[str]) -> str:
@@ -67,7 +70,7 @@ def _parse(html: str) -> LexborHTMLParser:
 
 
 def _long_tags(html: str) -> Iterator[re.Match[str]]:
-    """Each spans one of the places that are looked at, which is far quicker than to try every tag."""
+    """The very long tags. Each covers an offset that is a multiple of _LONG_TAG_LENGTH, so only those are checked."""
     start = 0
     for place in range(_LONG_TAG_LENGTH, len(html), _LONG_TAG_LENGTH):
         if (found := html.rfind("<", start, place)) >= 0 and (tag := _LONG_TAG.match(html, found)):
@@ -76,7 +79,10 @@ def _long_tags(html: str) -> Iterator[re.Match[str]]:
 
 
 def _has_too_many_attributes(html: str) -> bool:
-    """Each attribute is compared with all before it. A long run in a script looks the same, so Lexbor is asked."""
+    """Whether an element has over MAX_ATTRIBUTES attributes, which take quadratic time to parse.
+
+    Text in a script can look like such a tag, so Lexbor confirms it.
+    """
     suspect = next((tag for tag in _long_tags(html) if len(tag[0].split()) > 2 * MAX_ATTRIBUTES), None)
     if suspect is None:
         return False
@@ -85,10 +91,10 @@ def _has_too_many_attributes(html: str) -> bool:
 
 
 def _nests_too_deep(html: str) -> bool:
-    """Counting tags cannot tell which ones close, so Lexbor is asked, a cheap piece at a time.
+    """Whether elements nest deeper than MAX_DEPTH.
 
-    A piece out of context can look deeper than it is. The pieces only raise a suspicion, and the page up to
-    that point settles it.
+    Counting tags cannot tell which ones close, so Lexbor parses the page in small pieces. A piece out of context can
+    look deeper than it is, so a suspicion is confirmed by parsing the page up to that point.
     """
     opened = 0
     for piece in _PIECE.finditer(html):

@@ -39,13 +39,13 @@ _DOCUMENTS = {
     "text/plain": ("text", ".txt"),
     "text/markdown": ("markdown", ".md .markdown"),
     "text/x-markdown": ("markdown", ""),
-    OPENAPI: ("openapi", ""),  # known by its text alone
+    OPENAPI: ("openapi", ""),  # recognised only by content
 }
 _BY_EXTENSION = {extension: media for media, (_, names) in _DOCUMENTS.items() for extension in names.split()}
 _BY_KIND = {kind: media for media, (kind, _) in reversed(_DOCUMENTS.items())}
 TEXT_KINDS = ("html", "text", "markdown", "csv")
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # the container of Office files before 2007, and of encrypted ones since
-# What a container must hold to be of a kind.
+# The entry or stream that identifies each kind of container.
 _ZIP_PARTS = {"docx": "word/", "xlsx": "xl/", "pptx": "ppt/", "ofd": "OFD.xml"}
 _OLE_STREAMS = {"ppt": "PowerPoint Document", "doc": "WordDocument", "xls": "Workbook"}
 _VAGUE = re.compile(r"|[^/]*|.*/(?:octet-stream|unknown|(?:x-|force-)?download|(?:x-)?zip(?:-compressed)?|\*)")
@@ -62,12 +62,12 @@ def media_type(content_type: str) -> str:
 
 
 def document_type(content_type: str) -> str | None:
-    """Our name for it, such as html or pdf; None for a type that we do not read."""
+    """Our name for the media type, such as html or pdf; None for a type that we do not read."""
     return _DOCUMENTS.get(media_type(content_type), (None,))[0]
 
 
 def extensions_of(content_type: str) -> tuple[str, ...]:
-    """Those that a document of this type may have, the usual one first."""
+    """The file extensions that a document of this type may have, the usual one first."""
     kind = document_type(content_type)
     return tuple(one for its_kind, names in _DOCUMENTS.values() if its_kind == kind for one in names.split())
 
@@ -78,7 +78,11 @@ def is_vague(content_type: str) -> bool:
 
 
 def guess_content_type(name: str, content: bytes, declared: str = "") -> str:
-    """What a binary document's bytes say. Otherwise the declared type, unless it is vague and the name says more."""
+    """The body's content type.
+
+    A binary format's signature wins. Otherwise the declared type holds, unless it is vague and the file name or the
+    content says more.
+    """
     by_name = _BY_EXTENSION.get("." + name.rpartition(".")[2].lower())
     claimed = document_type(declared) or document_type(by_name or "")
     if kind := _binary_kind(content, claimed):
@@ -130,13 +134,19 @@ def holds_documents(archive: bytes) -> bool:
 
 
 def is_zipped_document(name: str) -> bool:
-    """Web pages, plain text and CSV in an archive are most often a program's source, its data or a copy of the site."""
+    """Whether an archive member is a document worth reading.
+
+    HTML, plain text and CSV are not: in an archive they are mostly a program's source, its data or a copy of the site.
+    """
     kind = document_type(_BY_EXTENSION.get("." + name.rpartition(".")[2].lower(), ""))
     return kind not in (None, "zip", *TEXT_KINDS) and not name.rpartition("/")[2].startswith(("._", "~$"))
 
 
 def file_name_in(content_disposition: str) -> str:
-    """The header is Latin-1 here. Servers put UTF-8 or GBK in it, raw or with percent escapes."""
+    """The file name in the header, or an empty string.
+
+    The header arrives decoded as Latin-1, but servers put UTF-8 or GBK in it, raw or percent-encoded.
+    """
     from email.message import Message
     from urllib.parse import unquote_to_bytes
 

@@ -61,7 +61,7 @@ def _widen_text_facts(db: sqlite_utils.Database) -> None:
             old = facts[n * size : (n + 1) * size]
             # The first release had no language and no keys. A page's id in their place groups it with none.
             keys = old[45:] or struct.pack("<4x5q", page_id, page_id, 0, 1, page_id)
-            # One fingerprint and one title for all, so that neither parts any.
+            # Every page gets the same fingerprint and title key, so that neither splits an existing group.
             wide.append(old[:20] + b"\xff" * 16 + old[36:45] + keys + bytes(10))
         db.execute("UPDATE segments SET facts = ? WHERE id = ?", [b"".join(wide), segment_id])
 

@@ -1,4 +1,4 @@
-"""The words on the links that turn the pages of a list or an article. The crawler and the parser both read them."""
+"""Recognising the pagination links of a list or an article, for both the crawler and the parser."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ def is_next_text(text: str) -> bool:
 
 
 def is_next_address(source: str, url: str, text: str) -> bool:
-    """For a pager of icons, or in another language: a short link to the address whose number is one higher."""
+    """Whether a link with a short text leads to the source's URL with its last number raised by one.
+
+    This finds the next page where the pager uses icons or another language.
+    """
     if len(text) >= _PAGER_CHARACTERS or not (found := _LAST_NUMBER.fullmatch(url)):
         return False
     before, number, after = found.groups()
@@ -32,12 +35,12 @@ def is_next_address(source: str, url: str, text: str) -> bool:
 
 
 def number_in(text: str) -> int:
-    """0 if the text is not a page's number."""
+    """The page number that a link's text gives, or 0 if it gives none."""
     return int(found[1]) if (found := _IS_NUMBER(text)) else 0
 
 
 def is_onward_text(text: str) -> bool:
-    """Whether such a link leads to a page after the first."""
+    """Whether a link with this text leads to a page after the first."""
     return number_in(text) > 1 or bool(_IS_NEXT(text) or _IS_LAST(text))
 
 

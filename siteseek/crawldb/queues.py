@@ -17,7 +17,7 @@ def waiting(connection: sqlite3.Connection, queue: Queue, after_id: int, limit: 
 
 
 def served(connection: sqlite3.Connection, queue: Queue, tickets: Iterable[Ticket]) -> None:
-    """Call this in the transaction that stores the output. A URL queued again meanwhile stays."""
+    """Dequeue the tickets, in the transaction that stores their output. A URL queued again meanwhile stays."""
     connection.execute(
         f"""DELETE FROM {queue} WHERE url_id IN (
                 SELECT url_id FROM json_each(?) JOIN {queue} ON url_id = json_extract(value, '$[0]')

@@ -9,7 +9,7 @@ from siteseek.crawldb import url_table
 from siteseek.crawldb.times import now, stamp
 
 MAX_DAYS = 365_000  # for ever, and still a date
-# Unless keep_days is set. The log grows with every run, but versions only as fast as the site changes.
+# The defaults for keep_days. The log grows with every run, but versions only as fast as the site changes.
 LOG_DAYS = 30
 VERSION_DAYS = 365
 
@@ -19,7 +19,7 @@ def version_days(keep_days: float | None) -> float:
 
 
 def drop_old_history(connection: sqlite3.Connection, keep_days: float | None, current_run_id: int) -> None:
-    """Fetches, log lines, deliveries and changes go with their run's age. A body goes when nothing refers to it."""
+    """Delete the fetches, log lines, deliveries and changes of old runs, and the bodies that nothing refers to."""
     last_old = _last_old_run(connection, LOG_DAYS if keep_days is None else keep_days, current_run_id)
     last_old_version = _last_old_run(connection, version_days(keep_days), current_run_id)
     connection.execute("DELETE FROM log WHERE run_id <= ?", (last_old,))
@@ -36,9 +36,10 @@ def drop_old_history(connection: sqlite3.Connection, keep_days: float | None, cu
 
 
 def _last_old_run(connection: sqlite3.Connection, keep_days: float, current_run_id: int) -> int:
-    """0 if there is none. One run under a wrong clock, ahead or behind, must not make the others look old.
+    """The id of the last run that is older than `keep_days`, or 0 if there is none.
 
-    So ages are counted from the run before this one, and no run is old that follows a recent one.
+    One run under a wrong clock, ahead or behind, must not make the others look old. So ages are counted from the run
+    before this one, and a run that follows a recent one is never old.
     """
     earlier = "SELECT id, updated_at FROM runs WHERE id < ? ORDER BY id"
     previous = connection.execute(f"{earlier} DESC LIMIT 1", (current_run_id,)).fetchone()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, tzinfo
 
 
 def stamp(moment: datetime) -> str:
-    """A time with no zone is taken as UTC."""
+    """The time in the stored format. A naive time is taken as UTC."""
     if moment.tzinfo:
         moment = moment.astimezone(UTC).replace(tzinfo=None)
     return moment.isoformat(timespec="seconds") + "Z"
@@ -19,7 +19,7 @@ def now() -> str:
 
 
 def zone_named(name: str) -> tzinfo:
-    """Empty means UTC."""
+    """The time zone with this IANA name, or UTC for an empty name."""
     if not name:
         return UTC
     from zoneinfo import ZoneInfo

@@ -23,7 +23,7 @@ OUT_OF_MEMORY_STATUS = 99
 
 
 class Failed(NamedTuple):
-    """Stands for the result of an item that a worker could not finish."""
+    """Returned in place of the result for an item that a worker could not finish."""
 
     reason: str  # a clause about the item, such as "it took over 60 s to read"
     is_transient: bool = False  # the item is not to blame, so another try may work
@@ -58,8 +58,8 @@ def apply_to_each(task: tuple[Callable[[T], R], list[T], float]) -> list[R | Fai
 
 
 def serve() -> None:
-    """A worker's life: answer calls until the parent closes the pipe, or dies."""
-    sys.stderr = sys.__stderr__  # until now it led to the parent, which wants to know why a start fails
+    """The worker's main loop: answer calls until the parent closes the pipe, or dies."""
+    sys.stderr = sys.__stderr__  # until now it went to the parent, to report a failed start
     calls, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library's stray print must not corrupt the replies
     gc.set_threshold(20_000)  # the work makes many tuples, and hardly any cycles

@@ -36,7 +36,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 READ_SECONDS = 60  # for one untrusted item
-PIPE_BYTES = 1 << 20  # a batch crosses in a few turns, not in dozens
+PIPE_BYTES = 1 << 20  # so that a batch takes a few pipe writes, not dozens
 # A worker imports from where its parent does. Until it is ready, a traceback goes down the pipe.
 _START = """import sys
 sys.path[:], sys.stderr = sys.argv[1:], sys.stdout
@@ -62,7 +62,7 @@ class WorkerLost(SiteseekError):
 
 
 class Workers:
-    """Functions must be importable, and their arguments and results picklable. Processes start on demand."""
+    """A pool of processes, started on demand. Functions must be importable, arguments and results picklable."""
 
     def __init__(self, count: int = 0) -> None:
         self.count = worker_count(count)
@@ -74,7 +74,10 @@ class Workers:
         self._is_closed = False
 
     def submit(self, function: Callable[[T], R], argument: T, urgent: bool = False) -> Future[R]:
-        """An urgent call waits for no other kind: if all processes are busy with those, it gets another."""
+        """Run the call in a worker.
+
+        An urgent call never waits for ordinary ones: it starts an extra process instead.
+        """
         return (self._urgent_threads if urgent else self._threads).submit(self._call, function, argument, urgent)
 
     def warm_up(self, *modules: str) -> None:
@@ -119,7 +122,7 @@ class Workers:
                 results = dict(zip(tasks, batch.result() if batch else (), strict=True))
             except WorkerLost as lost:
                 failed = _failure(lost.status)
-                # Other causes may lie with what the process did before, so a new process decides.
+                # Any other failure may be due to the process's earlier work, so each item is retried alone.
                 is_settled = failed.is_timeout and len(tasks) == 1
                 results = {at: failed if is_settled else alone(task) for at, task in tasks.items()}
             return [(item, results.get(at)) for at, item in enumerate(items)]
@@ -206,7 +209,7 @@ def _usable_cores() -> int:
 
 
 def _ahead(started: Iterable[T], count: int) -> Iterator[T]:
-    """The same items, read `count` ahead: far enough to keep the workers busy, while memory stays flat."""
+    """The same items, prefetched `count` ahead: enough to keep the workers busy, while memory stays flat."""
     queue: deque[T] = deque()
     for one in started:
         queue.append(one)

@@ -1,10 +1,11 @@
--- What blocks with roles need.
+-- Side text, and more detail about changes.
 
 ALTER TABLE pages ADD COLUMN side_text TEXT NOT NULL DEFAULT '';    -- comments, bylines and the like: a line for each
 
--- A list's coming and going is counted, and not listed.
+-- 1 for a list page that appeared or disappeared. Such changes are counted, but not listed.
 ALTER TABLE changes ADD COLUMN of_list INTEGER NOT NULL DEFAULT 0;
--- The version that a change made is the next change's old one, or the page. These hold it once a reparse has replaced it.
+-- A change's new version is normally the next change's old version, or the current page. These columns keep it once a
+-- reparse has replaced that.
 ALTER TABLE changes ADD COLUMN new_title TEXT;
 ALTER TABLE changes ADD COLUMN new_text TEXT;
 

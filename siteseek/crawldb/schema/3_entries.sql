@@ -1,4 +1,4 @@
--- What the feeds and lists that are seeds have named. Such a URL belongs to their site, wherever it lies.
+-- The URLs named by seeds that are feeds or lists. Such a URL belongs to the seed's site, whatever its host.
 CREATE TABLE entries (
     id INTEGER PRIMARY KEY,
     url_id INTEGER NOT NULL REFERENCES urls (id),

@@ -19,12 +19,12 @@ DROP INDEX urls_called_for;
 CREATE INDEX urls_due_now ON urls (site_id) WHERE revisit_reason IN ('modified', 'next_page');
 CREATE INDEX urls_held ON urls (site_id) WHERE hold IS NOT NULL;
 
--- A wait depends on the page's kind and date.
+-- The revisit interval depends on the page's kind and date, so it is decided again once the page is parsed.
 CREATE TRIGGER draft_added AFTER INSERT ON drafts BEGIN
     UPDATE urls SET revisit_reason = NULL WHERE id = new.url_id AND revisit_at IS NOT NULL;
 END;
 
--- All that the decisions may know of a URL, and the crawler's only sight of the parser's tables.
+-- The facts about a URL that lifecycle decisions use. The crawler reads the parser's tables only through this view.
 -- SQLite works out only the columns that a query names.
 CREATE VIEW url_facts AS
 SELECT urls.id, urls.url, urls.site_id, urls.role, urls.state, urls.reason, urls.error, urls.status, urls.depth,
@@ -34,7 +34,7 @@ SELECT urls.id, urls.url, urls.site_id, urls.role, urls.state, urls.reason, urls
        urls.body_id IS NOT NULL AS has_body,
        urls.latest_body_id IS NOT urls.body_id AS is_pending,
        urls.latest_body_id IS NULL AS is_lost,
-       -- Equal for pages that now give one text, and for pages that did before.
+       -- Keys for finding pages with identical text: in the pending response, and in the stored one.
        iif(urls.latest_body_id IS NOT urls.body_id AND urls.state IN ('fetched', 'kept', 'noindex', 'off_topic'),
            coalesce((SELECT urls.text_digest FROM pages WHERE id = urls.id), urls.latest_body_id), NULL) AS answer,
        coalesce((SELECT text_hash FROM pages WHERE id = urls.id), urls.body_id) AS earlier_answer,
@@ -50,7 +50,7 @@ SELECT urls.id, urls.url, urls.site_id, urls.role, urls.state, urls.reason, urls
         FROM (SELECT text FROM links WHERE to_id = urls.id AND kind IN ('link', 'guessed') LIMIT 20)) AS link_texts,
        drafts.kind IS 'document' AND EXISTS (SELECT 1 FROM links JOIN urls AS source ON source.id = from_id
                                              WHERE to_id = urls.id AND source.state = 'kept') AS is_attached,
-       -- The pages that it is the way to, and whether only its scripts link to each.
+       -- The pages that are reached through this one, and for each whether only a script links to it.
        (SELECT json_group_object(child.url, links.kind = 'guessed' AND linked.kind = 'article')
         FROM links JOIN urls AS child ON child.id = to_id JOIN drafts AS linked ON linked.url_id = to_id
         WHERE from_id = urls.id AND linked.kind IN ('article', 'page') AND linked.series IS NULL

@@ -5,8 +5,8 @@ ALTER TABLE changes ADD COLUMN origin_id INTEGER;   -- the page that it moved fr
 ALTER TABLE changes ADD COLUMN old_files TEXT;      -- JSON: by line, the documents that it named before
 ALTER TABLE changes ADD COLUMN new_files TEXT;      -- and after
 ALTER TABLE changes ADD COLUMN old_side_text TEXT;  -- of the version replaced; an edit drops it once it is judged
-ALTER TABLE changes ADD COLUMN moved_lines TEXT;    -- those that only entered or left the main text; no diff has them
--- Of a removed page, so that a query's filters still apply to it.
+ALTER TABLE changes ADD COLUMN moved_lines TEXT;    -- lines that only entered or left the main text; diffs omit them
+-- A removed page's metadata, so that a query's filters still apply to it.
 ALTER TABLE changes ADD COLUMN old_kind TEXT;
 ALTER TABLE changes ADD COLUMN old_language TEXT;
 ALTER TABLE changes ADD COLUMN old_published TEXT;
@@ -30,14 +30,14 @@ ALTER TABLE sites ADD COLUMN judged_rules TEXT;     -- its rules when its change
 UPDATE sites SET judged_rules = '' WHERE id IN (SELECT site_id FROM urls JOIN pages USING (id));
 INSERT INTO marks (name, value) SELECT 'judged_url_id', coalesce(max(id), 0) FROM urls;
 
--- The id may be used again.
+-- SQLite may reuse a deleted URL's id.
 CREATE TRIGGER url_dropped AFTER DELETE ON urls BEGIN
     DELETE FROM unread_archive WHERE url_id = old.id;
     UPDATE marks SET value = min(CAST(value AS INTEGER), (SELECT coalesce(max(id), 0) FROM urls))
     WHERE name = 'judged_url_id';
 END;
 
--- What the text of a page does not show, noted until it is judged.
+-- Changes that a page's text does not show (links, replaced files), kept until they are judged.
 CREATE TABLE link_edits (
     from_id INTEGER NOT NULL,
     to_id INTEGER NOT NULL,

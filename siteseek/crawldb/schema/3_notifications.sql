@@ -1,4 +1,4 @@
--- The problems that an alert has told of, until they end.
+-- The problems that an alert has reported, kept until they end.
 CREATE TABLE alert_problems (
     alert TEXT NOT NULL,
     site TEXT NOT NULL,
