@@ -1,4 +1,4 @@
-"""Links whose own label or attributes say that they act, such as "Log out" and "Delete". A GET can write."""
+"""Recognising links that change state, such as "Log out" and "Delete", by label or attributes. A GET can write."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from siteseek.crawler.urls import absolute
 
 Attributes = dict[str, str | None]
 
-PROBED = "data-siteseek-probed"  # on a link that stands for a button, whose click would have loaded that address
+PROBED = "data-siteseek-probed"  # marks a link to the address that a probed button would have loaded
 
 _METHODS = {"data-method", "data-turbo-method"}
 _QUESTIONS = {"data-confirm", "data-turbo-confirm", "hx-confirm"}
@@ -24,7 +24,7 @@ _LOGOUT = (
 )
 _DELETE = r"(?:delete|remove|destroy|trash)(?: (?:this|my)(?: \w+)?| all| permanently)?|unsubscribe|[删刪]除|移除|退订"
 _LABEL = re.compile(rf"\W*(?:(?P<logout>{_LOGOUT})|{_DELETE})[\s\]»›→.!…]*|\W*[🗑×✕✖❌]\W*", re.I)
-# On a button only. As links, "Archive" and "Exit" lead to pages.
+# These labels count only on a button. As links, "Archive" and "Exit" lead to pages.
 _COMMAND = re.compile(
     r"""\W*(?:(?:delete|remove|archive|exit|quit|leave|cancel|approve|reject|reset|clear|revoke|disable|confirm|publish)\b
         |删除|归档|取消|批准|驳回|重置|清空|撤销|禁用|确认)""",
@@ -32,7 +32,7 @@ _COMMAND = re.compile(
 )
 _ICON = re.compile(r"(?<![a-z])(?:trash|delete|(?:log|sign)-?out)(?![a-z])")
 
-# What shows that an address is a page about the deed.
+# URLs of pages that describe an action rather than perform it.
 _MANUAL = re.compile(
     r"(?:^|/)(?:docs?|documentation|manual|reference|guides?|help|tutorials?|wiki)/|\.(?:html?|md|pdf)$", re.I
 )
@@ -45,7 +45,7 @@ _RECORD = re.compile(r"(?:^|/)(?:\d+|[0-9a-f-]{24,})(?:/|$)")
 
 
 def label_of(node: LexborNode, attributes: Attributes, text: str) -> str:
-    """Its words, or else what names its icon."""
+    """The element's text or, if that has no letter or digit, the name of its icon."""
     if any(map(str.isalnum, text)):
         return text
     for part in (attributes, *(one.attributes for one in node.css("img, i, svg, span")[:3])):
@@ -81,5 +81,5 @@ def is_action(href: str, label: str, attributes: Attributes, page_url: str, *, h
 
 
 def is_command(label: str) -> bool:
-    """Of a control that a script leads somewhere."""
+    """Whether the label of a scripted button names a command, such as "Archive" or "Approve"."""
     return len(label) < 30 and bool(_COMMAND.match(label))

@@ -21,7 +21,7 @@ _XML_ADDRESS = re.compile(r"<\w*(?:url|link|href)>\s*(?:<!\[CDATA\[)?([^<\]\s]+)
 
 
 def read_data_list(text: str) -> list[Listed] | None:
-    """None if the text is no such list."""
+    """The links in a JSON, JSONP or XML list, or None if the text is not one."""
     if text.lstrip().startswith("<"):
         addresses = dict.fromkeys(filter(is_address, _XML_ADDRESS.findall(text)), "") | anchors_in(text)
         entries = [Listed(href, LinkKind.GUESSED, title) for href, title in addresses.items()]
@@ -49,7 +49,7 @@ def _feed_entries(items: list[object], home: str) -> Iterator[Listed]:
 
 def _guessed_entries(data: object) -> Iterator[Listed]:
     waiting = [data]
-    for value in waiting:  # it grows
+    for value in waiting:  # breadth first: the loop appends to it
         if isinstance(value, list):
             waiting += value
         elif isinstance(value, str) and "<a " in value:

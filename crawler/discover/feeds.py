@@ -1,4 +1,4 @@
-"""What a feed says: which pages have changed and when, and what stands for an entry that cannot be fetched."""
+"""Feed entries: which pages changed and when, and the fallback text for an entry that cannot be fetched."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ _DOKUWIKI_DIFF = re.compile(r"(.*)[?&]rev=\d{10}&do=(?:diff|revisions)")
 
 
 def with_edited_page(listed: Listed) -> Listed:
-    """A wiki's recent changes link to diffs, and a changelog's entries to sections. Each dates an edit of a page."""
+    """The entry, changed to name the edited page and the time of the edit.
+
+    A wiki's recent changes link to diffs, and a changelog's entries to sections of one page.
+    """
     if not listed.item:
         return listed
     if diff := _MEDIAWIKI_DIFF.fullmatch(listed.href):
@@ -42,17 +45,24 @@ def with_edited_page(listed: Listed) -> Listed:
 
 
 def has_weak_validators(content: bytes) -> bool:
-    """WordPress dates its feeds by its newest post or page, so it answers 304 after a backdated post."""
+    """Whether a 304 for this feed cannot be trusted.
+
+    WordPress dates its feeds by its newest post or page, so it answers 304 after a backdated post.
+    """
     return bool(_WORDPRESS.search(content, 0, HEAD_BYTES))
 
 
 def address_for(item: Item, feed_url: str) -> str:
-    """Of an item that has no page of its own."""
+    """A synthetic URL for an item that has no page of its own: the feed's URL with a fragment."""
     return f"{feed_url}#{hash_of((item.id or item.title or item.summary).encode(), '')[:12]}"
 
 
 def entry_of(item: Item, url: str, feed_url: str) -> Entry:
-    """The feed's site is its own host and that of its home page, as a service may serve it, with their subdomains."""
+    """The item as an entry, inside or outside the feed's site.
+
+    That site is the feed's host and its home page's host, with their subdomains, since a third party may serve the
+    feed.
+    """
     hosts = [bare_host(one) for one in (feed_url, absolute(feed_url, item.home)) if one]
     is_on_site = "#" not in url and any(f".{bare_host(url)}".endswith(f".{host}") for host in hosts)
     summary, content = _plain_text(item.summary), _plain_text(item.content)

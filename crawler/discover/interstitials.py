@@ -1,4 +1,4 @@
-"""Pages that stand in for the one that was asked for: a blank, an empty shell, a bot challenge or a login form."""
+"""Pages served in place of the requested one: a blank, an empty app shell, a bot challenge or a login form."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from siteseek.crawler.states import Failure, LinkKind, State
 from siteseek.crawler.visits import Findings, Link
 
-SHORT_CHARACTERS = 80  # of headings and links, beside an empty box that is named for content
-SHELL_CHARACTERS = 200  # beside an empty place for an app
-FRAME_CHARACTERS = 2000  # around a box that says "Loading"
+# The most text that each kind of page may have, as `_length` measures it.
+SHORT_CHARACTERS = 80  # a shell of headings and links, with an empty box that is named like a content container
+SHELL_CHARACTERS = 200  # a shell with an empty mount point for an app
+FRAME_CHARACTERS = 2000  # a static frame around a box that says "Loading"
 LOGIN_CHARACTERS = 400
 CHALLENGE_CHARACTERS = 2000
 MAX_BOXES = 100  # each is searched whole, and they may be nested
@@ -43,7 +44,7 @@ _LOADING_LINE = re.compile(
         |\w{0,4}(?:[加載载][载入]中|正在加载\w{0,6})(?:\W*请稍[候后等])?|请稍[候后等])\W*""",
     re.I | re.X,
 )
-# What loads beside a page's text, or only after a click.
+# Names of widgets that load beside a page's text, or only after a click.
 _WIDGET = re.compile(
     r"search|comment|disqus|modal|dialog|overlay|popup|share|cookie|hidden|display: ?none|example", re.I
 )
@@ -66,12 +67,15 @@ _NOT_TEXT = ["script", "style", "noscript", "template", "nav", "header", "footer
 
 
 def is_blank(tree: LexborHTMLParser) -> bool:
-    """Markup with nothing to see or follow is what a failed template sends, far more often than an emptied page."""
+    """Whether the page has no text, link or media. That is far more often a failed template than an emptied page."""
     return not (tree.css_first("a[href], img, svg, frame, iframe, video, audio, embed, object") or _words(tree))
 
 
 def text_digest(tree: LexborHTMLParser) -> int:
-    """The same for all the answers of a maintenance page, whose markup may name the URL or carry a token."""
+    """A hash of the title and text.
+
+    It is the same for every response of a maintenance page, whose markup may name the URL or carry a token.
+    """
     title = tree.css_first("title")
     text = " ".join([*(title.text().split() if title else ()), *_words(tree)])
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest())
@@ -86,7 +90,7 @@ def _words(tree: LexborHTMLParser) -> list[str]:
 
 
 def is_shell(tree: LexborHTMLParser) -> bool:
-    """Whether the page has scripts, and next to nothing to read. A short page that is whole must start no browser."""
+    """Whether the page has scripts and almost no text. A short but complete page must not start a browser."""
     if not tree.body or _has_prose(tree) or not _has_code(tree):
         return False
     body = _readable(tree.body)
@@ -99,7 +103,7 @@ def is_shell(tree: LexborHTMLParser) -> bool:
 
 
 def has_own_text(tree: LexborHTMLParser) -> bool:
-    """Whether a sentence or a figure stands in the page, apart from its links and what every shell says."""
+    """Whether the page has a sentence or a number, apart from its links and a shell's usual boilerplate."""
     if not tree.body:
         return False
     body = _readable(tree.body)
@@ -109,12 +113,12 @@ def has_own_text(tree: LexborHTMLParser) -> bool:
 
 
 def is_storybook_preview(tree: LexborHTMLParser, html: str) -> bool:
-    """A shell all the same: its text is placeholders, which its styles hide."""
+    """Whether this is Storybook's preview frame. It is a shell too: its text is placeholders that its styles hide."""
     return "sb-preparing-" in html and bool(tree.css_first("body > .sb-preparing-story"))
 
 
 def is_loading_line(text: str) -> bool:
-    """Such as "Loading…" or "Loading prices…", but not the heading "Loading data" of a manual."""
+    """Whether the text is like "Loading…" or "Loading prices…". A manual's heading "Loading data" is not."""
     return len(text) < 80 and bool(_LOADING_LINE.fullmatch(text))
 
 
@@ -124,7 +128,7 @@ def has_loading_box(tree: LexborHTMLParser, html: str) -> bool:
 
 
 def _has_unfilled_markup(tree: LexborHTMLParser, html: str) -> bool:
-    """A template that no script has run yet, or a table with a head and no rows."""
+    """Whether the page has a template that no script has filled yet, or a table with a head and no rows."""
     if not (tree.body and any(hint in html for hint in _UNFILLED_HINTS)):
         return False
     tables = [one for one in tree.css("table[id], table[data-url]")[:MAX_BOXES] if not one.css_first("td, tbody th")]
@@ -140,7 +144,10 @@ def _has_unfilled_markup(tree: LexborHTMLParser, html: str) -> bool:
 
 
 def _is_beside_text(box: LexborNode) -> bool:
-    """By names alone, since the other attributes of such markup hold code and addresses."""
+    """Whether the box is in navigation, a form or a widget.
+
+    Only tags, ids, classes and roles are read, since the other attributes of such markup hold code and URLs.
+    """
     node: LexborNode | None = box
     while node and node.tag != "body":
         names = " ".join(node.attributes.get(name) or "" for name in ("id", "class", "role"))
@@ -179,7 +186,10 @@ def is_challenge(tree: LexborHTMLParser, html: str) -> bool:
 
 
 def is_login_form(tree: LexborHTMLParser, html: str) -> bool:
-    """Not a page that merely has one in a corner, or a hidden one, as every page of a Discourse forum does."""
+    """Whether the page is mainly a login form.
+
+    A form in a corner does not count, nor a hidden one such as every page of a Discourse forum has.
+    """
     if "password" not in html or not (tree.body and tree.css_first(_PASSWORD)):
         return False
     body = _readable(tree.body)
@@ -194,7 +204,10 @@ def is_login_url(url: str) -> bool:
 
 
 def redirect_findings(url: str, location: str, state: State | None) -> Findings:
-    """With no state the redirect is temporary, perhaps to a maintenance page, and the last good text stays."""
+    """The findings for a redirect.
+
+    With no `state` it is temporary, perhaps to a maintenance page, and the last good text is kept.
+    """
     if location == url:
         return Findings(error=Failure.BAD_REDIRECT, detail="it redirects to itself")
     links = {location: Link(LinkKind.REDIRECT.value)}
@@ -204,7 +217,7 @@ def redirect_findings(url: str, location: str, state: State | None) -> Findings:
 
 
 def _has_prose(tree: LexborHTMLParser) -> bool:
-    """A quick test that nearly every ordinary page passes."""
+    """Whether the page has paragraphs outside its navigation. This cheap test passes nearly every ordinary page."""
     node = tree.css_first("p + p, pre, dl, h2 + p")
     while node and node.tag not in _NOT_TEXT:
         if (node := node.parent) is None:
@@ -224,7 +237,7 @@ def _readable(body: LexborNode) -> LexborNode:
 
 
 def _length(node: LexborNode) -> int:
-    """In bytes, since a Han character says as much as three letters."""
+    """The size of the text without whitespace, in UTF-8 bytes, since a Han character says as much as three letters."""
     return len("".join(node.text().split()).encode())
 
 

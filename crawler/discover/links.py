@@ -18,7 +18,7 @@ from siteseek.crawler.visits import Link, Links
 MAX_LINKS = 50_000
 MAX_TEXT_LENGTH = 200  # of one link
 MAX_ANCHOR_LENGTH = 2000  # a longer fragment is an app's state, and names no section
-MAX_TEXTS = 20  # from one page to another
+MAX_TEXTS = 20  # distinct link texts kept for one source and target
 REDIRECT_SECONDS = 10  # a slower refresh is only a link
 
 _LINK, _NOFOLLOW = LinkKind.LINK.value, LinkKind.NOFOLLOW.value
@@ -40,7 +40,7 @@ class Refresh(NamedTuple):
 
 
 def read_directives(values: Iterable[str], token: str) -> Directives:
-    """From robots meta tags and X-Robots-Tag headers. `otherbot: noindex` is not meant for us."""
+    """The directives in robots meta tags and X-Robots-Tag headers. Those for another bot are ignored."""
     words: set[str] = set()
     for value in values:
         is_for_us = True
@@ -54,7 +54,9 @@ def read_directives(values: Iterable[str], token: str) -> Directives:
 
 
 def link_text(text: str) -> str:
-    """An element that is never closed may hold the rest of the page, so only the first words are split off."""
+    """The text with whitespace collapsed, cut to MAX_TEXT_LENGTH. The split is bounded, since an unclosed element may
+    hold the rest of the page.
+    """
     return " ".join(text.split(None, MAX_TEXT_LENGTH)[:MAX_TEXT_LENGTH])[:MAX_TEXT_LENGTH]
 
 
@@ -84,7 +86,7 @@ class PageLinks:
         self._followed: set[str] = set()
         self._has_login = has_login
         self._actions: set[str] = set()
-        self._named: set[str] = set()  # by a link that has a label, and is no action
+        self._named: set[str] = set()  # hrefs of labelled links that are not actions
         self._feeds: list[str] = []
         self._robots: list[tuple[str, str]] = []
         self._in_noscript: dict[int, bool] = {}  # by the element's mem_id
@@ -130,7 +132,7 @@ class PageLinks:
                 self._named.add(href)
 
     def read_controls(self, controls: Iterable[tuple[LexborNode, list[str]]]) -> None:
-        """Each comes with the hrefs in its `onclick`."""
+        """Record which of the controls' hrefs are actions. Each control comes with the hrefs in its `onclick`."""
         for node, hrefs in controls:
             label = label_of(node, attributes := node.attributes, link_text(node.text()))
             is_button = node.tag in ("button", "input") or "btn" in (attributes.get("class") or "")
@@ -157,7 +159,10 @@ class PageLinks:
             self.refresh = read_refresh(content)
 
     def _is_in_noscript(self, node: LexborNode) -> bool:
-        """Answers are remembered, or each of many tags deep in a page would climb all the way."""
+        """Whether the node is inside <noscript>.
+
+        Ancestors are cached, so that deep tags do not each walk to the root.
+        """
         climbed, parent = [], node.parent
         while parent is not None and parent.tag != "noscript" and parent.mem_id not in self._in_noscript:
             climbed.append(parent.mem_id)
@@ -170,7 +175,7 @@ class PageLinks:
         return [content for name, content in self._robots if name in ("robots", token)]
 
     def resolve(self, href: str) -> str | None:
-        """None for a link to the page itself, or to nothing on the web."""
+        """The href as an absolute URL, or None if it is the page itself or not a web URL."""
         # Pages of one folder repeat each other's links, and a path means the same from all of them.
         url = _resolve_path(self._folder, href, self._encoding, self._dropped)
         if url == "":
@@ -220,7 +225,7 @@ class PageLinks:
 
 @lru_cache(maxsize=8192)
 def _resolve_path(folder: str, href: str, encoding: str, dropped: tuple[str, ...]) -> str | None:
-    """Empty if the link depends on more of the base than its folder."""
+    """Like `_resolve`, cached by folder. Returns "" if the href depends on more of the base URL than its folder."""
     return _resolve(folder, href, encoding, dropped) if _STARTS_A_PATH.match(href) else ""
 
 

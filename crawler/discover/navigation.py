@@ -28,7 +28,10 @@ def doxygen_files(tree: LexborHTMLParser, html: str) -> list[str]:
 
 
 def doxygen_entries(text: str) -> Iterator[Listed]:
-    """NAVTREEINDEX has a line for each of the numbered files, which list the whole tree between them."""
+    """The pages that a Doxygen navigation file names, and its index files.
+
+    NAVTREEINDEX has a line for each navtreeindexN.js. Together those files list the whole tree.
+    """
     tree, _, index = text.partition("var NAVTREEINDEX =")
     for page in list(dict.fromkeys(_DOXYGEN_PAGE.findall(tree)))[:MAX_ENTRIES]:
         yield Listed(page, LinkKind.GUESSED, "")
@@ -37,7 +40,10 @@ def doxygen_entries(text: str) -> Iterator[Listed]:
 
 
 def storybook_routes(page_url: str, url: str, content: bytes) -> list[str]:
-    """Relative to the page that loaded the file. Empty for any other file, and for the preview, which loads it too."""
+    """The routes in a Storybook index file, relative to the page that loaded it.
+
+    There are none for any other file, or for the preview frame, which loads the index too.
+    """
     if "/iframe.html" in page_url or not (_STORYBOOK_FILE.search(url) and b'"importPath"' in content):
         return []
     try:

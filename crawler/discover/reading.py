@@ -36,9 +36,9 @@ from siteseek.crawler.visits import Entries, Entry, Findings, Link, Rendered
 _DATA_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml|<datastore|(?:[\w.$]+\(|var \w+ ?= ?)?(?:\[\s*)?\{)")
 MOVED_SECONDS = 1  # a page that refreshes away this fast is never read by anyone
 
-TopicTest = Callable[[bytes, str, str], bool]  # of a body, its content type and its URL; it must pickle
-TreeReader = Callable[[LexborHTMLParser, str], object]  # of a page and its URL; it must pickle too
-# Of a list page, its URL and `entry_selector`: each entry's href, title, summary and date.
+TopicTest = Callable[[bytes, str, str], bool]  # takes a body, its content type and its URL; must be picklable
+TreeReader = Callable[[LexborHTMLParser, str], object]  # takes a page's tree and URL; must be picklable
+# Takes a list page's tree, its URL and `entry_selector`. Gives each entry's href, title, summary and date.
 EntryFinder = Callable[[LexborHTMLParser, str, str], Iterable[tuple[str, str, str, str | None]]]
 
 
@@ -214,7 +214,7 @@ def _followed(link: Link) -> Link:
 
 
 def _unfinished(reading: Reading, tree: LexborHTMLParser, html: str) -> Findings | None:
-    """For a page that scripts have yet to render, or have failed to."""
+    """The failure for a page that still needs rendering, or whose rendering failed. None for any other page."""
     rendered, render = reading.rendered, reading.rules.render
     if rendered and (rendered.fault or (rendered.trouble and is_shell(tree))):
         return Findings(error=Failure.NOT_RENDERED, detail="; ".join(filter(None, [rendered.fault, rendered.trouble])))

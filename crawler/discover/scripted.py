@@ -24,7 +24,7 @@ _PAGE_TYPE = r"\.(?:s?html?|jhtml|[aj]spx?|php|do|action|pdf|docx?|xlsx?|pptx?|w
 _ADDRESS = re.compile(
     rf"""(?:https?://|\.{{0,2}}/|\?|[^?]*{_PAGE_TYPE}(?:\?|$)|[\w/-]*\.(?:json|ya?ml))[^\s<>"'{{}}+\\]*(?<!=)"""
 )
-_STRING = r"""\\?["']([^"'\s]{1,500}?)\\?["'](?!\s*\+)"""  # one that is added to is half an address
+_STRING = r"""\\?["']([^"'\s]{1,500}?)\\?["'](?!\s*\+)"""  # a string followed by + is only part of an address
 _MOVE = re.compile(rf"\blocation(?:\.href)?\s*=\s*{_STRING}|\blocation\.(?:replace|assign)\(\s*{_STRING}")
 _OPEN = re.compile(rf"\b(?:window\.open|(?<!\.)open|navigate)\(\s*{_STRING}")
 _DATA_LIST = re.compile(
@@ -33,7 +33,7 @@ _DATA_LIST = re.compile(
 _ARTICLE = re.compile(rf"""["']([^"'\s<>]{{,300}}\d{{3}}[^"'\s<>/]{{,50}}{_PAGE_TYPE})\\?["']""")
 _ARGUMENT = re.compile(rf"""["']([^"'\s]{{1,300}}{_PAGE_TYPE}(?:\?[^"'\s]*)?)["'](?!\s*\+)""")
 _ANCHOR = re.compile(r"<a\s([^<>]*+>)([^<]*)", re.I)
-# The value's end is optional, so that a value which is added to is passed over whole, and not searched again.
+# The value's end is optional, so that a concatenated value is skipped whole and not searched again.
 _HREF = re.compile(r"""href\s*=\s*\\?["']?([^"'\s<>\\]++)(\\?["'](?!\s*\+)|[\s>])?""", re.I)
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)=\\?["']?((?:return )?[^"'\s\\>]*+)""")
 _ANY_PAGE = "https://example.com/"
@@ -53,7 +53,7 @@ def is_address(text: str) -> bool:
 
 
 def anchors_in(markup: str) -> dict[str, str]:
-    """The links in HTML that stands inside a script or data, each with its text. Those that act are left out."""
+    """The text by href of each link in HTML that is embedded in a script or data. Action links are left out."""
     anchors = {}
     for attributes, text in _ANCHOR.findall(markup.replace("\\/", "/")):
         href = next((value for value, end in _HREF.findall(attributes) if end), "")
@@ -66,7 +66,10 @@ def anchors_in(markup: str) -> dict[str, str]:
 
 
 def guess_links(tree: LexborHTMLParser, controls: list[Control], *, is_rendered: bool = False) -> dict[str, str]:
-    """Each one's href and text. Where an app's script would send the browser may be any button's command."""
+    """The text by href of each link guessed from scripts and controls.
+
+    In a rendered app, the navigation targets in scripts are ignored, since any of them may be a button's command.
+    """
     guesses: dict[str, str] = {}
     for href, text in islice(_guesses(tree, controls, is_rendered), MAX_GUESSES):
         if is_address(href := href.replace("\\/", "/")):
@@ -75,7 +78,7 @@ def guess_links(tree: LexborHTMLParser, controls: list[Control], *, is_rendered:
 
 
 def script_redirect(tree: LexborHTMLParser, html: str) -> str | None:
-    """Where a page goes that does nothing else."""
+    """The href that a page's script redirects to, or None unless the page does nothing else."""
     if len(html) > 5000 or "location" not in html or not tree.body:
         return None
     scripts = [script.text() for script in tree.tags("script")]

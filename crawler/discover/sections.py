@@ -16,7 +16,7 @@ PAGE_DIGITS = 5
 
 _ATTACHMENT = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|wps|ofd|zip)(?:$|[?&])", re.I)
 _DATA_LIST = re.compile(r"\.json(?:$|\?)")
-# What a list's later pages do not repeat of its address, and what they add to it.
+# The URL endings that a list's later pages drop, and the page number that they add.
 _ENDING = re.compile(r"(?:\.\w{2,5})?/?$")
 _NUMBERED_ENDING = re.compile(r"(?:[/_-](?:index|default|list|page|p)?[/_-]?\d{0,5})?(?:\.\w{2,5})?/?$")
 _PAGE_NUMBER = re.compile(rf"(?:[/_.-](?:index|default|list|page|p)?){{1,3}}\d{{1,{PAGE_DIGITS}}}(?:\.\w{{2,5}})?/?")
@@ -25,15 +25,18 @@ _DIGITS = re.compile(r"\d+")
 
 
 def of_list(url: str, links: Links, listed: Mapping[str, Entry], next_urls: Collection[str] = ()) -> Entries:
-    """`listed` is what the page shows as its entries, and `next_urls` what its markup calls the next page.
+    """The entries and later list pages to follow from a list page.
 
-    An entry on another site is left out, since it is main text of the list's own page.
+    `listed` has the entries that the page shows, and
+    `next_urls` the URLs that its markup marks as the next page.
+    An entry on another site is left out, since it is main
+    text of the list's own page.
     """
     links = {
         one: link for one, link in links.items() if bare_host(one) == bare_host(url) and link.kind != LinkKind.ACTION
     }
     found = {one: entry for one, entry in listed.items() if one in links and not _lies_above(one, url)}
-    if not found:  # scripts write them
+    if not found:  # the entries are written by scripts
         guessed = {one: link.text for one, link in links.items() if link.kind == LinkKind.GUESSED}
         found = {one: Entry(EntryKind.LIST_PAGE) for one in guessed if _DATA_LIST.search(one)}
         found |= {one: Entry(EntryKind.ENTRY, text) for one, text in guessed.items() if _is_headline(text)}
@@ -46,7 +49,10 @@ def of_list(url: str, links: Links, listed: Mapping[str, Entry], next_urls: Coll
 
 
 def of_entry(url: str, links: Links) -> Entries:
-    """Its attachments, and its later pages. "Next" on an article as often leads to the next article."""
+    """An entry's attachments and later pages.
+
+    A later page must extend the entry's URL, since "Next" on an article as often leads to the next article.
+    """
     stem = _stem(url, keep_number=True)
     return {
         one: Entry(EntryKind.PART)
@@ -60,7 +66,7 @@ def of_entry(url: str, links: Links) -> Entries:
 
 
 def _lies_above(url: str, list_url: str) -> bool:
-    """The site's name and a breadcrumb lead to the home page or a folder around the list, which no entry does."""
+    """Whether the URL is the home page or a folder above the list. Logos and breadcrumbs lead there; entries do not."""
     folder = _INDEX_FILE.sub("", url)
     return is_home(url) or (folder.endswith("/") and list_url.startswith(folder))
 
@@ -70,7 +76,7 @@ def _is_headline(text: str) -> bool:
 
 
 def _turns_page(source: str, url: str, texts: list[str]) -> bool:
-    """A number, an arrow or an icon that leads to the list's own address with another page number.
+    """Whether the link is a number, arrow or icon that leads to the list's own URL with another page number.
 
     A calendar's days are numbers too, but their addresses add a year and a month.
     """

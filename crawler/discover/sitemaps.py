@@ -55,7 +55,7 @@ def is_listing(content: bytes) -> bool:
 
 
 def read_xml_listing(content: bytes, content_type: str) -> Iterator[Listed]:
-    """Yields what it can before it raises `Unreadable`."""
+    """The entries of a sitemap or feed. If the XML is broken, those before the fault come before `Unreadable`."""
     text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", decode(content, content_type)[1].lstrip())
     reader = _Reader()
     try:
@@ -69,7 +69,7 @@ def read_xml_listing(content: bytes, content_type: str) -> Iterator[Listed]:
 
 
 def read_text_listing(content: bytes, content_type: str) -> Iterator[Listed]:
-    """A sitemap may also be a plain list of URLs."""
+    """The entries of a sitemap that is a plain list of URLs."""
     lines = re.finditer(r"^[ \t]*(https?://.*\S)", decode(content, content_type)[1], re.M)
     for number, line in enumerate(lines):
         _refuse_past_limit(number)
@@ -82,7 +82,10 @@ def _refuse_past_limit(count: int) -> None:
 
 
 def as_stamp(time: object) -> str:
-    """Empty if it is no ISO 8601 time. A date stays a date, also when a generator has padded it with midnight."""
+    """An ISO 8601 time in the stored format, or "" for any other value.
+
+    A date stays a date, even when a generator has padded it with midnight.
+    """
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(str(time))
         return moment.date().isoformat() if moment.time() == datetime.min.time() else stamp(moment)
@@ -98,8 +101,8 @@ def _joined(base: str, href: str) -> str:
 class _Element(NamedTuple):
     name: str
     base: str  # by xml:base
-    children: dict[str, str]  # the text of the first of each name
-    is_plain: bool = False  # its text is no HTML
+    children: dict[str, str]  # by name, the text of the first child with that name
+    is_plain: bool = False  # its text is plain text, not HTML
 
 
 class _Reader:
@@ -158,7 +161,7 @@ class _Reader:
         def first(*names: str) -> str:
             return next((children[one] for one in names if one in children), "")
 
-        guid = first("guid")  # it is an address unless it says not, but many forget to say so
+        guid = first("guid")  # a guid is a URL unless isPermaLink is false, but many feeds omit that
         href = first("loc", "link") or (guid if guid.startswith(("http", "/")) else "")
         item = None
         if name in ("item", "entry"):

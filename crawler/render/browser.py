@@ -48,7 +48,7 @@ _THRIFT = (
 
 
 class Chromium:
-    """It starts with the first page. It is tied to this process by a pipe, so it ends with it even on `kill -9`."""
+    """The browser, started for the first page. A pipe ties it to this process, so it exits even after `kill -9`."""
 
     def __init__(self, needs_sandbox: bool) -> None:
         self._needs_sandbox = needs_sandbox
@@ -62,7 +62,7 @@ class Chromium:
         self._thread.start()
 
     def render(self, request: RenderRequest) -> Future[Rendering]:
-        """The future raises NoBrowser or NotRendered. There are as many tabs as there are calls at once."""
+        """Start rendering, in one tab per concurrent call. The future may raise NoBrowser or NotRendered."""
         return asyncio.run_coroutine_threadsafe(self._render(request), self._loop)
 
     def close(self) -> None:
@@ -73,7 +73,7 @@ class Chromium:
 
     async def _render(self, request: RenderRequest) -> Rendering:
         if tab := await self._idle_tab(request):
-            with suppress(NotRendered):  # the fault may be that of the page before, so a new tab decides
+            with suppress(NotRendered):  # the previous page may be at fault, so retry in a new tab
                 return await self._render_in(tab, request)
         return await self._render_in(await self._new_tab(request), request)
 
@@ -150,7 +150,7 @@ async def _launch(chromium: BrowserType, needs_sandbox: bool) -> Browser:
 
 
 async def _limit_memory(browser: Browser) -> None:
-    """V8's own limit leaves out buffers and the DOM."""
+    """Kill any renderer process over TAB_MEGABYTES. V8's own heap limit does not cover buffers or the DOM."""
     with suppress(Error):
         session = await browser.new_browser_cdp_session()
         while True:
@@ -159,5 +159,5 @@ async def _limit_memory(browser: Browser) -> None:
                 with suppress(psutil.Error):
                     process = psutil.Process(info["id"])
                     is_over = info["type"] == "renderer" and process.memory_info().rss > TAB_MEGABYTES << 20
-                    if is_over and psutil.Process() in process.parents():  # a snap's ids are not the system's
+                    if is_over and psutil.Process() in process.parents():  # a snap has its own process ids
                         process.kill()

@@ -1,4 +1,4 @@
-"""Whether what a rendered page shows is its text, or nothing, a spinner or an error screen."""
+"""Telling a rendered page's real text from a blank, a spinner or an error screen."""
 
 from __future__ import annotations
 
@@ -39,9 +39,9 @@ class View(NamedTuple):
 
     text: str  # the start of it, a block to a line
     has_spinner: bool = False
-    is_unchanged: bool = False  # by the last click, or the move to another route
+    is_unchanged: bool = False  # the last click or route change left the text as it was
     may_change_soon: bool = False  # a timer, a loop or a worker is alive
-    may_change: bool = False  # or else a long timer, or one that repeats
+    may_change: bool = False  # the same, or a long or repeating timer is pending
     lacks_selector: bool = False
 
     @property
@@ -59,7 +59,7 @@ class View(NamedTuple):
 
     @property
     def says_not_found(self) -> bool:
-        """Whether it begins so, and has little else."""
+        """Whether its first line says "not found", and it has little else."""
         return self.is_sparse and bool(_NOT_FOUND_LINE.fullmatch(self.text.partition("\n")[0]))
 
     @property
@@ -68,7 +68,7 @@ class View(NamedTuple):
 
 
 def fault_of(view: View, loaded: list[Loaded], *, has_refusals: bool) -> str:
-    """Empty for a page that shows its text. A long page may well have one box that never loads."""
+    """Why the view is not the page's text, or "" if it is. A long page may well have one box that never loads."""
     if view.lacks_selector:
         return "nothing in it matches wait_for"
     if not view.text:
@@ -85,11 +85,11 @@ def fault_of(view: View, loaded: list[Loaded], *, has_refusals: bool) -> str:
 
 
 def _messages_in(content: bytes) -> list[str]:
-    """What a page may quote of a server's refusal: a short text, or the sentences in JSON."""
+    """The messages in an error response that a page may display: the whole text, and the sentences in its JSON."""
     text = content.decode(errors="replace").strip()
     return [one for one in (text, *re.findall(r':\s*"([^"\\]*[ \u4e00-\u9fff][^"\\]*)"', text)) if _size(one) > 5]
 
 
 def _size(text: str) -> int:
-    """In bytes, since a Han character says as much as three letters."""
+    """The size of the text without whitespace, in UTF-8 bytes, since a Han character says as much as three letters."""
     return len("".join(text.split()).encode())

@@ -1,4 +1,4 @@
-"""Where a site's buttons have led. Probing costs a page its tab, so those that every page has are probed seldom."""
+"""A cache of where a site's buttons lead. Probing uses up a tab, so buttons on every page are seldom probed."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ class Control(TypedDict):
 
 
 class KnownControls:
-    """A control is known once it has done the same on two pages, which "Next" and "Details" never do."""
+    """A control is known once it has led to the same routes on two pages, which "Next" and "Details" never do."""
 
     def __init__(self) -> None:
         self._first: dict[str, set[str] | None] = {}  # None once two pages have differed
@@ -22,7 +22,7 @@ class KnownControls:
         return [one["name"] for one in controls if one["name"] in self._known]
 
     def routes_of(self, controls: list[Control]) -> set[str]:
-        """Of one page's controls. It learns from those that were probed."""
+        """The routes that one page's controls lead to, probed or already known. The probed ones are recorded."""
         probed: dict[str, set[str]] = defaultdict(set)
         for one in controls:
             if one["routes"] is not None:

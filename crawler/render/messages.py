@@ -20,7 +20,7 @@ class NotRendered(Exception):
 
 
 class PageRequest(NamedTuple):
-    """One that a page makes."""
+    """A request that a page makes."""
 
     url: str
     headers: dict[str, str]  # names in lower case
@@ -65,10 +65,10 @@ class Rendering:
     headings: list[tuple[int, str]] = field(default_factory=list)  # each with its level
     routes: list[str] = field(default_factory=list)  # where its controls lead, each as an <a>
     fault: str = ""  # why what it shows is not its text
-    is_loading: bool = False  # a box among its text still says so
+    is_loading: bool = False  # a box among its text still says "Loading"
     says_not_found: bool = False
     is_cut_short: bool = False  # a limit ended the opening or the probing
     loaded: list[Loaded] = field(default_factory=list)  # for this page
-    loaded_before: list[Loaded] = field(default_factory=list)  # for others in the same tab, and perhaps used by this
+    loaded_before: list[Loaded] = field(default_factory=list)  # for earlier pages in the tab; this one may use them
     refused: list[str] = field(default_factory=list)  # each a request and the reason
-    errors: list[str] = field(default_factory=list)  # of its scripts
+    errors: list[str] = field(default_factory=list)  # uncaught errors of its scripts

@@ -38,8 +38,8 @@ class Network:
     def __init__(self, session: CDPSession, main_frame: str, page: RenderRequest) -> None:
         self._session, self._main_frame = session, main_frame
         self._pending = 0
-        self._scripts: set[str] = set()  # that the page has asked for, and has yet to receive
-        self.is_cut_off = False  # for good, since a click may leave a request for later
+        self._scripts: set[str] = set()  # request ids of the scripts and style sheets still loading
+        self.is_cut_off = False  # never reset, since a click may schedule a request for later
         self._answers: dict[tuple[str, bytes | None], Answer] = {}
         self.begin(page, awaits_shell=False)
 
@@ -79,7 +79,8 @@ class Network:
         return self.requests > MAX_REQUESTS
 
     def _on_started(self, event: Event) -> None:
-        if event.get("type") in _CODE and event["loaderId"]:  # a worker's has none, and its end is not told here
+        # a worker's request has no loaderId, and no end event here
+        if event.get("type") in _CODE and event["loaderId"]:
             self._scripts.add(event["requestId"])
             self.script_events += 1
 
@@ -102,7 +103,7 @@ class Network:
             await self._session.send("Fetch.failRequest", {"requestId": request_id, "errorReason": "Failed"})
             return
         status, headers, content = answer
-        # From Chromium's own cache, a later page would load it unseen.
+        # Disable Chromium's cache, or a later page would load this without our seeing the request.
         lines = "\0".join(f"{name}: {value}" for name, value in [*headers, ("cache-control", "no-store")])
         response = {
             "requestId": request_id,
@@ -142,7 +143,7 @@ class Network:
         return 204, [], b""
 
     def _is_wanted(self, request: PageRequest, kind: str) -> bool:
-        """Whether it may add to the page's text."""
+        """Whether the request may contribute to the page's text."""
         if kind == "Document":
             is_excluded = any(re.search(pattern, request.url) for pattern in self._page.settings.exclude)
             return origin_of(request.url) == origin_of(self._page.url) and not is_excluded
@@ -185,7 +186,10 @@ def _request_in(event: Event) -> PageRequest | None:
 
 
 def _preflight(request: PageRequest) -> Answer:
-    """The request that follows is judged on its own, and its reply must allow the page to read it."""
+    """An answer that allows any CORS preflight.
+
+    The real request is checked on its own, and its reply must still allow the page to read it.
+    """
     allowed = {
         "origin": request.headers.get("origin", "*"),
         "methods": request.headers["access-control-request-method"],

@@ -38,7 +38,10 @@ def reason_to_refuse(request: PageRequest, settings: CrawlSettings) -> str | Non
 
 
 def _objects_in(request: PageRequest) -> list[list[tuple[str, object]]]:
-    """The body's fields, for each request of a batch. Pairs keep a repeated key, of which a server may read either."""
+    """The body's fields, for each request of a batch.
+
+    They are pairs, not a dict, since a server may read either value of a repeated key.
+    """
     text = (request.body or b"").decode(errors="replace")
     if request.headers.get("content-type", "").startswith("application/graphql") and not text.lstrip().startswith('{"'):
         return [[("query", text)]]
@@ -59,7 +62,7 @@ def _is_only_graphql(request: PageRequest) -> bool:
 
 
 def _operations(text: str) -> set[OperationType]:
-    """Empty if the text is not GraphQL."""
+    """The types of the GraphQL operations in the text; empty if it is not GraphQL."""
     try:
         definitions = parse(text, no_location=True).definitions
     except (GraphQLError, RecursionError):

@@ -72,7 +72,7 @@ def _start_chromium(needs_sandbox: bool) -> Chromium:
 
 
 class Renderer:
-    """One for each site."""
+    """Renders the pages of one site."""
 
     def __init__(self, site: Site, access: Access, resources: Resources, tabs: Tabs) -> None:
         self._site, self._access, self.resources, self._tabs = site, access, resources, tabs
@@ -83,7 +83,7 @@ class Renderer:
         self._learning_home = trio.Lock()
 
     async def shell_of(self, target: Target) -> Reply:
-        """For a route, or a page that was rendered before. It is a 304 if nothing that the page loaded has changed."""
+        """The unrendered HTML of a route or a previously rendered page, or a 304 if nothing that it loaded changed."""
         if target.resources and await self._is_unchanged(target):
             return Reply(target.url, now(), status=304)
         return replace(await self._shell(target.url), at=now())
@@ -98,14 +98,14 @@ class Renderer:
         return True
 
     async def render(self, visit: Visit) -> None:
-        """Give the visit a body that a worker can read, or else its findings."""
+        """Render the page, and set either the visit's rendered body or the findings that say why it has none."""
         assert visit.findings
         shell, visit.findings, visit.rendered = visit.findings, None, Rendered()
         request = self._request(visit.target.url, visit.replies[-1])
         try:
             rendering = await self._tabs.render(request)
         except NoBrowser as error:
-            was_rendered = bool(visit.target.resources)  # then it had more, and its last text and links stand
+            was_rendered = bool(visit.target.resources)  # if so, keep its stored text and links, which are fuller
             if shell.has_own_text and not was_rendered:
                 visit.rendered = Rendered(no_browser=str(error))  # with no validators, so a later browser renders it
             else:
@@ -124,7 +124,7 @@ class Renderer:
             visit.findings = self._obstacle(visit.target, rendering, visit.rendered)
 
     async def _has_title_of_app(self, request: RenderRequest, rendering: Rendering) -> bool:
-        """The shell's title, or one that a script gives to the home page too."""
+        """Whether the title is the whole app's: the shell's, or one that a script also gives to the home page."""
         if rendering.title in ("", " ".join(request.title.split())):
             return True
         if request.url == self._home or origin_of(request.url) != origin_of(self._home or request.url):
@@ -166,7 +166,7 @@ class Renderer:
             reply = await self.resources.get(request, page_url)
             if not reply.header("set-cookie"):
                 return reply
-            # The reply may be one that was kept, whose cookies the site has since renewed.
+            # The reply may come from the cache, with cookies that the site has since renewed.
             is_own = self.resources.is_own(request.url, page_url)
             cookies = [
                 ("set-cookie", one) for one in (self.resources.cookies_for_scripts(request.url) if is_own else [])
@@ -182,7 +182,7 @@ class Renderer:
         return fetch
 
     def _obstacle(self, target: Target, rendering: Rendering, rendered: Rendered) -> Findings | None:
-        """Why the rendering is not the page's text."""
+        """Findings that say why the rendering is not the page's text, or None if it is."""
         settings = self._access.settings
         if len(rendered.content) > settings.max_body_megabytes * (1 << 20):
             return Findings(error=Failure.TOO_LARGE, detail="it renders more than max_body_megabytes")
@@ -206,14 +206,14 @@ class Renderer:
         return None
 
     def _was_needed(self, loaded: Loaded, target: Target) -> bool:
-        """Whether the page's last text may have come from it."""
+        """Whether the page's stored text may have come from this resource."""
         if old := next((one for one in target.resources if one.url == loaded.url), None):
             return old.has_content
         return bool(target.resources) and self.resources.is_own(loaded.url, target.url)
 
 
 def _language_of(html: str) -> str:
-    """For Accept-Language, so that an API answers in the language of its page."""
+    """The page's language, sent as Accept-Language so that an API answers in it."""
     if stated := re.search(r"""<html[^<>]*\slang=["']?([a-z]{2,3}(?:-[a-z\d]+)*)""", html, re.I | re.A):
         return stated[1]
     return "zh-CN" if re.search("[\u4e00-\u9fff]", html) else "en-US"

@@ -1,4 +1,4 @@
-"""The scripts and data that pages load. Each is fetched once a run, with the manners of any other request."""
+"""The scripts and data that pages load. Each is fetched once a run, as politely as any other request."""
 
 from __future__ import annotations
 
@@ -40,7 +40,10 @@ def is_tracker(url: str) -> bool:
 
 
 class Resources:
-    """One for each site. Its own hosts are asked as in the crawl. Any other must be public, and gets no credentials."""
+    """Fetches and caches the resources of one site's pages.
+
+    The site's own hosts are requested as in the crawl. Any other host must be public, and gets no credentials.
+    """
 
     def __init__(self, site: Site, own_session: Callable[[str], HostSession], control: Control, tally: Tally) -> None:
         self._site, self._own_session, self._control, self._tally = site, own_session, control, tally
@@ -56,7 +59,7 @@ class Resources:
         return host_of(url) in self._own_hosts or host_of(url) == host_of(page_url)
 
     async def get(self, request: PageRequest, page_url: str) -> Reply:
-        """A redirect is not followed. The browser does that, so that each step is judged."""
+        """The reply, from the cache if possible. Redirects are left to the browser, so that each hop is checked."""
         request = request._replace(headers=self._headers_to_send(request, page_url))
         async with self._locks.setdefault(request.url, trio.Lock()):
             key = _key(request)
@@ -76,7 +79,7 @@ class Resources:
             return self._verdicts[old]
 
     def cookies_for_scripts(self, url: str) -> list[str]:
-        """What our client holds for the host now, as Set-Cookie values."""
+        """The cookies that our client holds for the URL's host, as Set-Cookie values."""
         session = self._session(host_of(url), is_own=True)
         configured = session.credentials.headers_for(url).get("Cookie", b"").decode("latin-1")
         return [f"{pair}; Path=/" for pair in configured.split("; ") if pair] + session.cookies.for_scripts()
@@ -96,7 +99,8 @@ class Resources:
         names = {"", *(pair.partition("=")[0] for pair in held.split("; "))}
         if (added := [pair for pair in cookies if pair.partition("=")[0] not in names]) and not request.is_code:
             headers["cookie"] = "; ".join(added)
-        # The user's headers stand in for what the page lacks. A proxy's basic_auth must not replace the page's token.
+        # Configured headers win, except Authorization and Cookie: a proxy's basic_auth must not replace the page's
+        # token.
         return {k: v for k, v in headers.items() if k in ("authorization", "cookie") or k.title() not in configured}
 
     async def aclose(self) -> None:
@@ -133,5 +137,5 @@ class Resources:
 
 
 def _key(request: PageRequest) -> _Key:
-    """Without the referrer, or each page would fetch the same script again."""
+    """The request's cache key. It omits the Referer header, so that pages share one fetch of a script."""
     return request.url, request.body, tuple(sorted(pair for pair in request.headers.items() if pair[0] != "referer"))

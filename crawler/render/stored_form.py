@@ -15,12 +15,12 @@ from siteseek.crawler.visits import UNCOMPARABLE, Rendered, Resource
 
 MAX_NAMED_REFUSALS = 3
 
-# What shows that a page is one of these viewers. They fold away the text of the OpenAPI file that they load.
+# Markup that identifies each API viewer. They collapse the OpenAPI file's text, so the file is stored instead.
 _API_VIEWERS = {"swagger": 'class="swagger-ui', "redoc": "redoc-wrap"}
 
 
 def own_heading(rendering: Rendering, request: RenderRequest) -> str:
-    """The highest heading that scripts rendered, but for the app's name. Empty if the title has it already."""
+    """The highest heading that scripts rendered, other than the app's name; "" if the title already contains it."""
     headings = [one for one in rendering.headings if one[1] != rendering.title]
     heading = min(headings, key=lambda one: one[0])[1] if headings else ""
     if heading in rendering.title:

@@ -20,7 +20,7 @@ from siteseek.crawler.render.messages import Loaded, NotRendered, Rendering, Ren
 from siteseek.crawler.render.network import MAX_REQUESTS, Network
 from siteseek.crawler.urls import origin_of
 
-HANG_SECONDS = 10  # the longest that a script may keep the tab to itself, on an idle machine
+HANG_SECONDS = 10  # the longest that a script may block the tab, on an idle machine
 # Waits are counted in rounds of the page's own ticks, while no request is open. A busy machine stretches them.
 ROUND_SECONDS = 0.25
 PATIENCE_SECONDS = 3.0  # for a page that keeps changing, or shows no text and has nothing left to do
@@ -33,13 +33,13 @@ _SCRIPTS = ("work", "view", "merge", "controls", "explore")
 
 
 def first_line(error: Error) -> str:
-    """It may quote a page's script."""
+    """The first line of the error's message, cleaned since it may quote a page's script."""
     return well_formed(error.message.partition("\n")[0][:200])
 
 
 @cache
 def _page_script() -> str:
-    """It runs in every frame before the page's own scripts."""
+    """The script that runs in every frame before the page's own scripts."""
     parts = [files(__package__).joinpath("scripts", f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS]
     return "(() => {\n" + "\n".join(parts) + "\n})()"
 
@@ -56,7 +56,7 @@ class Tab:
         self._shared: list[Loaded] = []  # what any route may use: all scripts, and the data loaded at the start
         self._route_data: list[Loaded] = []
         self._errors: list[str] = []
-        self._is_restless = False  # the page never stops changing, so that is not waited for again
+        self._is_restless = False  # the page never stops changing, so later waits do not expect it to
 
     @classmethod
     async def open(cls, browser: Browser, request: RenderRequest) -> Tab:
@@ -80,7 +80,10 @@ class Tab:
 
     @property
     def is_spent(self) -> bool:
-        """After probing. A click may have left a request in a timer or in storage, so the tab is not used again."""
+        """Whether the tab must be discarded.
+
+        It must after probing: a click may have left a request in a timer or in storage.
+        """
         return self._network.is_cut_off
 
     def has_app_of(self, request: RenderRequest) -> bool:
@@ -91,7 +94,7 @@ class Tab:
             await asyncio.wait_for(self._page.context.close(), _hang_seconds())
 
     async def render(self, request: RenderRequest) -> Rendering:
-        """Raises NotRendered, after which the tab is of no more use."""
+        """Render the page. Raises NotRendered, after which the tab is unusable."""
         self._request = request
         try:
             return (self.has_app_of(request) and await self._go_inside_app()) or await self._load()
@@ -116,7 +119,7 @@ class Tab:
         return rendering
 
     async def _go_inside_app(self) -> Rendering | None:
-        """None if the app did not follow."""
+        """Render the page as a route change in the loaded app, without a reload. None if the app did not follow."""
         self._begin(awaits_shell=False)
         self._routes += 1
         await self._call("go", self._request.url, self._request.title)
@@ -125,7 +128,7 @@ class Tab:
             return None
         rendering = await self._read(view)
         data = [one for one in rendering.loaded if not one.request.is_code]
-        rendering.loaded_before = self._shared + ([] if data else self._route_data)  # it may have kept another's
+        rendering.loaded_before = self._shared + ([] if data else self._route_data)  # the app may reuse earlier data
         self._shared += [one for one in rendering.loaded if one.request.is_code]
         self._route_data += data
         return rendering
@@ -134,7 +137,7 @@ class Tab:
         return fault_of(view, self._network.loaded, has_refusals=bool(self._network.refused))
 
     async def _wait(self, most_seconds: float, *, is_step: bool = False) -> View | None:
-        """Until the page is at rest and shows its text, or never will. None if it leaves for another."""
+        """The view once the page is idle and shows its text, or never will. None if the page navigates away."""
         network, settings, waited = self._network, self._request.settings, 0.0
         site = {"waitFor": settings.wait_for}
         while not network.leaves_for:
@@ -208,7 +211,7 @@ class Tab:
         )
 
     async def _open_folds(self) -> bool:
-        """Whether all were opened within the limits."""
+        """Open the page's folds, tabs and pagers, and return whether all were opened within the limits."""
         network, has_failed = self._network, False
         for _ in range(MAX_STEPS):
             loaded, refused = len(network.loaded), len(network.refused)
@@ -230,13 +233,13 @@ class Tab:
         return False
 
     async def _call(self, name: str, *arguments: object) -> Any:
-        """As JSON text, which Playwright passes much faster than objects."""
+        """Call a function of the page script. Values travel as JSON text, which Playwright passes much faster."""
         code = f"async () => JSON.stringify([await __siteseek.{name}(...{json.dumps(arguments)})])"
         text = await self._unless_hung(self._page.evaluate(code))
         return json.loads(well_formed_json(text))[0]
 
     async def _unless_hung(self, call: Awaitable[str]) -> str:
-        """A synchronous request stops the tab too, and is no hang."""
+        """The call's result, or TimeoutError if the tab hangs. Waiting for a synchronous request is not a hang."""
         future, network, started = asyncio.ensure_future(call), self._network, time.monotonic()
         try:
             while not (await asyncio.wait([future], timeout=0.2))[0]:

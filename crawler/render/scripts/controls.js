@@ -9,7 +9,7 @@ const FIELD = 'input, select, textarea, label, [role=checkbox], [role=switch], [
 const MORE = new RegExp(String.raw`^\W*((load|show|view|see|read)( \d+)? (more|older|earlier|all)( \w+){0,2}|more( results)?` +
   String.raw`|older (posts|entries))[^a-z]*$|^(点击)?((加载|查看|显示|展开|載入|顯示)(更多|全部|全文).{0,4}|更多|展开|阅读全文)\W{0,3}$`, 'i')
 const HARMFUL = /^\P{L}*(((log|sign)[ -]?(out|off)|delete|remove)\b|退出|注销|登出|删除|刪除|移除|🗑)/iu
-// As a button's label, though a tab may well be called "Pay".
+// Labels that mark a button as a command. They do not apply to tabs, which may well be called "Pay".
 const COMMAND = new RegExp(String.raw`^\P{L}*((destroy|erase|discard|clear|reset|revoke|unsubscribe|cancel|approve|reject` +
   String.raw`|confirm|submit|send|save|publish|pay|buy|vote|mark (as|all))\b.{0,20}` +
   String.raw`|(清空|重置|撤销|取消|批准|驳回|确认|提交|发送|保存|支付|购买).{0,4})$`, 'iu')
@@ -18,7 +18,7 @@ const NEXT = /^\P{L}*(go to )?next( page)?\P{L}*$|^[›»>→]$|^\P{L}*下一?[�
 const PREVIOUS = /^\P{L}*(go to )?prev(ious)?( page)?\P{L}*$|^[‹«<←]$|^\P{L}*上一?[页頁]\P{L}*$/iu
 const MENU_BUTTON = '[aria-haspopup=menu], [aria-haspopup=true]'
 const QUESTION = /[?？]\W*$/, CURRENT_NAME = /(^|[\s_-])(active|selected|current)($|\s)/i
-const CARD_CHARACTERS = 1000  // a larger box listens for the clicks on what is in it
+const CARD_CHARACTERS = 1000  // a larger element only handles delegated clicks
 
 const listeners = new WeakSet()
 let listensToScrolling = false
@@ -44,7 +44,7 @@ function isLink(element) {
   return Boolean(href) && !/^\s*(javascript:|#!?$)/i.test(href) && !(/^#[^/!]/.test(href) && element.matches(`${TAB}, ${FOLD}`))
 }
 
-// Links with no text. The crawler tells from their attributes whether they may write (see actions.py).
+// These make links with no text. The crawler tells from their attributes whether they may write (see actions.py).
 const linkTo = (url, attributes = '') => `<a href="${escaped(url)}"${attributes}></a>`
 function bareCopyOf(link) {
   const own = [...link.attributes].filter(({name}) => /^(rel|class|onclick|data-.*|hx-.*)$/.test(name))
@@ -86,20 +86,20 @@ function kindOf(element) {
   return isOpen || element.matches('body, main, nav, aside, :has(h1, main)') || element.parentElement?.closest(`${TAB}, ${FOLD}`) ? null : 'other'
 }
 
-// Whether what it opens is in the page already, and more than a placeholder.
+// Whether the content that the control opens is already in the page, and is more than a placeholder.
 function isLoaded(element) {
   const size = node => tidy(node?.textContent || '').length
   if (element.localName === 'summary') return size(element.parentNode) - size(element) > 40
   return size(element.getRootNode().getElementById(element.getAttribute('aria-controls'))) > 40 && element.ariaSelected !== 'false'
 }
 
-// With no markup to say so, it looks like a folded answer or one of a row of tabs.
+// Whether a control without ARIA markup looks like a folded answer or one of a row of tabs.
 function mayUnfold(element) {
   const row = [...element.parentElement?.children || []]
   return QUESTION.test(labelOf(element)) || (row.length > 1 && row.some(one => CURRENT_NAME.test(nameOf(one))))
 }
 
-// The same for a control that is rendered again in its place.
+// A key from the control's label and DOM path, which survives a re-render.
 function keyOf(element) {
   let path = labelOf(element).slice(0, 80)
   for (let one = element; one.parentElement; one = one.parentElement) {
@@ -110,7 +110,7 @@ function keyOf(element) {
   return path
 }
 
-// The same for its like on other pages.
+// A key that matches the same control on other pages.
 const signatureOf = element => `${element.localName} ${labelOf(element).slice(0, 80) || nameOf(element)}`
 
 function click(element) {

@@ -1,10 +1,10 @@
 // One page's exploration: open what is folded, scroll, and then probe the other controls for their routes.
 // The crawler calls each step, waits for the page, and decides which requests may leave meanwhile.
-const GROWTH_STEPS = 50  // of "load more", of a pager and of scrolling to a list's end
+const GROWTH_STEPS = 50  // the limit on "load more" clicks, pager clicks and scrolls to a list's end
 const DROPPED_BLOCKS = 3  // a button or a "Loading" line may go as a list grows
-const PROMISE_TURNS = 50  // in which a framework renders what a listener has changed
+const PROMISE_TURNS = 50  // microtask turns allowed for a framework to render what a listener has changed
 const SAMPLE_CHARACTERS = 4000
-// Its address stands in the markup, where the crawler reads it as on any page.
+// A clickable card with its address in the markup, where the crawler reads it as on any page.
 const CARD_LINK = '[onclick*="/"]:not(button, [role=button], [role=menuitem], [class*=btn], [class*=button])'
 
 let site = {}, view, page = null, textBefore = null
@@ -18,7 +18,7 @@ const withoutClock = text => text.replace(/\d+:\d\d(:\d\d)?/g, '')
 const isViewCurrent = () => view?.activity === work().activity
 const pageOf = url => url.replace(/#(?!!?\/).*/, '').replace(/\?[^#]*/g, '')
 
-// Whether the page is held where it is. Then the address is only noted.
+// Whether a navigation to the URL must be blocked. If so, the URL is only recorded.
 function holds(url, isSameDocument, isRoute = isSameDocument || url.split('#')[0] === location.href.split('#')[0]) {
   if (window !== top) return top.__siteseek.holds(url, false)
   if (!page || (isSameDocument && !page.isProbing && !page.isTurning && pageOf(url) === pageOf(page.url))) return false
@@ -34,7 +34,8 @@ window.navigation?.addEventListener('navigate', event => {
 })
 window.open = url => { if (url) holds(new URL(url, document.baseURI).href, false); return null }
 
-// Vue's router loads a route's code before it changes the address, so with no requests it would never tell.
+// Vue's router loads a route's code before it changes the URL. With requests cut off it never would, so hook the
+// router.
 function holdVueRouter() {
   const root = [...document.querySelectorAll('body > *')].find(one => one.__vue_app__ || one.__vue__)
   const router = root?.__vue_app__?.config.globalProperties.$router || root?.__vue__?.$router
@@ -44,7 +45,7 @@ function holdVueRouter() {
   })
 }
 
-// As the back and forward buttons would.
+// Changes the route as the back and forward buttons would.
 function go(url) {
   if (url.split('#')[0] === location.href.split('#')[0] && url !== location.href) {
     location.hash = url.split('#')[1] || '/'
@@ -70,7 +71,7 @@ function keep() {
   return isNew
 }
 
-// `opener` is the button of the menu that they are in.
+// Records the other controls in view, to probe later. `opener` is the button of the menu that they are in.
 function noteOthers(opener) {
   for (const one of view.listsRoutes ? [] : controlsInView()) {
     if (one.kind === 'other' && !page.others.has(one.key)) page.others.set(one.key, {...one, opener, name: signatureOf(one.element)})
@@ -93,7 +94,8 @@ function showAllRows() {
   }
 }
 
-// Tabs come last, since they take other controls away. Of those, the ones that turned up last are the innermost.
+// The next control of each kind to open. Tabs come last, since they hide other controls. The newest tabs go first, as
+// they are the innermost.
 function nextToOpen() {
   const controls = controlsInView().filter(one => one.kind !== 'other' && !page.opened.has(one.key))
   for (const one of controls) if (!page.seenAt.has(one.key)) page.seenAt.set(one.key, page.opened.size)
@@ -116,7 +118,8 @@ function open(control) {
   return Object.assign(control, {before: view.body})
 }
 
-// Scrolls to its end, and tells the listeners at once. Most only mark a menu, and then no frame is worth waiting for.
+// Scrolls the box to its end, fires its listeners at once, and returns whether the page reacted. Most listeners only
+// highlight a menu item, and then no frame is worth waiting for.
 async function isMovedByScrolling(box) {
   const state = () => { const {activity, asked, tasks, waits, soon, later} = work(); return `${[activity, asked, tasks, waits, soon, later]}` }
   const before = state(), {scrollTop, ownerDocument} = box, isPage = box === ownerDocument.scrollingElement
@@ -158,7 +161,7 @@ const hasDropped = before => leavesOf(before).size - countShared(before, view.bo
 const hasKeptStart = () => view.text.startsWith(textBefore.split('\n')[0])
 const renderAgain = () => dispatchEvent(new PopStateEvent('popstate', {state: history.state}))
 
-// True if the page had to be brought back from another.
+// Keeps what a step revealed. Returns true if the step left the page, which then had to be restored.
 function finishStep(step, hasFailed) {
   // "Read more" may lead to another page, while a list may change its address as it grows.
   const mayHaveGrown = step.kind === 'scroll' || (step.kind === 'more' && hasKeptStart() && !hasDropped(step.before))
@@ -170,7 +173,8 @@ function finishStep(step, hasFailed) {
     renderAgain()
     return true
   }
-  if (step.box && !page.stepped.has(step.box) && hasDropped(step.before)) {  // it holds only the rows in sight
+  // a virtual list: only the visible rows exist
+  if (step.box && !page.stepped.has(step.box) && hasDropped(step.before)) {
     page.stepped.add(page.rows = step.box)
     return step.box.scrollTo({top: 0, behavior: 'instant'})
   }
@@ -184,7 +188,8 @@ function finishStep(step, hasFailed) {
   }
 }
 
-// With those of its menu, which a page that knows the control does not open.
+// A control's routes, including those of its menu's items, since later pages that know the control do not open the
+// menu.
 function routesOf(control) {
   const inMenu = [...page.others.values()].filter(one => one.opener === control)
   return control.routes ? [...control.routes, ...inMenu.flatMap(one => routesOf(one) ?? [])] : null

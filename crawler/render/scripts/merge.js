@@ -1,4 +1,4 @@
-// Two copies of a page as one, so that a tab or a row that has gone again stays where it stood.
+// Merges two snapshots of a page, so that a tab's content or a row that has disappeared keeps its place.
 
 // The keys of the innermost blocks.
 function leavesOf(copy) {
@@ -15,7 +15,8 @@ function countShared(one, other) {
   return count
 }
 
-// Whether the two are one part of the page at two times. A framework may reuse an element for another part.
+// Whether two nodes are the same part of the page at different times. A framework may reuse an element for another
+// part.
 function isSamePart(old, now) {
   if (old.tag !== now.tag || !now.key) return false
   if (!old.hasBlocks && !now.hasBlocks) return now.key.startsWith(old.key.replace(/(…|\.{3}).{0,20}$/, '') || old.key)
@@ -36,7 +37,7 @@ function merge(old, now) {
   let last = first
   olds.forEach((kid, n) => {
     const at = places[n] ?? [...free].find(at => isSamePart(kid, now.kids[at]))
-    if (at === undefined && LOADING.test(kid.key) && !/^h\d$/.test(kid.tag)) return  // what it stood for has come
+    if (at === undefined && LOADING.test(kid.key) && !/^h\d$/.test(kid.tag)) return  // a placeholder, now replaced
     if (at === undefined) return last.push(kid, atom(' '))
     free.delete(at)
     last = slots[at] = [merge(kid, now.kids[at])]

@@ -17,7 +17,7 @@ const escaped = text => text.replace(/[&<>"]/g, one => ESCAPES[one])
 const tidy = text => text.replace(/\s+/g, ' ').trim()
 const nameOf = element => element.getAttribute('class') || ''
 
-// A copy's `key` is its text and link targets. One with no `kids` is whole in its `start`.
+// A copy's `key` is its text and link targets. A copy with no `kids` has all its markup in `start`.
 const atom = (start, key = '') => ({start, key, folded: 0})
 function branch(copy, kids) {
   let key = copy.href || '', folded = +copy.isFolded, hasBlocks = false
@@ -49,7 +49,7 @@ function startTag(element, tag) {
   return start + '>'
 }
 
-// Hidden, but there for the reader to open.
+// Whether a hidden element is content that the reader can open, such as a tab panel.
 function isFolded(element) {
   const opener = element.id && element.getRootNode().querySelector(`[aria-controls~="${CSS.escape(element.id)}"]`)
   return Boolean(opener) || element.matches(FOLDED) || FOLDED_NAME.test(nameOf(element))
@@ -63,7 +63,7 @@ function isSpinner(element) {
 
 const isMargin = element => element.matches(MENU) || (element.matches(MARGIN) && !element.closest('main, article'))
 
-// `text` and `headings` are what is shown outside the menus and margins.
+// Takes a snapshot of the page. Its `text` and `headings` cover what is shown outside the menus and margins.
 function look() {
   const view = {text: '', headings: [], hasSpinner: false, controls: [], links: [], scrollers: [], activity: work().activity}
 
@@ -123,7 +123,7 @@ function look() {
     return branch({tag: 'div', start: '<div>', isBlock: true, isFolded: false, element: frame.body}, kids)
   }
 
-  // A menu that opens on hover still leads to pages.
+  // The links in a hidden element, since a menu that opens on hover still leads to pages.
   function linksIn(hidden) {
     const start = [hidden, ...hidden.querySelectorAll('a[href]')].filter(isLink).map(bareCopyOf).join('')
     return start ? atom(start) : null
@@ -138,7 +138,7 @@ function look() {
   return view
 }
 
-// All before the body, but for the <title>, which the crawler chooses.
+// The markup before the body, except the <title>, which the crawler chooses.
 function headOf() {
   const head = [...document.head?.children || []].filter(one => VERBATIM.has(one.localName)).map(one => one.outerHTML)
   return `<!DOCTYPE html>${startTag(document.documentElement, 'html')}<head>${head.join('')}</head>`

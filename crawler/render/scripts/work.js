@@ -4,7 +4,8 @@ const SHORT_TIMER_MS = 1000, LONG_TIMER_MS = 3000
 const LOOP_DEPTH = 4  // a callback that has queued itself this often is a clock or an animation
 const {setTimeout} = window
 
-// Tasks run as soon as the CPU is free. Waits end by a clock or a worker. What comes soon or later may never matter.
+// Pending work. `tasks` run once the CPU is free, and `waits` end by a short timer or a worker. `soon` and `later` hold
+// longer timers and loops, which may never matter.
 const tasks = new Set(), waits = new Set(), soon = new Set(), later = new Set()
 let requests = 0, asked = 0, activity = 0, depth = 0
 
@@ -32,7 +33,7 @@ wrap(XMLHttpRequest.prototype, 'send', (send, request, args) => {
   listen(request, 'loadend', answered, {once: true})
 })
 
-// It only fades or moves something, as when a progress bar ends, so no text can come of it.
+// A callback that only fades or moves something, as when a progress bar ends, so it cannot add text.
 const COSMETIC = /^(function ?\w*)?\(?\w*\)?(=>)?\{?(\w+\.style\.(opacity|width|transform|transition)=([\d.]+|"[^"]*"|'[^']*')[,;]?)+\}?$/
 function isCosmetic(action) {
   const source = Function.prototype.toString.call(action)
@@ -104,7 +105,7 @@ window.Worker = new Proxy(Worker, {construct(...args) {
 wrap(Worker.prototype, 'postMessage', (call, worker, args) => { waits.add(worker); call.apply(worker, args) })
 wrap(Worker.prototype, 'terminate', (call, worker) => { forget(worker); call.apply(worker) })
 
-// Of this window and of the frames in it that can be read.
+// The counts of pending work, summed over this window and its same-origin frames.
 function work() {
   const sum = {requests: requests + (document.readyState !== 'complete'), asked, activity}
   for (const [key, set] of Object.entries({tasks, waits, soon, later})) sum[key] = set.size
@@ -128,7 +129,7 @@ async function rest(minds) {
   return false
 }
 
-// What was waited for in vain, such as a worker that never answers, is not waited for again.
+// Stops waiting for work that never ended, such as a worker that never answers.
 function stopWaiting() {
   for (const key of waits) later.add(key)
   waits.clear()
