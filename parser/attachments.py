@@ -1,4 +1,4 @@
-"""What a PDF or an Office file is called. Its own title is often missing, and the link to it says more."""
+"""Choosing a title for a PDF or Office file. Its own is often missing, and the link to it says more."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from siteseek.parser.page import Page
 
 TITLE_LENGTH = 120
 
-# What programs write when the author gave no title, and what links say that name nothing.
+# Placeholder titles that programs write, and link texts such as "Download" that name nothing.
 _USELESS = re.compile(
     r"""^(?:untitled|unknown\ title|无标题|(?:powerpoint\ )?(?:presentation|演示文稿)|(?:word\ )?document
           |slide|幻灯片|sheet|book|工作簿|(?:点击|附件|文件|全文|原文)*(?:下载|查看|预览|附件)(?:附件|文件|全文|原文)?
@@ -35,7 +35,7 @@ def best_title(page: Page, *outside_names: str) -> str:
 
 
 def note_links(connection: sqlite3.Connection) -> list[int]:
-    """Remember the link to each new or newly linked document, and return those for which it is another.
+    """Record the link to each new or newly linked document, and return the ids of those whose link changed.
 
     A row outlives its link, so that a notice keeps its name when it rolls off its list.
     """

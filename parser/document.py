@@ -29,7 +29,7 @@ def parse_document(
     guess_title: bool = True,
     scans: ScanTexts = NO_SCANS,
 ) -> Parsed:
-    """Raises Unreadable for a document that is encrypted, corrupt or past a limit."""
+    """Parse a body of any type. Raises Unreadable for a document that is encrypted, corrupt or past a limit."""
     if document_type(content_type) == "html":
         return parse_markup(parse_tree(decode(content, content_type)[1]), url, settings)
     page = read_file(content, content_type, scans)
@@ -37,7 +37,7 @@ def parse_document(
 
 
 def parse_markup(tree: LexborHTMLParser, url: str, settings: ParseSettings) -> Parsed:
-    """Rules may change the tree."""
+    """Parse an HTML tree. The rules may modify the tree."""
     rules = [rule for rule in settings.rules if re.search(rule.url, url) or re.search(rule.url, unquote(url))]
     parsed = apply_rules(rules, tree, url)
     if parsed.page.kind != "list" and parsed.page.title and not tree.css_first('link[rel="up"]'):

@@ -112,7 +112,7 @@ def _draft_of(parse: Callable[[], Parsed], records_only: bool) -> Draft:
 
 
 def stand_in_draft(title: str, summary: str, published: str | None) -> bytes:
-    """Of an entry that cannot be fetched, from what its feed or list says."""
+    """A draft for an entry that cannot be fetched, made from what its feed or list says."""
     blocks = tuple(map(Block, summary.splitlines() or [title]))
     return _freeze(Page(title, blocks, datetime.fromisoformat(published) if published else None, kind="article"))
 
@@ -126,7 +126,7 @@ def finish_drafts(drafts: list[Unfinished]) -> list[PageRow]:
 
 
 def assembled(parts: Iterable[Page], template: frozenset[str]) -> Page:
-    """From a page's draft, and those of the article's later pages."""
+    """One page from its draft and those of the article's later pages, without the host's template."""
     page, *later = (without_template(part, template) for part in parts)
     return replace(page, blocks=_joined(page, later)) if later else page
 
@@ -153,7 +153,10 @@ def _finished(draft: Unfinished) -> PageRow:
 
 
 def _joined(first: Page, later: list[Page]) -> tuple[Block, ...]:
-    """Each page repeats the headline and the byline. Its anchors lead nowhere from the first page's address."""
+    """The blocks of all of an article's pages, without the repeated headline and byline.
+
+    Later pages lose their anchors, which would not work at the first page's URL.
+    """
     seen = set(map(key_of, first.blocks))
     more = [block._replace(anchor="") for page in later for block in page.blocks if key_of(block) not in seen]
     return (*first.blocks, *more)

@@ -35,7 +35,7 @@ _LANGUAGE_OF_WORD = {word: code for code, words in _COMMON_WORDS.items() for wor
 
 
 def language_of(declared: str, title: str, text: str) -> str:
-    """Empty if there is no telling."""
+    """The page's language code, or "" if it cannot be determined."""
     guesses = (_language_of_sample(declared, f"{title} {text[:size]}") for size in SAMPLE_CHARACTERS)
     return next(filter(None, guesses), "")
 

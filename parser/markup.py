@@ -33,7 +33,7 @@ class Quote:
 class Item:
     siblings: object = None  # the same for all items of a list
     number: int | None = None
-    is_done: bool | None = None  # of a task
+    is_done: bool | None = None  # for a task list's item
 
 
 @dataclass(slots=True, eq=False)
@@ -58,10 +58,10 @@ class Passage:
     containers: tuple[Container, ...] = ()  # from the outside in
     cell: Cell | None = None
     language: str = ""  # of a listing
-    # Images with no text make no block, so the blocks on both sides have them, and either may bring them along.
+    # An image with no text has no block, so it is attached to the blocks on both sides, and either may show it.
     is_picture: bool = False
 
 
 class Markup(NamedTuple):
-    text: str  # of the block as it was read; a later step may have cut a counter out of it
+    text: str  # the block's text as first read; a later step may have cut a counter out of it
     passages: list[Passage]

@@ -15,7 +15,7 @@ from siteseek.parser.formats.margins import Line, Sheet, has_cells
 from siteseek.parser.formats.pictures import PICTURE_PIXELS, Picture
 from siteseek.parser.html.layout import unwrap_han
 
-CPU_SECONDS = 600  # for one page; not by the clock, so that the result does not depend on the machine's load
+CPU_SECONDS = 600  # per page; CPU time, so that the result does not depend on the machine's load
 LEAST_SCORE = 0.5  # of a line: stamps and signatures score less
 UPRIGHT_SCORE = 0.85  # of a page, on average
 COLUMN_SHARE = 0.28  # of the page's width: narrower pieces side by side are a table's cells
@@ -30,7 +30,7 @@ def _engine() -> Any:
         params={
             "Global.log_level": "critical",
             "Global.text_score": 0.0,
-            "Global.use_cls": False,  # it turns single lines, and at times the wrong ones. We turn the page.
+            "Global.use_cls": False,  # it rotates single lines, at times the wrong ones; we rotate the page
             "Global.max_side_len": PICTURE_PIXELS,
             "Rec.rec_batch_num": 1,  # a batch is padded to its longest line
             "EngineConfig.onnxruntime.intra_op_num_threads": 1,
@@ -39,7 +39,7 @@ def _engine() -> Any:
 
 
 def recognise(picture: Picture) -> str:
-    """A `Sheet` as JSON. Past the limit on time, the process ends."""
+    """The picture's text, as a `Sheet` in JSON. The process is killed after CPU_SECONDS."""
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
     try:
         pixels = np.frombuffer(picture.pixels, np.uint8).reshape(picture.height, picture.width, 3)
@@ -52,7 +52,7 @@ def recognise(picture: Picture) -> str:
 
 
 def _upright_reading(pixels: Any) -> tuple[Any, list[str], tuple[int, int]]:
-    """A page may have gone through the scanner sideways or upside down."""
+    """The boxes, texts and page size at the rotation that reads best. A scan may be sideways or upside down."""
     readings = []
     for turns in (0, 1, 2, 3):
         turned = np.ascontiguousarray(np.rot90(pixels, turns))
@@ -70,11 +70,11 @@ def _upright_reading(pixels: Any) -> tuple[Any, list[str], tuple[int, int]]:
 
 
 def _level_lines(boxes: Any, texts: list[str]) -> list[Line]:
-    """A box is four corners, clockwise from the top left. The page's slant is taken out of their heights."""
+    """The boxes as lines, corrected for the page's skew. A box is four corners, clockwise from the top left."""
     runs = boxes[:, 1] - boxes[:, 0]
     slope = runs[:, 1].sum() / max(runs[:, 0].sum(), 1)
     heights = np.linalg.norm(boxes[:, 3] - boxes[:, 0], axis=1)
-    # A box follows its letters' tails, so heights near the usual one are the same size of type.
+    # A box's height varies with ascenders and descenders, so heights near the median count as one font size.
     usual = median(heights) if texts else 0
     lines = []
     for box, text, height in zip(boxes, texts, heights, strict=True):
@@ -87,7 +87,7 @@ def _level_lines(boxes: Any, texts: list[str]) -> list[Line]:
 
 
 def in_reading_order(pieces: list[Line], width: float) -> list[Line]:
-    """From the top down. Between lines that cross the middle, two columns of prose are read one after the other."""
+    """The pieces as lines, top down. Between lines that cross the middle, two columns of prose are read in turn."""
     lines: list[Line] = []
     band: list[Line] = []
     for piece in sorted(pieces, key=lambda piece: piece.top):

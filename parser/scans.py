@@ -36,7 +36,10 @@ def note(connection: sqlite3.Connection, body_id: int, scans: Iterable[Scan]) ->
 
 
 def waiting(connection: sqlite3.Connection) -> list[tuple[int, Scan]]:
-    """With their bodies' ids. Short files come first, so that a book does not hold up a day's notices."""
+    """The pages that await OCR, with their body ids.
+
+    Short files come first, so that a book does not hold up a day's notices.
+    """
     rows = connection.execute(
         f"""SELECT body_id, file, page FROM scans JOIN bodies ON bodies.id = body_id
             WHERE {_IS_WAITING} AND content IS NOT NULL AND EXISTS (SELECT 1 FROM urls WHERE body_id = bodies.id)
@@ -46,13 +49,13 @@ def waiting(connection: sqlite3.Connection) -> list[tuple[int, Scan]]:
 
 
 def known_text(connection: sqlite3.Connection, scan: Scan) -> str | None:
-    """The same file may come again under another type, or in a ZIP file."""
+    """The page's OCR text from any body, or None. One file may recur under another type, or in a ZIP file."""
     found = column(connection, "SELECT text FROM scans WHERE file = ? AND page = ? AND text IS NOT NULL", scan)
     return found[0] if found else None
 
 
 def store(connection: sqlite3.Connection, scan: Scan, text: str | None, error: str | None = None) -> bool:
-    """Tells whether that finished a body, which is then queued for parsing."""
+    """Store a page's OCR result, and return whether it completed a body, which is then queued for parsing."""
     body_ids = column(
         connection,
         f"UPDATE scans SET text = ?, error = ? WHERE file = ? AND page = ? AND {_IS_WAITING} RETURNING body_id",
@@ -73,7 +76,7 @@ def is_waiting(connection: sqlite3.Connection, body_id: int) -> bool:
 
 
 def obstacle(connection: sqlite3.Connection, body_id: int) -> tuple[str, str]:
-    """For a body with unread pages: a word for the cause, and which pages they are."""
+    """Why a body has unread pages: a code for the cause, and a text that names the pages."""
     rows = connection.execute(
         "SELECT page, error FROM scans WHERE body_id = ? AND text IS NULL ORDER BY file, page", (body_id,)
     ).fetchall()

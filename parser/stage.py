@@ -91,7 +91,10 @@ class ParseStage:
     _early: dict[tuple[str, str], Draft | Failed] = field(default_factory=dict)  # by URL and the body's hash
 
     def tree_reader(self, site_name: str) -> Callable[..., Draft] | None:
-        """A crawl that has a page's tree can make its draft, which saves building the tree again."""
+        """A function with which the crawl drafts a page from its own tree, saving a second parse.
+
+        None when too many such drafts are waiting.
+        """
         has_room = len(self._early) < MAX_EARLY_DRAFTS
         return partial(draft_tree, self.settings, site_name in self.records_only) if has_room else None
 
@@ -99,7 +102,7 @@ class ParseStage:
         self._early[url, body_hash] = draft
 
     def update(self, keep_going: Callable[[], bool]) -> None:
-        """Do all there is to do. When `keep_going` says no, the rest is left for the next call."""
+        """Process both queues. Once `keep_going` returns False, the rest waits for the next call."""
         self.make_drafts(keep_going)
         if keep_going():
             self._learn_templates()
@@ -110,7 +113,7 @@ class ParseStage:
             self._finish_pages(keep_going)
 
     def conclude(self) -> None:
-        """Call this when no more bodies will come."""
+        """Log the run's warnings and clean up. Call this when no more bodies will come."""
         for trouble, count in self._troubles.most_common(10):
             log.warning("%s on %s, such as %s.", trouble, counted(count, "page"), self._examples[trouble])
         self._troubles.clear()
@@ -146,7 +149,7 @@ class ParseStage:
         return source
 
     def notice_new_rules(self) -> bool:
-        """Queue every page if the settings or the parser have changed. Tells whether that is under way."""
+        """Queue every page if the settings or the parser have changed. Returns whether a reparse is under way."""
         rules = digest_of(self.settings, sorted(self.records_only), self.time_zone)
         with self.db.write() as connection:
             is_upgrade = read_mark(connection, "parser_version") != str(RULES_VERSION)
@@ -232,7 +235,7 @@ class ParseStage:
             queues.served(connection, "parse_queue", _tickets(served))
 
     def _defers_to_ocr(self, row: ToParse, draft: Draft) -> bool:
-        """Note the scanned pages. Until OCR has read them, a file keeps the text of its last version."""
+        """Record the scanned pages, and return whether the file keeps its last text until OCR has read them."""
         assert row.body_id
         with self.db.write() as connection:
             scans.note(connection, row.body_id, draft.unread_scans)
@@ -240,7 +243,10 @@ class ParseStage:
             return bool(has_text) and scans.is_waiting(connection, row.body_id) and scans.has_ocr()
 
     def _lost_selector(self, row: ToParse, draft: Draft) -> str:
-        """One that chose the watched part of the page's last body. To fall back on the whole page would be an edit."""
+        """The content selector that matched a watched page's last body but not this one, or an empty string.
+
+        Falling back on the whole page would be reported as an edit.
+        """
         missed = [miss for miss in draft.misses if miss.startswith("content: ")]
         if not missed or row.site not in self.watched_alone:
             return ""
@@ -311,7 +317,7 @@ class ParseStage:
 
 
 def _other_parts(connection: sqlite3.Connection, url_ids: list[int]) -> list[int]:
-    """The pages of the articles that these are pages of."""
+    """The ids of all parts of the multi-page articles that these URLs belong to."""
     return column(
         connection,
         """SELECT other.url_id FROM json_each(?) CROSS JOIN drafts ON drafts.url_id = value

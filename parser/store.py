@@ -18,7 +18,7 @@ from siteseek.crawldb.times import stamp
 from siteseek.parser.language import language_of
 from siteseek.parser.page import Page
 
-Cause = Literal["rules", "internal"]  # of deriving a page again from the same body
+Cause = Literal["rules", "internal"]  # why a page is derived again from the same body
 Version = tuple[str, str] | None  # a title and a text, or no page
 
 
@@ -59,7 +59,7 @@ def page_row(
     first_fetched_at: str | None,
     time_zone: str = "",
 ) -> PageRow:
-    """`time_zone` is that of a time which the page states with none."""
+    """The page as a row of `pages`. `time_zone` applies to a date that the page states without a zone."""
     published = page.published
     if published and time_zone and not published.tzinfo:
         published = published.replace(tzinfo=ZoneInfo(time_zone))
@@ -109,7 +109,7 @@ def _publication(
 def put_pages(
     connection: sqlite3.Connection, run_id: int, rows: Sequence[PageRow], watched_alone: Set[int] = frozenset()
 ) -> None:
-    """A page that is as it was is not written, and so not indexed again. Ids must be distinct."""
+    """Store the pages, whose ids must be distinct. An unchanged page is not written, and so not reindexed."""
     stored = connection.execute(f"SELECT {_COLUMNS} FROM pages WHERE id IN {_IDS}", (_ids(r.id for r in rows),))
     old = {row[0]: PageRow(*row) for row in stored}
     rows = [row for row in rows if row.id not in old or _essence(row) != _essence(old[row.id])]
@@ -140,7 +140,7 @@ def remove_pages(connection: sqlite3.Connection, run_id: int, url_ids: Iterable[
 
 
 def expect_reparse(connection: sqlite3.Connection, cause: Cause, url_ids: Iterable[int] | None = None) -> None:
-    """Call this before pages, by default all, are derived again from the bodies that they came from."""
+    """Record that these pages (by default all) are about to be derived again from the same bodies."""
     connection.execute(
         f"""INSERT OR IGNORE INTO reparsing (url_id, body_id, cause)
             SELECT url_id, body_id, ? FROM drafts WHERE url_id NOT IN (SELECT url_id FROM page_queue)
@@ -156,7 +156,10 @@ def _note_changes(
     lists: Set[int],
     old_side_texts: dict[int, str],
 ) -> None:
-    """A page may be written twice in a run, as its template settles. Only the net effect is kept."""
+    """Write the `changes` rows.
+
+    A page may be written twice in a run, as its template settles, so only the net effect is kept.
+    """
     causes = dict(
         connection.execute(
             f"SELECT url_id, cause FROM reparsing JOIN drafts USING (url_id, body_id) WHERE url_id IN {_IDS}",
@@ -196,7 +199,7 @@ def _note_changes(
 
 
 def _essence(row: PageRow) -> PageRow:
-    """A site that is built anew each night has a new Last-Modified on every page, which changes none."""
+    """The row for comparison, without a fallback date. A nightly build gives every page a new Last-Modified."""
     return row if row.published_from == "page" else row._replace(published=None, published_from=None)
 
 

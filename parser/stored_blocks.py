@@ -26,7 +26,7 @@ _KINDS_WITHOUT_MARKUP = (None, "pdf", "ofd", "zip", "text", "openapi")
 
 
 class StoredBlocks:
-    """For one snapshot of a database. `settings` are those that its pages were parsed under."""
+    """Rebuilds pages' blocks from one database snapshot. `settings` are those that its pages were parsed under."""
 
     def __init__(self, connection: sqlite3.Connection, settings: ParseSettings) -> None:
         self._connection = connection
@@ -34,7 +34,7 @@ class StoredBlocks:
         self._templates: dict[str, frozenset[str]] = {}
 
     def page(self, row: PageRow) -> Page:
-        """Its title and its blocks, of which the main ones always make up the row's text."""
+        """The row as a Page with its title and blocks. The main blocks always add up to the row's text."""
         parts = self._connection.execute(
             # A body that failed to parse is not tried here, where nothing limits its time or memory.
             """SELECT url, page, iif(drafts.error IS NULL, content, NULL), content_type
@@ -45,7 +45,7 @@ class StoredBlocks:
         ).fetchall()
         if parts:
             page = assembled([self._with_markup(*part) for part in parts], self._template_of(row.host))
-            if page.text == row.text:  # a job may be halfway between the two
+            if page.text == row.text:  # a running job may have updated the draft but not yet the row
                 return replace(page, title=row.title)
         return _from_text(row)
 
@@ -72,7 +72,7 @@ class StoredBlocks:
 
 
 def _from_text(row: PageRow) -> Page:
-    """As for a page that was imported as text."""
+    """The page rebuilt from its row alone, as for one that was imported as text."""
     sections = {one[0]: Section(*one) for one in json.loads(row.sections)}
     blocks, at = [], 0
     for line in row.text.split(BLOCK_SEPARATOR):

@@ -22,12 +22,15 @@ SIDE_MARK = "\t"
 
 
 def text_hash(text: str) -> int:
-    """Short, since a collision is harmless: blocks are removed by their text."""
+    """A 32-bit hash. A collision is harmless, since blocks are removed by their text."""
     return zlib.crc32(text.encode())
 
 
 def key_of(block: Block) -> str:
-    """Side text has a template of its own, or a box of the latest posts would take those posts' own words away."""
+    """The block's key in the template.
+
+    Side text is keyed apart, or a "latest posts" box would remove the same words from the posts themselves.
+    """
     return block.text if block.role == "main" else SIDE_MARK + block.text
 
 
@@ -52,7 +55,10 @@ def repeated_hashes(sample: Iterable[bytes]) -> set[int]:
 
 
 def without_template(page: Page, template: Collection[str]) -> Page:
-    """A repeated heading or label, such as "Examples", stays where the page has words of its own under it."""
+    """The page with its template blocks given the role "none".
+
+    A repeated heading or label, such as "Examples", stays where the page has words of its own under it.
+    """
     if not template:
         return page
     blocks: list[Block] = []

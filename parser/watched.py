@@ -1,4 +1,4 @@
-"""Pages that are watched by themselves, with `follow = "none"`. No guess may keep their edits from being told."""
+"""Pages that are watched alone, with `follow = "none"`. No heuristic may hide their edits."""
 
 from __future__ import annotations
 
@@ -8,14 +8,17 @@ from siteseek.parser.page import Block, Page
 
 
 def with_entries_as_text(page: Page) -> Page:
-    """A list's entries are side text because their own pages have them. Here those pages are not fetched."""
+    """A list page with its entries as main text.
+
+    They are normally side text because their own pages have them, but here those pages are not fetched.
+    """
     if page.kind != "list":
         return page
     blocks, seen = [], {""}
     for block in page.blocks:
         if block.role != "side":
             blocks.append(block)
-        elif (text := _without_counters(block)) not in seen:  # a line with a counter is there with it and without
+        elif (text := _without_counters(block)) not in seen:  # a line with a counter appears both with and without it
             seen.add(text)
             blocks.append(block._replace(text=text, role="main"))
     return replace(page, kind="page", blocks=tuple(blocks))

@@ -54,8 +54,9 @@ def read_directives(values: Iterable[str], token: str) -> Directives:
 
 
 def link_text(text: str) -> str:
-    """The text with whitespace collapsed, cut to MAX_TEXT_LENGTH. The split is bounded, since an unclosed element may
-    hold the rest of the page.
+    """The text with its whitespace collapsed and its length limited.
+
+    The split is bounded too, since an unclosed element may hold the rest of the page.
     """
     return " ".join(text.split(None, MAX_TEXT_LENGTH)[:MAX_TEXT_LENGTH])[:MAX_TEXT_LENGTH]
 

@@ -27,10 +27,8 @@ _DIGITS = re.compile(r"\d+")
 def of_list(url: str, links: Links, listed: Mapping[str, Entry], next_urls: Collection[str] = ()) -> Entries:
     """The entries and later list pages to follow from a list page.
 
-    `listed` has the entries that the page shows, and
-    `next_urls` the URLs that its markup marks as the next page.
-    An entry on another site is left out, since it is main
-    text of the list's own page.
+    `listed` has the entries that the page shows, and `next_urls` the URLs that its markup marks as the next page.
+    An entry on another site is left out, since it is main text of the list's own page.
     """
     links = {
         one: link for one, link in links.items() if bare_host(one) == bare_host(url) and link.kind != LinkKind.ACTION

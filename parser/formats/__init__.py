@@ -15,7 +15,10 @@ _READERS = dict.fromkeys(["doc", "docx", "odt", "rtf", "ppt", "pptx", "odp", "ep
 
 
 def read_file(content: bytes, content_type: str, scans: ScanTexts = NO_SCANS) -> Page:
-    """`scans` has what OCR found earlier. The title is empty where the file states none. Raises Unreadable."""
+    """The file as a Page, whose title is empty if the file states none.
+
+    `scans` has what OCR found earlier. Raises Unreadable.
+    """
     if (kind := document_type(content_type)) is None:
         raise Unreadable(f"{content_type or 'This'} is not a type of document that siteseek reads.")
     # A reader's library takes longer to load than most pages to parse.

@@ -18,7 +18,7 @@ MAX_DOCUMENTS = 200
 
 
 def read(content: bytes, scans: ScanTexts) -> Page:
-    """A document that cannot be read is still found by its name, and has the reason for its text."""
+    """The archive as one page. An unreadable document still appears by name, with the error as its text."""
     unread: list[Scan] = []
     with ZipFile(BytesIO(content)) as archive:
         parts = [part for part in archive.infolist() if part.file_size and is_zipped_document(part.filename)]

@@ -18,7 +18,7 @@ _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Encrypted(Unreadable):
-    """Its one argument is the kind of file."""
+    """The file is encrypted. The only argument is the kind of file."""
 
     def __str__(self) -> str:
         return f"The {self.args[0].upper()} file is encrypted; save a copy without the password."
@@ -38,7 +38,7 @@ def table_row(cells: Iterable[str]) -> Block:
 
 
 def build_page(about: Page, blocks: Iterable[Block]) -> Page:
-    """`about` has what the file's properties say."""
+    """A document's Page, with its blocks cleaned. `about` has the metadata from the file's properties."""
     kept, size = [], 0
     for block in blocks:
         size += len(block.text)

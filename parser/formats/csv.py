@@ -36,6 +36,9 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _fit(text: str, delimiter: str) -> int:
-    """How many rows it splits alike. `csv.Sniffer` fails on a title above the table, and may choose a letter."""
+    """How many sample rows the delimiter splits into the same number of fields.
+
+    `csv.Sniffer` fails on a title above the table, and may choose a letter.
+    """
     widths = Counter(len(row) for row in islice(_rows(text, delimiter), SAMPLE_ROWS) if len(row) > 1)
     return max(widths.values(), default=0)

@@ -13,8 +13,8 @@ MARGIN_SHARE = 0.2  # of the page's height, at its top and at its foot
 MARGIN_LINES = 3
 LEAST_PAGES = 3  # on which a line must recur, unless the document has fewer
 LARGE = 1.3  # times the body's size: a heading that recurs, such as a slide's, is text
-GAP = 0.7  # times its height, between a margin's innermost line and the body
-CELL_GAP, LABEL = 1.8, 5  # times its height: between two cells, and the width of a clause's number
+GAP = 0.7  # the least gap between a margin and the body, in line heights
+CELL_GAP, LABEL = 1.8, 5  # in line heights: the least gap between cells, and the widest clause number
 
 _ROMAN = {roman(number).lower(): number for number in range(1, 50)}
 _NUMBER = re.compile(r"\d{1,5}|\b[ivxl]+\b")
@@ -24,7 +24,7 @@ _FOLIO = re.compile(
 
 
 class Line(NamedTuple):
-    """In points from the top left corner of the page."""
+    """A line of text. Coordinates are in points from the top left corner of the page."""
 
     text: str
     left: float
@@ -44,7 +44,10 @@ class Sheet(NamedTuple):
 
 
 def has_cells(spans: list[tuple[float, float]], size: float) -> bool:
-    """`spans` are the left and right ends of a line's parts. A clause's number may stand apart from its text."""
+    """Whether a line's parts are as far apart as table cells.
+
+    `spans` are the parts' left and right ends. The gap after a clause's number does not count.
+    """
     spans = sorted(spans)
     reached = accumulate((right for _, right in spans), max)
     gaps = [right for right, (left, _) in zip(reached, spans[1:], strict=False) if left - right > CELL_GAP * size]
@@ -52,7 +55,7 @@ def has_cells(spans: list[tuple[float, float]], size: float) -> bool:
 
 
 def body_size(lines: list[Line]) -> float:
-    """That of the median character."""
+    """The font size of the body text: that of the median character."""
     left = sum(len(line.text) for line in lines) / 2
     for line in sorted(lines, key=lambda line: line.size):
         if (left := left - len(line.text)) <= 0:
@@ -88,7 +91,7 @@ def _running(sheets: list[Sheet]) -> set[tuple[int, Line]]:
             seen[key][number].append(line.top)
 
     def recurs(tops: dict[int, list[float]], number: int, line: Line) -> bool:
-        """Left and right pages may differ."""
+        """Whether the line recurs at its height within two pages, since left and right pages may differ."""
         near = [top for step in (-2, -1, 1, 2) for top in tops.get(number + step, ())]
         return len(tops) >= min(LEAST_PAGES, len(sheets) - 1) and any(abs(top - line.top) < 2 * size for top in near)
 
@@ -130,13 +133,13 @@ def _outermost(sheet: Sheet, is_top: bool) -> list[Line]:
 
 
 def _peeled(sheet: Sheet, is_top: bool, number: int, running: set[tuple[int, Line]]) -> list[Line]:
-    """Nothing is in the margin that has text further out."""
+    """The running lines at one end of the page, from the edge inwards, up to the first line of real text."""
     lines = _outermost(sheet, is_top)
     return lines[: next((at for at, line in enumerate(lines) if (number, line) not in running), len(lines))]
 
 
 def _keys(text: str, page: int) -> set[object]:
-    """What stays the same from page to page: the words, or how far a number in them is from the page's."""
+    """Keys that match a running line across pages: its text, or the offset of a number in it from the page number."""
     text = text.strip(" -–—")
     keys: set[object] = {text.replace(" ", "")}
     for found in _NUMBER.finditer(text):
@@ -150,7 +153,7 @@ def _keys(text: str, page: int) -> set[object]:
 
 
 def _is_folio(text: str, page: int) -> bool:
-    """One page alone shows it by the number's value or by what stands around it, as in "- 7 -"."""
+    """Whether the text is a page number, judged on one page: by its value, or by a form such as "- 7 -"."""
     found = _FOLIO.fullmatch(text)
     return bool(found and (found[1] == str(page + 1) or re.fullmatch(r"(?i)[-–—].*[-–—]|page .*|第.*页", text)))
 

@@ -40,7 +40,10 @@ def read(text: str) -> Page:
 
 
 def _scalar(value: str) -> str:
-    """Only this much is read as YAML, since front matter that people write is often not valid as a whole."""
+    """A front matter value as text.
+
+    Only single values are read as YAML, since hand-written front matter is often not valid as a whole.
+    """
     if _QUOTED.fullmatch(value.strip()):
         with suppress(yaml.YAMLError, ValueError):
             return clean(yaml.load(value, yaml.BaseLoader))

@@ -57,7 +57,7 @@ class _Section(NamedTuple):
 
 @lru_cache(10_000)
 def shown(value: float | str, code: str, is_1904: bool = False) -> str:
-    """`is_1904` tells from which year the workbook counts its days."""
+    """The value as the format `code` displays it. With `is_1904` the workbook counts days from 1904, not 1900."""
     if code in ("", "General") or len(code) > MAX_LENGTH:
         return value if isinstance(value, str) else _general(value)
     sections = _sections(code)
@@ -99,7 +99,10 @@ def _sections(code: str) -> list[_Section]:
 
 
 def _choose(sections: list[_Section], value: float) -> tuple[_Section, bool]:
-    """Also whether a minus must be added. A section for negative numbers has its own, or brackets."""
+    """The format's section for this value, and whether a minus sign must be added.
+
+    A section for negative numbers has its own sign, or parentheses.
+    """
     sections = [one for one in sections[:3] if _Token("@", "@") not in one.tokens] or _sections("")
     defaults = [[], [(">=", "0")], [(">", "0"), ("<", "0")]][len(sections) - 1]
     has_conditions = False
@@ -113,7 +116,10 @@ def _choose(sections: list[_Section], value: float) -> tuple[_Section, bool]:
 
 
 def _general(value: float) -> str:
-    """Excel cuts a long whole number short, but it is most often an id that someone will search for."""
+    """The value in General format.
+
+    Unlike Excel, this keeps a long integer whole: it is most often an id that someone will search for.
+    """
     if value == int(value) and abs(value) < 1e18:
         return str(int(value))
     return f"{value:.{10 if abs(value) < 1e9 else 15}G}"
@@ -147,7 +153,7 @@ def _number(value: Decimal, tokens: list[_Token]) -> str:
 
 
 def _whole(digits: str, tokens: list[_Token], is_grouped: bool = False) -> str:
-    """The places are filled from the right, and the first takes all that is left."""
+    """The integer part. Digit placeholders are filled from the right, and the first takes all remaining digits."""
     places = [at for at, token in enumerate(tokens) if token.kind == "digit"]
     pieces = [token.text for token in tokens]
     if not places:
@@ -192,7 +198,7 @@ def _fraction(value: Decimal, before: list[_Token], after: str) -> str:
 def _date(days: float, section: _Section, is_1904: bool) -> str:
     codes = [text for kind, text in section.tokens if kind == "date"]
     seconds = round(days * 86400, max(len(code.partition(".")[2]) for code in codes))
-    # Excel counts a 29 February 1900, which there was not.
+    # Excel counts 29 February 1900, a day that did not exist.
     start = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30 if days >= 60 else 31)
     moment = start + timedelta(seconds=seconds)
     has_halves = any("/" in code for code in codes)

@@ -39,9 +39,9 @@ _MARKED_NUMBER = re.compile(f"([{''.join(_MARKED)}])(\\d{{0,9}})")
 
 _RTF_NUMBER = re.compile(rb"\{\\(?:listtext|pntext)\b([^{}]*)\}")
 _RTF_FORMATTING = re.compile(rb"\\(?!u-?\d)[a-z]+(?:-?\d+)?|\s")
-_RTF_BULLET = re.compile(rb"(?:\\u-?\d+)?(?:\\'..|\D)?")  # one sign, perhaps with its stand-in
+_RTF_BULLET = re.compile(rb"(?:\\u-?\d+)?(?:\\'..|\D)?")  # one character, perhaps with its non-Unicode fallback
 
-# Of a DOC file, from [MS-DOC]: offsets in the FIB, and the sizes of LSTF and LVLF.
+# The layout of a DOC file, from [MS-DOC]: offsets in the FIB, and the sizes of LSTF and LVLF.
 _TABLE_FLAG_AT, _LISTS_AT, _LIST_BYTES, _LEVEL_BYTES = 0x0B, 0x2E2, 28, 28
 
 
@@ -54,7 +54,7 @@ def _mark_of(is_its: Callable[[_Style], object]) -> str:
 
 
 def mark_docx(numbering: Any) -> None:
-    """`numbering` is the root of word/numbering.xml. A pattern such as 第%1条 may also name higher levels."""
+    """Mark the numbers in word/numbering.xml, given its root. A pattern such as 第%1条 may name higher levels."""
     w = f"{{{etree.QName(numbering).namespace}}}"
 
     def mark_of(level: Any) -> str:
@@ -76,12 +76,12 @@ def mark_docx(numbering: Any) -> None:
 
 
 def _with_marks(pattern: str, marks: dict[str, str]) -> str:
-    """A pattern counts levels from 1, and `marks` from 0."""
+    """The pattern with a mark before each %N. A pattern counts levels from 1, and `marks` from 0."""
     return re.sub(r"%(\d)", lambda found: marks.get(str(int(found[1]) - 1), "") + found[0], pattern)
 
 
 def mark_odt(root: Any) -> None:
-    """`root` is that of content.xml or styles.xml."""
+    """Mark the list numbers in content.xml or styles.xml, given its root."""
     for level in root.iter("{*}list-level-style-number", "{*}outline-level-style"):
         stated = {etree.QName(name).localname: name for name in level.attrib}
         if (name := stated.get("num-format")) and level.get(stated.get("display-levels", "-"), "1") == "1":
@@ -91,7 +91,10 @@ def mark_odt(root: Any) -> None:
 
 
 def numbered_rtf(content: bytes) -> bytes:
-    """RTF also holds each number as it is shown. That becomes text, and its paragraph no longer names a list."""
+    """The RTF with its list numbers as plain text.
+
+    RTF also stores each number as it is shown. That copy becomes text, and its paragraph no longer refers to a list.
+    """
 
     def as_text(found: re.Match[bytes]) -> bytes:
         is_bullet = _RTF_BULLET.fullmatch(_RTF_FORMATTING.sub(b"", found[1]))
@@ -114,7 +117,10 @@ def marked_doc(content: bytes) -> bytes:
 
 
 def _marked_table(table: bytes, start: int) -> bytes:
-    """A stream must keep its size, so the levels give up their fonts and indents to make room for the marks."""
+    """The table stream with marks in its list patterns.
+
+    A stream must keep its size, so the levels lose their fonts and indents to make room.
+    """
     (count,) = struct.unpack_from("<H", table, start)
     first = at = start + 2 + count * _LIST_BYTES
     written, has_marks = b"", False
@@ -127,7 +133,7 @@ def _marked_table(table: bytes, start: int) -> bytes:
             pattern = table[at + 2 : at + 2 + 2 * length].decode("utf-16-le")
             at += 2 + 2 * length
             marks[depth] = _mark_of(lambda style: level[4] in style.doc)  # noqa: B023 (called at once)
-            if not level[5] & 4:  # which asks for digits. The characters 0 to 8 stand for the levels' numbers.
+            if not level[5] & 4:  # that flag forces digits; characters 0 to 8 are placeholders for level numbers
                 pattern = "".join(marks.get(ord(sign), "") + sign for sign in pattern)
             has_marks |= len(pattern) > length
             level[6:15] = bytes([n for n, sign in enumerate(pattern, 1) if ord(sign) < 9][:9]).ljust(9, b"\0")

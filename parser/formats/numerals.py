@@ -15,7 +15,7 @@ def chinese(number: int) -> str:
 
 
 def chinese_capitals(number: int) -> str:
-    """As on a cheque."""
+    """The number in financial numerals, as on a cheque."""
     return _counted(number, "零壹贰叁肆伍陆柒捌玖", "拾佰仟")
 
 

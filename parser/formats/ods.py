@@ -52,7 +52,7 @@ def _count(element: Any, name: str) -> int:
 
 
 def _text(cell: Any) -> str:
-    """A script may write only the value."""
+    """The cell's displayed text, or else its raw value, which may be all that a script has written."""
     for space in cell.iter("{*}s", "{*}tab", "{*}line-break"):
         space.text = " "
     lines = [etree.tostring(line, method="text", encoding=str, with_tail=False) for line in cell.iterchildren("{*}p")]

@@ -18,7 +18,7 @@ from siteseek.parser.html.dates import parse_date
 from siteseek.parser.page import Page
 
 LINE_MILLIMETRES = 2  # pieces of text whose baselines are nearer than this are on one line
-POINTS = 72 / 25.4  # to a millimetre
+POINTS = 72 / 25.4  # per millimetre
 
 
 def read(content: bytes, kind: str) -> Page:

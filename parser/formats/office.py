@@ -32,7 +32,7 @@ def read(content: bytes, kind: anydoc.Format) -> Page:
         about, content = properties.of_rtf(content), _with_outline_levels(numbering.numbered_rtf(content))
     elif kind in ("doc", "ppt"):
         about = properties.of_ole(content)
-        with suppress(OSError, LookupError, ValueError, struct.error):  # anydoc judges a file that is odd or encrypted
+        with suppress(OSError, LookupError, ValueError, struct.error):  # if it is odd or encrypted, anydoc reports it
             content = numbering.marked_doc(content) if kind == "doc" else content
     else:
         parts = xml_parts(content, kind)
@@ -47,19 +47,19 @@ def read(content: bytes, kind: anydoc.Format) -> Page:
     root = parse_tree(html_of(document)).root
     blocks = [line.as_block()._replace(anchor="") for line in lay_out(root).lines] if root else []
     if kind == "ppt":
-        blocks = [block for block in blocks if block.text != "*"]  # it stands for the slide's number
-    if kind == "epub" and blocks and blocks[0].text == about.title:  # the library's addition
+        blocks = [block for block in blocks if block.text != "*"]  # a placeholder for the slide's number
+    if kind == "epub" and blocks and blocks[0].text == about.title:  # anydoc prepends the title
         del blocks[0]
     return build_page(about, blocks + margins)
 
 
 def _with_outline_levels(rtf: bytes) -> bytes:
-    """LibreOffice tells a heading only by its style's name."""
+    """The RTF with an outline level on each heading style. LibreOffice marks headings only by the style's name."""
     return _RTF_HEADING_STYLE.sub(lambda m: b"%s\\outlinelevel%d %s" % (m[1], int(m[3]) - 1, m[2]), rtf)
 
 
 def _margins(parts: dict[str, bytes]) -> Iterator[Block]:
-    """A letterhead may be the only place that names the author."""
+    """The headers and footers of a DOCX file, as side text. A letterhead may be the only mention of the author."""
     for name in filter(_MARGINS.fullmatch, parts):
         for paragraph in parse_xml(parts[name]).iter("{*}p"):
             text = "".join([run.text or " " for run in paragraph.iter("{*}t", "{*}tab")])
@@ -68,7 +68,7 @@ def _margins(parts: dict[str, bytes]) -> Iterator[Block]:
 
 
 def _mend_runs(root: Any) -> None:
-    """anydoc would show hidden text, lose a hyphen that must not break, and read 10 to the 5th as 105."""
+    """Patch the runs, since anydoc would show hidden text, drop non-breaking hyphens, and read 10⁵ as 105."""
     w = f"{{{etree.QName(root).namespace}}}"
     for hyphen in list(root.iter(f"{w}noBreakHyphen")):
         hyphen.tag, hyphen.text = f"{w}t", "-"

@@ -21,7 +21,7 @@ def html_of(document: anydoc.Document) -> str:
 
 
 def _blocks(blocks: Iterable[anydoc.Block], label: str = "") -> str:
-    """`label` is a number that opens the first of them."""
+    """The blocks as HTML. `label` is a list number to put before the first."""
     return "".join([_block(block, "" if number else label) for number, block in enumerate(blocks)])
 
 
@@ -42,7 +42,7 @@ def _block(block: anydoc.Block, label: str) -> str:
 
 
 def _list(items: anydoc.List) -> str:
-    """Clauses and headings have their numbers in their text, where they can be searched for."""
+    """The list as HTML. Numbered clauses and headings get their numbers as text, so that they can be searched for."""
     entries = [(item.marker_label, item.blocks) for item in items.items]
     # A list that starts at a deeper level is wrapped in items that have nothing of their own.
     is_wrapper = all(block.kind == "list" for _, blocks in entries for block in blocks)
@@ -58,7 +58,7 @@ def _list(items: anydoc.List) -> str:
 
 
 def _is_number(label: str | None) -> bool:
-    """A bullet may be any sign, and in Word's second level it is the letter o."""
+    """Whether a list label is a number, not a bullet. Word's second-level bullet is the letter o."""
     return bool(label and label.strip() != "o" and any(map(str.isalnum, label)))
 
 

@@ -81,7 +81,11 @@ def _operation(spec: dict[str, Any], operation: dict[str, Any], shared: list[dic
 
 
 def _properties(schema: object, depth: int, seen: set[tuple[int, int]]) -> Iterator[Block]:
-    """A schema that is referred to has a section of its own. One that aliases repeat is given once at each depth."""
+    """A row for each of the schema's properties, down to `depth`.
+
+    A $ref is not followed, since its schema has its own section. A schema repeated by YAML aliases is listed once per
+    depth.
+    """
     yield Block("")  # it is dropped later, but counts towards the limit
     if not (isinstance(schema, dict) and depth) or (id(schema), depth) in seen:
         return

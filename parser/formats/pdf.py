@@ -24,10 +24,10 @@ from siteseek.parser.html.layout import TERM_LEVEL
 from siteseek.parser.page import Page, Scan, ScanTexts
 
 MAX_PAGES = 10_000
-# Of a page's area, the share that pictures cover on a scan: with no text, and with a stamp such as a page number.
+# The least share of a page that images cover on a scan: with no text, and with a stamp such as a page number.
 PICTURE_SHARE, STAMPED_PICTURE_SHARE = 0.1, 0.5
 STAMP_MARGIN = 0.12  # of the page's height
-OUTLINED_LETTERS = 100  # so many shapes on a page with no text are most often letters that were turned into curves
+OUTLINED_LETTERS = 100  # this many paths on a page with no text are most often letters converted to outlines
 
 _LOCKED = (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
 _DATE = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)(Z|[+-]\d\d'?\d\d)?)?")
@@ -72,14 +72,14 @@ def file_hash(content: bytes) -> str:
 
 
 def _is_scan(page: pypdfium2.PdfPage, sheet: Sheet) -> bool:
-    """A blank page is none, and neither is a cover with its title over a picture."""
+    """Whether the page is a scan. A blank page is not, nor is a cover with its title over a picture."""
     margin = STAMP_MARGIN * sheet.height
     if any(line.bottom > margin and line.top < sheet.height - margin for line in sheet.lines):
         return False
     area = shapes = 0
     for one in page.get_objects():
         if one.level == 0:
-            outer = one.get_bounds()  # a part of a form has its place only within the form
+            outer = one.get_bounds()  # an object inside a form XObject has only form-relative bounds
         shapes += one.type == raw.FPDF_PAGEOBJ_PATH
         if one.type == raw.FPDF_PAGEOBJ_IMAGE:
             area += (outer[2] - outer[0]) * (outer[3] - outer[1])

@@ -39,7 +39,7 @@ def lines_of(page: pypdfium2.PdfPage) -> Iterator[Line]:
         indexes = [raw.FPDFText_GetCharIndexFromTextIndex(text_page, at) for at in samples if text[at] != " "]
         indexes = [at for at in indexes if at >= 0] or [0]
         boxes = [_as_seen(_em_box(text_page, at), bounds, turns) for at in indexes]
-        # A raised or lowered sign, or a word in another font, does not stand for the line.
+        # Take the median box, so that a superscript or a word in another font does not set the line's height.
         _, _, top, bottom = sorted(boxes, key=lambda box: box[3] - box[2])[len(boxes) // 2]
         runs = range(text_page.count_rects(indexes[0], indexes[-1] - indexes[0] + 1))
         spans = [_as_seen(text_page.get_rect(run), bounds, turns) for run in runs]
@@ -48,7 +48,7 @@ def lines_of(page: pypdfium2.PdfPage) -> Iterator[Line]:
 
 
 def _em_box(text_page: pypdfium2.PdfTextPage, index: int) -> _Box:
-    """PDFium's box varies with the font and the glyph. This one is as high as the type's size, where that is sound."""
+    """A character's box, as high as its font size where that is plausible. PDFium's own varies by font and glyph."""
     left, bottom, right, top = text_page.get_charbox(index, loose=True)
     matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
     raw.FPDFText_GetMatrix(text_page, index, matrix)
@@ -65,7 +65,7 @@ def _as_surrogates(found: re.Match[str]) -> str:
 
 
 def _as_seen(box: _Box, bounds: _Box, turns: int) -> _Box:
-    """From PDF's left, bottom, right and top to a line's order and origin, on a page that is shown turned."""
+    """Convert a PDF box (left, bottom, right, top) to `Line`'s order and top-left origin, after `turns` rotations."""
     width, height = bounds[2] - bounds[0], bounds[3] - bounds[1]
     left, right, top, bottom = box[0] - bounds[0], box[2] - bounds[0], bounds[3] - box[3], bounds[3] - box[1]
     for _ in range(turns):
@@ -74,7 +74,7 @@ def _as_seen(box: _Box, bounds: _Box, turns: int) -> _Box:
 
 
 def _mended(line: str) -> str:
-    """Undo what comes of drawing each glyph at its own place."""
+    """The line without the artefacts of per-glyph positioning: detached accents, and spaces between Han characters."""
     line = _ACCENT_APART.sub(_accented, clean(line))
     return _SPACE_IN_HAN.sub("", line) if _SPREAD_HAN.search(line) else line
 

@@ -25,11 +25,11 @@ class Picture(NamedTuple):
     pixels: bytes  # BGR, row by row
     width: int
     height: int
-    scale: float  # pixels to a point
+    scale: float  # pixels per point
 
 
 def picture_of(body: bytes, scan: Scan) -> Picture:
-    """`body` is the file, or a ZIP file that holds it."""
+    """The scanned page as a bitmap. `body` is the PDF file, or a ZIP file that holds it."""
     content = next(one for one in _files_in(body) if file_hash(one) == scan.file)
     with closing(pypdfium2.PdfDocument(content)) as document, closing(document[scan.page - 1]) as page:
         scale = min(PICTURE_PIXELS / max(page.get_size()), MAX_DPI / 72)

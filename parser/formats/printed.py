@@ -18,7 +18,7 @@ from siteseek.parser.html.layout import unwrap_han
 from siteseek.parser.page import Block
 
 # Lengths are in multiples of a line's height.
-NEIGHBOURS = 5  # so many lines on each side show where a column ends
+NEIGHBOURS = 5  # this many lines on each side show where a column ends
 LEAST_COLUMN = 10
 INDENT = 0.8
 SIZE_RATIO = 1.15  # code in a sentence may be this much smaller
@@ -58,7 +58,10 @@ class _Placed:
 
 
 def blocks_of(sheets: list[Sheet], outline: Mapping[int, dict[str, int]], *, has_anchors: bool) -> Iterator[Block]:
-    """`outline` has each page's bookmarks with their levels. An anchor is `page=N`, which browsers open."""
+    """The pages' paragraphs as blocks, with anchors of the form `page=N`, which browsers open.
+
+    `outline` has each page's bookmarks with their levels.
+    """
     pages, running = split_margins(sheets)
     words = Counter(word.lower() for lines in pages for line in lines for word in _WORD.findall(line.text))
     last_page = 0
@@ -118,7 +121,7 @@ def _placed(lines: list[Line], headings: dict[str, int]) -> list[_Placed]:
 
 
 def _shows(line: str, title: str) -> bool:
-    """The page often numbers a heading that the bookmark does not."""
+    """Whether the line is the bookmark's heading. The page often numbers a heading that the bookmark does not."""
     return line.endswith(title) and not line[: -len(title)].strip("0123456789. ")
 
 
@@ -139,7 +142,7 @@ def _is_full(placed: _Placed, following: Line) -> bool:
 
 
 def ems(text: str) -> float:
-    """About how wide it is."""
+    """The text's approximate width in ems: a half for an ASCII character, and one for a Han character."""
     return (len(text) + len(text.encode(errors="replace"))) / 4
 
 
@@ -173,7 +176,10 @@ def _joined(lines: list[str], words: Counter[str]) -> str:
 
 
 def _is_one_word(head: str, tail: str, words: Counter[str]) -> bool:
-    """Whether a hyphen at a line's end is the typesetter's. `words` counts the document's, these halves included."""
+    """Whether a hyphen at a line's end only breaks one word.
+
+    `words` counts the document's words, these two halves included.
+    """
     if not (tail[0].islower() or (head + tail).isupper()):
         return False
     head, tail = head.lower(), tail.lower()

@@ -23,7 +23,7 @@ _RTF_CREATED = re.compile(rb"\\creatim\s*\\yr(\d+)\s*\\mo(\d+)\s*\\dy(\d+)")
 
 
 def of_package(parts: dict[str, bytes]) -> Page:
-    """All three standards use Dublin Core's names."""
+    """The metadata of an Office, OpenDocument or EPUB package. All three use Dublin Core's names."""
     stated: dict[str, str] = {}
     if name := next(filter(_PART.fullmatch, parts), None):
         for one in parse_xml(parts[name]).iter("{*}*"):
@@ -61,7 +61,7 @@ def of_rtf(content: bytes) -> Page:
     code_page = b"".join(re.findall(rb"\\ansicpg\d+", content[:200]))
 
     def text(name: bytes) -> str:
-        """The last is the one in Unicode, where there are two."""
+        """The text of a property. Where it is given twice, the last is the Unicode one."""
         for value in re.findall(rb"\{\\%s\b([^{}]*)\}" % name, content)[-1:]:
             blocks = anydoc.to_document(b"{\\rtf1\\ansi%s {%s}}" % (code_page, value), "rtf").blocks
             return clean("".join([inline.text or "" for block in blocks for inline in block.content or ()]))

@@ -23,7 +23,10 @@ class Merge(NamedTuple):
 
 
 def sheet_blocks(name: str, rows: Iterable[Row], merges: Iterable[Merge] = ()) -> Iterator[Block]:
-    """As on a web page, a short cell that spans rows is read in each, since their values make no sense without it."""
+    """The sheet's name, and a block for each row.
+
+    As on a web page, a short cell that spans rows is repeated in each, since their values make no sense without it.
+    """
     yield Block(name, 1)
     last_rows = {(merge.row, merge.column): merge.last_row for merge in merges if merge.last_row > merge.row}
     spanning: dict[int, tuple[int, str]] = {}  # by column: the last row, and the text

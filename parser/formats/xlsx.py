@@ -56,7 +56,7 @@ def _formats(styles: Any) -> list[str]:
 
 
 def _string(item: Any) -> str:
-    """Without its phonetic reading."""
+    """The text of a string item, without its phonetic reading."""
     text = "".join([run.text or "" for run in item.iter("{*}t") if not run.getparent().tag.endswith("rPh")])
     return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
 

@@ -30,7 +30,7 @@ def is_encrypted(part: ZipInfo) -> bool:
 
 
 def unpacked(archive: ZipFile, part: ZipInfo) -> bytes:
-    """It is inflated no further than the size that it declares."""
+    """The member's content, inflated no further than its declared size."""
     if is_encrypted(part):
         raise Encrypted("zip")
     if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile cannot bound the others
@@ -40,8 +40,8 @@ def unpacked(archive: ZipFile, part: ZipInfo) -> bytes:
 
 
 def xml_parts(content: bytes, kind: str) -> dict[str, bytes]:
-    """By name. Pictures and fonts are left empty."""
-    if content.startswith(OLE_SIGNATURE):  # in which Office wraps a file that has a password
+    """The package's parts by name. Pictures and fonts are left empty."""
+    if content.startswith(OLE_SIGNATURE):  # Office wraps a password-protected file in an OLE container
         raise Encrypted(kind)
     with ZipFile(BytesIO(content)) as archive:
         parts = {name_of(part): part for part in archive.infolist()}
@@ -57,7 +57,7 @@ def xml_parts(content: bytes, kind: str) -> dict[str, bytes]:
 
 
 def _lists_encrypted_text(parts: dict[str, bytes]) -> bool:
-    """As OpenDocument, OFD and EPUB each do. Many an open book scrambles only its fonts."""
+    """Whether an OpenDocument, OFD or EPUB package lists text as encrypted. Many books obfuscate only their fonts."""
     if b"encryption-data" in parts.get("META-INF/manifest.xml", b"") or "Encryptions.xml" in parts:
         return True
     locked = parse_xml(parts.get("META-INF/encryption.xml") or b"<none/>").iter("{*}CipherReference")
@@ -69,7 +69,7 @@ def parse_xml(xml: bytes) -> Any:
 
 
 def each_element(xml: bytes, name: str) -> Iterator[Any]:
-    """Each is emptied when the next is asked for, so that memory stays flat."""
+    """Stream the elements with this name. Each is cleared when the next is requested, so memory stays flat."""
     elements = etree.iterparse(BytesIO(xml), tag=f"{{*}}{name}", resolve_entities=False, remove_comments=True)
     for _, element in elements:
         yield element

@@ -13,7 +13,7 @@ SHORT_BYTES = 200  # a longer line is prose, whatever it starts with
 BYLINE_BYTES = 120
 LABEL_BYTES = 40
 LINKED_SHARE = 0.7
-TAIL_SHARE = 0.25  # of the text: the most that a trailer takes with it
+TAIL_SHARE = 0.25  # the largest share of the text that may be cut off after a trailer
 
 _ATTACHMENT = re.compile(r"附件|\.(?:pdf|docx?|xlsx?|zip)\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?:。！？：…][\"'”’)）]*$")
@@ -27,7 +27,7 @@ def trim_article(lines: list[Line]) -> list[Line]:
 
 
 def _is_byline(line: Line) -> bool:
-    """A date with a few words, in whichever order its day and month stand."""
+    """Whether the line is a date with a few words, in either order of day and month."""
     return (
         _is_short(line, BYLINE_BYTES)
         and not _SENTENCE_END.search(line.text)
@@ -58,7 +58,7 @@ def _is_noise(line: Line) -> bool:
 
 
 def _is_teaser(line: Line) -> bool:
-    """Another story's headline, set between paragraphs. A list of links is the author's own."""
+    """Whether the line is another story's headline, set between paragraphs. A list of links is the author's own."""
     return line.linked > 0.9 and line.tag != "li" and line.text.count(" ") >= 5
 
 

@@ -13,7 +13,7 @@ AREA_SHARE = 0.9
 
 
 def outside_chrome(layout: Layout, headline: int | None) -> list[int]:
-    """The numbers of the lines. The headline shows where the text is, and saves a search for the core."""
+    """The numbers of the lines outside the chrome. A headline locates the text, saving a search for the core."""
     sizes = [len(line.text.encode()) * (1 - line.linked) for line in layout.lines]
     numbers: list[int] = []
     if headline is not None:
@@ -29,7 +29,7 @@ def outside_chrome(layout: Layout, headline: int | None) -> list[int]:
 
 
 def _numbers_outside_chrome(layout: Layout, core: Box, headline: int | None, sizes: list[float]) -> list[int]:
-    """Line numbers. `sizes` has each line's unlinked bytes."""
+    """The numbers of the lines outside the chrome, given the core. `sizes` has each line's unlinked bytes."""
     page = layout.boxes[-1]
     main = next((box for box in layout.boxes if box.hints & MAIN == MAIN and box.holds(core)), None)
     kept = set(outside_noise(CHROME | BESIDE, main or page, core, layout))

@@ -96,7 +96,10 @@ def _date_in(text: str, language: str) -> datetime | None:
 
 
 def _day_and_month(first: int, second: int, language: str) -> tuple[int, int]:
-    """3/4/2024 is March in America and April elsewhere. Zeros where the page does not tell which."""
+    """The day and month of a date like 3/4/2024, which is March in America and April elsewhere.
+
+    Both are 0 if the page's language does not settle it.
+    """
     if first == second or max(first, second) > 12:
         return max(first, second), min(first, second)
     if language in ("", "en") or language.startswith("zh"):

@@ -1,8 +1,8 @@
 """The core of a page: the box where its prose is densest.
 
-A line is worth its unlinked bytes, less a cost that sinks menus and labels. A box is worth its lines, so it
-pays to grow over paragraphs and not over links. Bytes, because a Han character says about as much as three
-letters. The constants were set on the tuning part of benchmarks/extraction.py.
+A line scores its unlinked bytes, less a fixed cost that penalises menus and labels. A box scores the sum of its lines,
+so the best box extends over paragraphs and not over links. Sizes are in bytes, because a Han character says about as
+much as three letters. The constants were set on the tuning part of benchmarks/extraction.py.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ NOISE_COST = 0.2  # for each byte in a box of noise
 # Names mislead, so a box inside noise can still win, with this share of its score.
 TRUST = {COMMENTS: 0.05, CHROME: 0.15, BESIDE: 0.15, HIDDEN: 0.15, ASIDE: 0.6}
 CLAIM_BONUS = 1.3  # for a box that calls itself the content
-HALVING_BYTES = 2000  # so much prose between the headline and a box halves its score
+HALVING_BYTES = 2000  # this much prose between the headline and a box halves its score
 NARROWING_SHARE = 0.85  # a child with this share of the score replaces its parent
 WRAPPER_SHARE = 0.4
 LONG_LIST_ITEMS = 8
@@ -33,7 +33,7 @@ def worth(line: Line) -> float:
 
 
 def find_core(layout: Layout, headline: int | None, noise: int) -> tuple[Box, float]:
-    """The best box and its worth. `noise` has the hints that count against a box."""
+    """The best box and its score. `noise` has the hints that count against a box."""
     worths = [worth(line) for line in layout.lines]
     prose = [0, *accumulate([value if value > 0 else 0 for value in worths])]
     if headline is not None:
@@ -67,7 +67,7 @@ def find_core(layout: Layout, headline: int | None, noise: int) -> tuple[Box, fl
 
 
 def _is_one_part(box: Box, parent: Box, scores: dict[Box, float]) -> bool:
-    """Text cut into sections, or around adverts, has the same markup for each part."""
+    """Whether a sibling with prose has the same tag and classes, as in text that is split by sections or adverts."""
     return bool(box.classes or box.tag == "section") and any(
         other is not box and scores[other] > 0 and other.tag == box.tag and other.classes == box.classes
         for other in parent.children
@@ -86,7 +86,10 @@ def _scores(layout: Layout, totals: list[float], noise: int) -> dict[Box, float]
 
 
 def _correct_hints(layout: Layout, headline: int, prose: list[float], noise: int) -> None:
-    """What holds the headline and much prose is no noise. What lies outside the headline's <article> is."""
+    """Correct the boxes' hints in place.
+
+    A box with the headline and much prose is not noise, and boxes outside the headline's <article> count as comments.
+    """
     around = [box for box in layout.boxes if box.start <= headline < box.end]  # from the inside out
     held = {box: prose[box.end] - prose[box.start] for box in around}
     # The outermost, since some sites make an <article> of each section.
@@ -110,7 +113,7 @@ def outside_noise(noise: int, area: Box, core: Box, layout: Layout) -> list[int]
 
 
 def _is_exhibit(box: Box, layout: Layout) -> bool:
-    """Code is content whatever its box is called. So is a table or a long list in a mere aside."""
+    """Whether a noise box is content anyway: it holds code, or is a mere aside with a table or a long list."""
     if box.hints & (COMMENTS | HIDDEN):
         return False
     tags = [line.tag for line in layout.lines[box.start : box.end] if line.linked < 0.5]

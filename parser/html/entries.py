@@ -39,7 +39,7 @@ class Entry(NamedTuple):
 
 
 class Place:
-    """Where a page is, by its URL and by the one that it states."""
+    """A page's location: its URL, and the canonical URL that it states."""
 
     def __init__(self, url: str, metadata: Metadata) -> None:
         self.url, self._metadata = url, metadata
@@ -52,7 +52,7 @@ class Place:
         return {self._split(one) for one in (self.url, absolute_url(self.url, stated)) if one}
 
     def is_other_page(self, href: str) -> bool:
-        """The heads of comments and of a thread's posts link to their authors, and to themselves."""
+        """Whether the href may be an entry. Links to people, tags or this page, as in a comment's header, are not."""
         return not _NO_ENTRY.search(href) and self._split(href) not in self._own
 
     def is_on_site(self, href: str) -> bool:
@@ -65,7 +65,7 @@ class Place:
 
 
 def names_period(url: str) -> bool:
-    """A year, a month or a day, as the address of its archive does. Jekyll marks that as a post, for its date."""
+    """Whether the URL is a date archive's: a year, month or day. Jekyll marks those as posts, as they have a date."""
     return bool(_PERIOD_URL.search(url))
 
 
@@ -76,14 +76,17 @@ def posts_in(layout: Layout) -> list[Box]:
 
 
 def marked_entries(posts: list[Box], lines: list[Line], place: Place, title: str) -> list[Entry]:
-    """Those posts that stand for another page. A post's own headline may be a link too, but it is in the `title`."""
+    """The posts that are teasers for other pages.
+
+    The page's own post may link its headline too, but that headline is in the `title`.
+    """
     entries: list[Entry] = []
     for box in posts:
         if entries and entries[-1].start >= box.start:  # it wraps an entry
             continue
         head = lines[box.start : min(box.end, box.start + HEAD_LINES)]
         headline = next((line for line in head if line.level), head[0])
-        if not headline.level and box.tag != "article":  # forums call their posts so too
+        if not headline.level and box.tag != "article":  # forums use the class "post" too
             continue
         href = headline.href if headline.linked >= 0.5 else _cover_link(box)
         if href and place.is_other_page(href) and headline.text not in title:
@@ -93,14 +96,14 @@ def marked_entries(posts: list[Box], lines: list[Line], place: Place, title: str
 
 
 def _cover_link(box: Box) -> str:
-    """A link with no text, which a style sheet lays over the whole card."""
+    """The href of a link with no text, which a style sheet stretches over the whole card."""
     links = (node for node in box.node.iter() if node.tag == "a" and not node.text().strip())
     return next((node.attributes.get("href") or "" for node in links), "")
 
 
 def guessed_entries(lines: list[Line], numbers: list[int], place: Place) -> list[Entry]:
     """The linked headlines among these lines that have a date beside them, or a serial number in their address."""
-    # A subheading may be as short as 停水通知, and still is no menu's item.
+    # A linked subheading may be as short as 停水通知 without being a menu item.
     headlines = [n for n in numbers if is_headline(lines[n]) or (lines[n].level > 1 and lines[n].linked == 1)]
     found = [Entry(n, n + 1, lines[n].href, is_dated(lines, n)) for n in headlines]
     if not place.is_tag_page:

@@ -38,7 +38,7 @@ _DIGITS, _CAPITALS = b"0123456789", bytes(range(ord("A"), ord("Z") + 1))
 
 
 class Features(NamedTuple):
-    """Boxes that hold the same lines count as one. Box 0 is the page."""
+    """The model's inputs for one page. Boxes that hold the same lines count as one, and box 0 is the page."""
 
     lines: Array  # [line, number]
     boxes: Array  # [box, number]
@@ -51,7 +51,7 @@ class Features(NamedTuple):
 
 
 def features_of(layout: Layout, metadata: Metadata, url: str, headline: int | None, opinions: Opinions) -> Features:
-    """The page must have a line."""
+    """The features of a page, which must have at least one line."""
     count = len(layout.lines)
     spans, parents, box_hints, box_words, box_styles = _boxes(layout.boxes[-1])
     box_words[0] += _page_words(metadata, url)

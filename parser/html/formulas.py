@@ -33,7 +33,7 @@ class Formula(NamedTuple):
 
 
 def script_signs(script: LexborNode, before: str) -> tuple[str, str]:
-    """What plain text puts around a <sup> or <sub>, so that 10 to the 5th is not 105. H2O needs nothing."""
+    """The signs to put before and after a <sup> or <sub> in plain text, so that 10⁵ is not 105. H2O needs none."""
     text, last = script.text().strip(), before[-1:]
     opening = closing = ""
     if script.tag == "sub":
@@ -50,7 +50,7 @@ def script_signs(script: LexborNode, before: str) -> tuple[str, str]:
 
 
 def formula_in(node: LexborNode) -> Formula | None:
-    """Of an element with the FORMULA hint, which may hold it several times: as MathML, as TeX and as drawn."""
+    """The formula in an element with the FORMULA hint, which may hold it as MathML, as TeX and as rendered HTML."""
     if maths := node.css("math"):
         if len(maths) > 1:  # a passage with formulas in it
             return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-# Bit flags, as plain integers because every element of every page is asked.
+# Bit flags. They are plain integers for speed, since they are computed for every element of every page.
 CHROME = 1  # around the content: menus, adverts, share bars
 COMMENTS = 2  # noise under an article, but the very text of a forum
 ASIDE = 4  # noise in an article, but part of a manual: captions, bylines, boxed notes
@@ -16,7 +16,7 @@ TRAIL = 64  # a breadcrumb
 BESIDE = 128  # chrome beside the text, but a manual's note or "see also" within it
 DRAWN = 256  # not read as text: an icon font's ligature, or a second copy of a formula
 NUMBERING = 512  # the line numbers of a listing, if it holds only digits
-SIGNATURE = 1024  # of a function or the like
+SIGNATURE = 1024  # the signature of a function or the like
 PICTURE = 2048  # alt text
 DEFINED = 4096  # a term, where the text introduces it
 NAVIGATION = 8192  # declared by its tag or role, and not guessed from a name
@@ -70,7 +70,7 @@ LISTING_LINES = {
     "CodeMirror-code": ".CodeMirror-line",
     "view-lines": ".view-line",  # Monaco
 }
-# Whole names, which say more than their words.
+# Class names and ids that are matched whole, since they mean more than their single words.
 _NAMES = {
     HIDDEN: r"sr-only|visually-?hidden|screen-reader-text|hidden|hide|(?:mw-)?editsection",
     DRAWN: r"""(?:material|google)-(?:icons?|symbols)(?:-\w+)*|mat-icon|katex-html

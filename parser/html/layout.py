@@ -46,7 +46,7 @@ HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 TERM_LEVEL = 6
 TERM_CHARACTERS = 120
 LABEL_CHARACTERS = 80
-MENU_DEPTH = 40  # each test for a menu reads all that it holds, so deep nests are not tested
+MENU_DEPTH = 40  # the test for a menu reads a whole subtree, so it is skipped below this depth
 SCRIPT_DEPTH = 200  # likewise for <sup> and <sub>
 CELL_SEPARATOR = " | "
 PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "\uf0c1", "\u200b", ""}
@@ -57,7 +57,7 @@ BOX_TAGS = {
     *("hr", "legend", "li", "main", "menu", "nav", "noscript", "ol", "p", "pre", "section", "summary"),
     *("table", "td", "th", "tr", "ul", "xmp"),
 }
-# Neither kind has text to read. The second takes up room, so it parts the words on either side.
+# Neither kind has text to read. OBJECT_TAGS take up space, so they separate the words on either side.
 UNSEEN_TAGS = {
     *("-comment", "head", "title", "script", "style", "template", "noframes", "noembed"),
     *("rt", "rp", "annotation", "annotation-xml", "mat-icon", "md-icon"),  # readings, a formula's source, icons
@@ -72,7 +72,7 @@ _TESTED_ON_ENTRY = CHROME | DRAWN | NUMBERING | LISTING | TABS
 _MAY_BE_UNSEEN = HIDDEN | DRAWN | NUMBERING
 _TELLING_INLINE_TAGS = {"code", "dfn", "sup", "sub", *TAG_HINTS}
 
-# Noncharacters stand around each piece of struck-out text until its line is whole.
+# These noncharacters enclose each piece of struck-out text until its line is complete.
 _STRIKE, _UNSTRIKE = "\ufdd0", "\ufdd1"
 _STRUCK = re.compile(f"{_STRIKE}((?:[^{_STRIKE}{_UNSTRIKE}]|{_UNSTRIKE}\\s*{_STRIKE})*){_UNSTRIKE}")
 _LISTING_LABEL = re.compile(r"(?:\w+ ?){1,2}[:：](?: ?\S+)?|[\w./-]+\.\w+")  # "Output:", "Filename: a.rs", "a.rs"
@@ -88,13 +88,13 @@ class Line:
     """A paragraph, list item, table row, code listing or heading."""
 
     text: str
-    tag: str  # of the box that holds it
+    tag: str  # the tag of the box that holds it
     linked: float = 0  # the share of its text inside links
-    hints: int = 0  # of inline elements that hold most of its text
+    hints: int = 0  # the hints of inline elements that hold most of its text
     level: int = 0
     anchor: str = ""  # the nearest id at or before it
-    href: str = ""  # of its last link
-    term: str = ""  # that it defines
+    href: str = ""  # the href of its last link
+    term: str = ""  # the terms that it defines, one to a line
     role: Role = "main"
     markup: Markup | None = None
 
@@ -125,11 +125,14 @@ class Layout:
     lines: list[Line]
     boxes: list[Box]  # children before their parents, so the last one holds every line
     permalinks: int  # headings that link to themselves
-    # Text that is never main, and so is kept out of the way of those who judge the lines: by the line that it precedes.
+    # Text that is never main, by the line that it precedes. It is kept apart so that it does not sway the classifiers.
     asides: dict[int, list[Block]] = field(default_factory=dict)
 
     def blocks(self) -> tuple[Block, ...]:
-        """In the order of the page. A line may have been emptied, since boxes count on its number."""
+        """The lines and asides in page order.
+
+        An emptied line is skipped here; it stays in `lines` for the boxes' sake.
+        """
         blocks: list[Block] = []
         for number, line in enumerate(self.lines):
             blocks += self.asides.get(number, ())
@@ -138,8 +141,8 @@ class Layout:
         return (*blocks, *self.asides.get(len(self.lines), ()))
 
 
-# An element that has been entered: itself, the state around it, the box around it if it is one too, and then
-# a box's id, or the sign that closes an inline element.
+# A frame of the walk's stack: the element, the enclosing `in_link` and `in_hints`, the parent box (None for an inline
+# element), and either a box's id or the sign that closes an inline element.
 _Open = tuple[LexborNode, bool, int, Box | None, str]
 
 
@@ -154,15 +157,16 @@ def unwrap_han(text: str) -> str:
 
 
 def text_of(node: LexborNode) -> str:
-    """A node's text, with a line for each block. A node that pages do not show gives its raw text."""
+    """A node's text, with a line for each block. For a node with no visible text, such as <script>, its raw text."""
     return "\n".join([line.text for line in lay_out(node).lines]) or (
         node.text().strip() if node.tag in UNSEEN_TAGS or node.tag in OBJECT_TAGS else ""
     )
 
 
 def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
-    """Menus and footers are half of a news page's lines, so taking each whole saves much of the time.
+    """The lines and boxes under `root`.
 
+    With `skip_menus`, menus and footers are set aside whole, which saves much time: they are half a news page's lines.
     Within `noting_markup`, each line also has its markup. The lines and boxes are the same either way.
     """
     lines: list[Line] = []
@@ -212,7 +216,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
         term = ""
 
     def take_whole(node: LexborNode, tag: str, hints: int) -> bool:
-        """Deal with a box that is not walked, if it is one."""
+        """Handle a tab strip, menu, decoration or listing without walking it. False if the box is none of these."""
         nonlocal anchor
         is_shallow = len(stack) < MENU_DEPTH
         if hints & TABS and is_shallow and (labels := labels_by_panel(node)):
@@ -301,7 +305,8 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
             hints, is_link, is_shown, closing = 0, False, True, ""
             if attributes := node.attributes:
                 if (hints := attribute_hints(tag, attributes)) & _MAY_BE_UNSEEN:
-                    # In a line, hidden text is a tooltip or foils copying. The attribute marks a variant.
+                    # Inline hidden text is a tooltip or a guard against copying, but the `hidden` attribute marks a
+                    # variant.
                     if hints & HIDDEN and parts and "hidden" not in attributes:
                         is_shown = False
                         set_aside(_whole_text(node))
@@ -320,9 +325,9 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                         is_shown = node.text().strip() not in PERMALINK_SIGNS
                     link = href
                     if is_shown and linked and (before := node.prev) and before.tag == "a":
-                        add(" ", before)  # style sheets part links that touch
+                        add(" ", before)  # style sheets put space between adjacent links
             if hints or tag in _TELLING_INLINE_TAGS:
-                if stack:  # one who asks for the text of a <del> knows that it is struck out
+                if stack:  # a root <del> is not marked: its caller knows that it is struck out
                     hints |= TAG_HINTS.get(tag, 0)
                 if (
                     tag == "dfn"
@@ -376,7 +381,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
 
 
 def _struck_out(found: re.Match[str]) -> str:
-    """Marked as in Markdown, so that a snippet or a diff does not give an old price as the current one."""
+    """The struck text in Markdown's ~~, so that a snippet or a diff does not give an old price as the current one."""
     text = found[1].replace(_STRIKE, "").replace(_UNSTRIKE, "")
     words = text.strip()
     return text.replace(words, f"~~{words}~~", 1) if any(map(str.isalnum, words)) else text
@@ -406,7 +411,7 @@ def _text_of_object(node: LexborNode, tag: str) -> str:
 
 
 def _has_opener(hidden: LexborNode) -> bool:
-    """Whether it follows the button that unfolds it, which may stand in a heading."""
+    """Whether the hidden element follows the button that unfolds it, which may be inside a heading."""
     before = hidden.prev
     while before and not before.is_element_node:
         before = before.prev
@@ -420,12 +425,12 @@ def _labels_listing(line: Line) -> bool:
 
 
 def _names_language(line: Line, box: Box) -> bool:
-    """Whether it is the badge in a listing's corner."""
+    """Whether the line is the language badge in a listing's corner."""
     return line.tag == "div" and f"language-{line.text}" in box.classes.split()
 
 
 def _settle_hints(box: Box, lines: list[Line]) -> None:
-    """What a box's name means depends on what it turns out to hold."""
+    """Adjust the hints of a finished box, since the meaning of its name depends on its content."""
     first, count = lines[box.start], len(lines) - box.start
     if first.level:
         if box.hints & PLACE and first.linked < 0.5 and _is_named_for_heading(box, lines):
@@ -437,7 +442,10 @@ def _settle_hints(box: Box, lines: list[Line]) -> None:
 
 
 def _is_named_for_heading(box: Box, lines: list[Line]) -> bool:
-    """As <div id="cookies"> is over a section on cookies. A menu under the heading "Menu" holds links or a form."""
+    """Whether the box is named after its heading, like <div id="cookies"> around a section on cookies.
+
+    A real menu under the heading "Menu" differs in holding links or a form.
+    """
     attributes = box.node.attributes
     if hints_of(box.tag, {"role": attributes.get("role")}) & PLACE:
         return False
@@ -458,14 +466,14 @@ def _letters(text: str) -> str:
 
 
 def _is_menu(node: LexborNode, tag: str, hints: int) -> bool:
-    """Whether chrome is surely no more than that. With its end tag forgotten, it would hold the page."""
+    """Whether a chrome element is certainly just a menu or footer. One with a missing end tag holds the whole page."""
     if not (tag in ("ul", "ol", "footer") or hints & NAVIGATION) or hints & TRAIL:
         return False
     return not node.css_first("h1, main, pre, p + p, br + br, [class*=crumb]")
 
 
 def _opens_item(box: Box, stack: list[_Open]) -> bool:
-    """An item of a list that starts with a name, such as an option's, defines it."""
+    """Whether the text being read opens a list item. A name in that place, such as an option's, is being defined."""
     parent = stack[-1][3] if box.tag == "p" else box
     return parent is not None and parent.tag == "li" and parent.start == box.start
 
@@ -475,7 +483,7 @@ def _is_decoration(node: LexborNode, hints: int) -> bool:
 
 
 def _is_question(button: LexborNode) -> bool:
-    """Whether it opens an answer, and is no mere control such as "Copy" or "Show more"."""
+    """Whether the button opens an answer, rather than being a control such as "Copy" or "Show more"."""
     text = tidy(button.text())
     return text.endswith(("?", "？")) or ("aria-expanded" in button.attributes and bool(_DESCRIPTION.match(text)))
 
@@ -492,7 +500,7 @@ def _mark_heading(box: Box, lines: list[Line], own_id: str) -> None:
         lines[box.start :] = [_joined(lines[box.start :], " ", box.tag)]
     line = lines[box.start]
     line.level, line.anchor = HEADING_LEVELS.get(box.tag, TERM_LEVEL), anchor
-    line.hints &= ~PLACE  # as of <span id="Navigation"> or <a class="header"> inside it
+    line.hints &= ~PLACE  # such as those from <span id="Navigation"> or <a class="header"> inside it
 
 
 def _join_cells(row: Box, lines: list[Line], boxes: list[Box], merged: _MergedCells) -> None:
@@ -516,7 +524,7 @@ def _join_cells(row: Box, lines: list[Line], boxes: list[Box], merged: _MergedCe
 
 @dataclass(slots=True)
 class _MergedCells:
-    """A short cell that spans rows is read in each of them, since their values make no sense without it."""
+    """Repeats a short cell in each row that it spans, since those rows' values make no sense without it."""
 
     slots: dict[int, Slots] = field(default_factory=dict)  # by row, for the tables that have such cells
     lines: dict[int, Line] = field(default_factory=dict)  # by cell
@@ -545,7 +553,7 @@ def _joined(lines: list[Line], separator: str, tag: str) -> Line:
 
 
 def mark_terms(lines: list[Line]) -> None:
-    """An option or a glossary's term is a heading even with no anchor. A label such as "Returns" is not."""
+    """Make options and glossary terms headings, even with no anchor. A label such as "Returns" is left alone."""
     terms = [line for line in lines if line.tag == "dt" and not line.level]
     repeats = Counter([line.text for line in terms])
     for line in terms:

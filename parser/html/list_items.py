@@ -28,7 +28,7 @@ class ListItem(NamedTuple):
 
 
 def list_items(tree: LexborHTMLParser, url: str, selector: str = "") -> list[ListItem]:
-    """With a selector, only those inside its matches."""
+    """The page's entries. With a selector, only those inside its matches."""
     if tree.root is None:
         return []
     metadata = read_metadata(tree)
@@ -56,7 +56,7 @@ def _selected(node: LexborNode, place: Place, language: str) -> list[ListItem]:
 
 
 def _headlines(layout: Layout, numbers: list[int], place: Place) -> list[Entry]:
-    """The most that are marked up alike. A lone link, as an error page has, makes no list."""
+    """The largest set of headlines with the same markup. A lone link, as on an error page, is not a list."""
     by_shape: dict[tuple[str | None, ...], list[Entry]] = defaultdict(list)
     for n in numbers:
         line = layout.lines[n]
@@ -67,7 +67,7 @@ def _headlines(layout: Layout, numbers: list[int], place: Place) -> list[Entry]:
 
 
 def _with_look_alikes(layout: Layout, entries: list[Entry], place: Place) -> list[Entry]:
-    """A row with a short title or no date is an entry too, if it stands among them and is marked up like them."""
+    """The entries plus the rows among them that have the same markup, but a short title or no date."""
     by_start = {entry.start: entry for entry in entries}
     shapes = {_shape(_box_of(layout, entry.start)) for entry in entries}
     for box in layout.boxes if entries else ():
@@ -81,7 +81,7 @@ def _with_look_alikes(layout: Layout, entries: list[Entry], place: Place) -> lis
 
 
 def _box_of(layout: Layout, n: int) -> Box:
-    """The innermost one that holds the line."""
+    """The innermost box that holds line `n`."""
     box = layout.boxes[-1]
     while inner := next((child for child in box.children if child.start <= n < child.end), None):
         box = inner
@@ -123,6 +123,6 @@ def _items(layout: Layout, entries: list[Entry], language: str) -> Iterator[List
 
 
 def _end_of_row(layout: Layout, entries: list[Entry]) -> int:
-    """Of the last entry: that of the largest box which holds it and not the one before."""
+    """Where the last entry ends: with the largest box that holds it but not the entry before."""
     last, before = entries[-1].start, entries[-2].start if entries[1:] else -1
     return max((box.end for box in layout.boxes if before < box.start <= last < box.end), default=last + 1)

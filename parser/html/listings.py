@@ -28,7 +28,7 @@ _NO_LANGUAGE = {"default", "none", "text", "txt", "plain", "plaintext", "nohighl
 
 
 def listing_text(node: LexborNode) -> str | None:
-    """Of a <pre>, or of a box with the LISTING hint. None if that box only has a listing's name."""
+    """The code in a <pre> or a box with the LISTING hint. None if the box has a listing's class but no lines."""
     if node.tag in ("pre", "xmp"):
         text = _text(node)
     else:
@@ -41,7 +41,10 @@ def listing_text(node: LexborNode) -> str | None:
 
 
 def _text(code: LexborNode) -> str:
-    """Highlighted code is most of a manual's nodes, so Lexbor reads it in one call."""
+    """The listing's text, without line numbers.
+
+    Highlighted code is most of a manual's nodes, so Lexbor reads it in one call.
+    """
     if code.css_first(":not(span, pre, a)") and code.css_first(_NOT_PLAIN):  # the first test is the quicker
         code = _spelled_out(code.clone())  # rules may read the tree again
     text = code.text()
@@ -55,7 +58,7 @@ def _text(code: LexborNode) -> str:
 
 
 def _spelled_out(code: LexborNode) -> LexborNode:
-    """With the line ends and signs that a reader sees written into it, and the controls taken out."""
+    """The listing, changed in place: visible line breaks and diff signs become text, and controls are removed."""
     for node in reversed(code.css(_NOT_CODE)):
         node.decompose()
     for node in reversed(code.css(_BREAKS)):
@@ -70,7 +73,10 @@ def _spelled_out(code: LexborNode) -> LexborNode:
 
 
 def is_line_number(node: LexborNode) -> bool:
-    """Or a column of them. Prism has "line-numbers" on the listing itself, which may hold only a number."""
+    """Whether the node is a line number, or a column of them.
+
+    Prism has "line-numbers" on the listing itself, which may hold only a number.
+    """
     attributes = node.attributes
     if not (attribute_hints("span", attributes) & NUMBERING or "user-select:none" in (attributes.get("style") or "")):
         return False
@@ -78,7 +84,7 @@ def is_line_number(node: LexborNode) -> bool:
 
 
 def language_of(listing: LexborNode) -> str:
-    """As its <code>, the listing itself or a box around it names it."""
+    """The language named on the listing's <code>, on the listing itself or on a box around it; empty if none is."""
     nodes = [listing.css_first("code") or listing, listing]
     while len(nodes) < 2 + LANGUAGE_DEPTH and (parent := nodes[-1].parent) and _only_wraps(parent):
         nodes.append(parent)
@@ -93,7 +99,7 @@ def language_of(listing: LexborNode) -> str:
 
 
 def _only_wraps(node: LexborNode) -> bool:
-    """A box with prose in it may be "lang-en"."""
+    """Whether the node only wraps a listing. On a box with prose, "lang-en" names a human language."""
     if node.tag not in ("div", "figure", "td", "tr", "tbody", "table", "pre", "code"):
         return False
     return not any(child.tag in ("p", "h1", "h2", "h3", "ul") or n > 8 for n, child in enumerate(node.iter()))

@@ -30,11 +30,11 @@ from siteseek.parser.html.layout import Layout, Line
 from siteseek.parser.html.metadata import Metadata
 from siteseek.parser.html.phrases import has_sentence
 
-LEAST_ENTRIES = 5  # of those that are guessed, unless all are dated
+LEAST_ENTRIES = 5  # for a list of guessed entries, unless all are dated
 LEAST_BOX_ENTRIES = 3
 OWN_PROSE_BYTES = 300
-SUMMARY_FACTOR = 3  # prose so many times longer than the entries' summaries is the page's own
-WRAPPER_SHARE = 0.8  # a box with so much of the text is no sidebar, whatever its name
+SUMMARY_FACTOR = 3  # prose this many times longer than the entries' summaries is the page's own
+WRAPPER_SHARE = 0.8  # a box with this share of the text is not a sidebar, whatever its name
 
 _FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|wps|ofd|zip|rar)\b|^附件", re.IGNORECASE)
 _PRICE = re.compile(r"(?:[$£€¥￥]|USD|EUR) ?\d[\d,.]*(?![\d,.]| ?(?i:[mbt]r?illion|[kmb]\b))|\d ?[€元]")
@@ -75,7 +75,7 @@ class ListReader:
         return bool(self._entries) and self._is_guessed_list()
 
     def likely_entries(self) -> tuple[list[Entry], bool]:
-        """Even of a page that is not taken for a list, and whether the markup says that they are entries."""
+        """The entries, even if the page is not classed as a list, and whether the markup declares them as entries."""
         self.is_list(may_guess=False)
         if marked := self._entries:
             if self._is_marked or not self.is_list(may_guess=True):
@@ -84,7 +84,11 @@ class ListReader:
         return guessed_entries(self._lines, self.shown, self._place), False
 
     def give_roles(self) -> None:
-        """An excerpt is side text, since its own page has it. No page here stands for an entry that leaves the site."""
+        """Set each line's role.
+
+        An excerpt is side text, since its own page has it. An off-site entry is main text, since no page of this site
+        has it.
+        """
         lines, entries = self._lines, self._entries
         first, last = (entries[0].start, self._end_of_last()) if entries else (len(lines), len(lines))
         main = {n for n in self.shown if n < first and _is_introduction(lines[n])}
@@ -97,7 +101,11 @@ class ListReader:
             line.role = "main" if n in main else "side"
 
     def _end_of_last(self) -> int:
-        """A guessed entry is only a headline. Its excerpt ends with the box that it shares with the one before."""
+        """Where the last entry ends.
+
+        A guessed entry is only a headline, so its excerpt is taken to end with the box that it shares with the entry
+        before.
+        """
         *others, last = self._entries
         if self._is_marked or not others:
             return last.end if self._is_marked else len(self._lines)
@@ -160,7 +168,10 @@ class ListReader:
         return 2 * dated >= len(entries) or self._seems_to_roll()
 
     def _seems_to_roll(self) -> bool:
-        """Undated headlines are bare, or have dates in their addresses or a next page. Else they are references."""
+        """Whether undated headlines are a rolling list and not references.
+
+        They are if they have dates in their URLs, a next page, or little text among them.
+        """
         headlines = [self._lines[entry.start] for entry in self._entries]
         if 2 * sum(self._place.is_on_site(line.href) for line in headlines) < len(headlines):
             return False
@@ -179,7 +190,7 @@ class ListReader:
         return 4 * priced > len(self._entries)
 
     def _opening(self) -> list[Line]:
-        """From the headline to the first entry."""
+        """The lines from the headline to the first entry."""
         start = 0 if self._headline is None else self._headline + 1
         if any(entry.start < start <= entry.end for entry in self._entries):
             return []

@@ -22,10 +22,10 @@ from siteseek.parser.html.phrases import is_notice, is_plea
 
 # Both are under a half, since main text that is missed costs more than side text that is kept.
 LEAST_CHANCE = 0.15
-STORY_CHANCE = 0.3  # for a dated story, whose surroundings change while it does not
-CLEAR_SHARE, CLEAR_BYTES = 0.7, 500  # of a page's text, and in all, in the core of a clear story
-OWN_SHARE = 0.1  # of the text, outside the comments of a page that is no thread
-FELLOW_SHARE = 0.7  # of a box's paragraphs
+STORY_CHANCE = 0.3  # for a dated story, whose surroundings change while its text does not
+CLEAR_SHARE, CLEAR_BYTES = 0.7, 500  # the least share of the text, and bytes, in a clear story's core
+OWN_SHARE = 0.1  # a page with less than this share of its text outside the comments is a thread
+FELLOW_SHARE = 0.7  # if this share of a box's paragraph text is main text, all of it is
 ADVERT_LINES = 3
 MOST_LINES = 3000  # a longer page is a reference or a book
 NOTICE_LINES = 15  # how far from a notice's text its number and attachments stand
@@ -89,13 +89,16 @@ def _main_numbers(layout: Layout, metadata: Metadata, url: str, headline: int | 
 
 
 def _short_story(layout: Layout, headline: int | None, opinions: Opinions) -> list[int]:
-    """Too short to measure, so it loses only what the markup names: the byline and comments that a long one loses."""
+    """The main lines of a story too short for the model.
+
+    It loses only what the markup names, such as the byline and comments that a long one loses.
+    """
     unnamed = set(outside_noise(NOISE, layout.boxes[-1], opinions.core, layout)) - {headline}
     return [n for n in opinions.outside_chrome if n in unnamed] or opinions.outside_chrome
 
 
 def _is_plain(layout: Layout, metadata: Metadata, opinions: Opinions) -> bool:
-    """A page with a few words, or one that is not made to be shared or followed."""
+    """Whether the page has very little text, or no sign of being an article, a thread or made for sharing."""
     if sum(len(line.text.encode()) for line in layout.lines) < LEAST_PROSE_BYTES:
         return True
     return not (opinions.is_article or opinions.is_thread or metadata.items or metadata.first("og:title", "og:type"))
@@ -109,7 +112,7 @@ def _is_clear(layout: Layout, opinions: Opinions, others: set[int]) -> bool:
 
 
 def _fellow_paragraphs(layout: Layout, main: set[int]) -> set[int]:
-    """Where most of a box's paragraphs are main text, all are. By itself, a deadline looks like a byline."""
+    """The remaining paragraphs of boxes that are mostly main text. On its own, a deadline looks like a byline."""
     fellows: set[int] = set()
     for box in layout.boxes:
         if len(box.children) < 2 or main.isdisjoint(range(box.start, box.end)):
@@ -126,9 +129,9 @@ def _may_be_authors(line: Line) -> bool:
 
 
 def _without_comments(layout: Layout, core: Box, numbers: list[int]) -> list[int]:
-    """A manual's section about comments is inside its <article>, with no entries or form.
+    """The line numbers without reader comments, unless the page is nearly all comments and so a thread.
 
-    A page that is nearly all comments is a thread.
+    A manual's section about comments is kept: it is inside the <article>, with no comment entries or form.
     """
     end = next((box.end for box in reversed(layout.boxes) if box.tag == "article" and box.holds(core)), None)
     comments = {
@@ -144,7 +147,10 @@ def _without_comments(layout: Layout, core: Box, numbers: list[int]) -> list[int
 
 
 def _replies_and_adverts(layout: Layout, core: Box) -> set[int]:
-    """What stands outside the story's own <article> counts as a reply. A large box may be misnamed as chrome."""
+    """The numbers of the lines in comments, and in small chrome boxes inside the core.
+
+    Whatever is outside the story's own <article> counts as a comment. A large box may be misnamed as chrome.
+    """
     return {
         n
         for box in layout.boxes
@@ -164,7 +170,10 @@ def _headings_of(lines: list[Line], main: set[int]) -> set[int]:
 
 
 def _notice_parts(layout: Layout, core: Box, headline: int | None) -> set[int]:
-    """A notice is looked up by its number and its attachments' names, which often stand outside its text."""
+    """The lines with an official notice's number and attachments.
+
+    People search for those, and they often stand outside its text.
+    """
     lines = layout.lines
     top = core.start if headline is None else min(headline, core.start)
     above = range(max(top - NOTICE_LINES, 0), min(core.start + NOTICE_LINES, len(lines)))

@@ -45,7 +45,7 @@ class _Context(NamedTuple):
 
 @contextmanager
 def noting_markup(url: str) -> Iterator[None]:
-    """Within this, the walk gives each line its markup, whichever rule or file format calls for the walk."""
+    """A context in which `lay_out` gives each line its markup, whichever rule or file format calls it."""
     token = current_reader.set(MarkupReader(url))
     try:
         yield
@@ -54,7 +54,7 @@ def noting_markup(url: str) -> Iterator[None]:
 
 
 class MarkupReader:
-    """For the document at one URL."""
+    """Collects the markup of the document at one URL, as `lay_out` walks it."""
 
     def __init__(self, url: str) -> None:
         self._page_url = self._base = url
@@ -63,11 +63,11 @@ class MarkupReader:
         self._contexts: dict[int, _Context] = {}
         self._parts: dict[int, Item | Cell] = {}  # made when their list or table is entered
         self._pieces: list[tuple[Run, _Context]] = []  # of the line being read
-        self._last: list[Passage] = []  # of the line before
-        self._pictures: list[Passage] = []  # since then
+        self._last: list[Passage] = []  # the passages of the previous line
+        self._pictures: list[Passage] = []  # the images since that line
 
     def start(self, tree: LexborHTMLParser) -> None:
-        """A walk begins, to which the pictures of an earlier one do not belong."""
+        """Begin a walk, dropping the pictures left from an earlier one."""
         self._last, self._pictures = [], []
         if tree is not self._tree:
             base = tree.css_first("base[href]")
@@ -84,7 +84,7 @@ class MarkupReader:
         self._pieces.append((run, context))
 
     def add_image(self, image: LexborNode, description: str) -> None:
-        """`description` is what the line's text has of it."""
+        """Add an image to the line. `description` is the alt text that the line's own text includes, if any."""
         context, attributes = self._context_of(image), image.attributes
         source = _absolute(
             self._base, attributes.get("data-src") or attributes.get("data-original") or attributes.get("src")
@@ -163,7 +163,7 @@ current_reader: ContextVar[MarkupReader | None] = ContextVar("current_reader", d
 
 
 def _absolute(base: str, address: str | None) -> str:
-    """Empty unless it is safe to follow."""
+    """The address as an absolute http, https or mailto URL. Empty for any other, which may be unsafe to follow."""
     try:
         url = urljoin(base, address.strip()) if address else ""
     except ValueError:
@@ -172,19 +172,19 @@ def _absolute(base: str, address: str | None) -> str:
 
 
 def joined(text: str, markups: list[Markup]) -> Markup:
-    """Of lines that become one."""
+    """The markup of several lines that are joined into one."""
     return Markup(text, list(dict.fromkeys([passage for markup in markups for passage in markup.passages])))
 
 
 def _is_admonition(table: LexborNode) -> bool:
-    """Asciidoctor and DocBook lay one out as a table, whose first cell is its icon."""
+    """Whether the table is an admonition, as Asciidoctor and DocBook lay one out: its first cell is the icon."""
     if not (table.parent and hints_of("div", table.parent.attributes) & ADMONITION and (cell := table.css_first("td"))):
         return False
     return cell.attributes.get("class") == "icon" or ("rowspan" in cell.attributes and not cell.text().strip())
 
 
 def _with_tex(runs: list[Run]) -> list[Run]:
-    """With the formulas that a script on the page would typeset."""
+    """The runs, with the TeX that a script on the page would typeset split out as formulas."""
     found: list[Run] = []
     for (style, kind), group in groupby(runs, lambda run: (run.style, run.kind)):
         if kind != "text":
@@ -214,7 +214,7 @@ def _items_of(holder: LexborNode) -> dict[int, Item]:
 
 
 def _is_done(item: LexborNode) -> bool | None:
-    """None unless it opens with a checkbox."""
+    """Whether a task item is checked, or None if the item does not start with a checkbox."""
     node: LexborNode | None = item
     for _ in range(TASK_DEPTH):
         node = node and next(
@@ -228,13 +228,16 @@ def _is_done(item: LexborNode) -> bool | None:
 
 
 def _cells_of(node: LexborNode) -> dict[int, Cell]:
-    """Those of its rows of data. A row that holds a listing, a heading or a whole article is read as paragraphs."""
+    """The cells of the table's data rows, by mem_id.
+
+    A row that holds a listing, a heading or a whole article is read as paragraphs.
+    """
     grid = grid_of(node)
     if node.attributes.get("role") == "presentation" or not any(len(slots) > 1 for _, slots in grid):
         return {}
     tags = [{cell.tag for cell in cells_of(row)} for row, _ in grid]
     is_data = any("th" in one for one in tags)
-    # A first row with a header cell and then values is one of a table's named rows, unless it stands in <thead>.
+    # A first row of a <th> and then values has a row header and is not the table's header, unless it is in <thead>.
     first = grid[0][0]
     table = Table(
         tags[0] != {"th", "td"} or cells_of(first)[0].tag == "td" or bool(first.parent and first.parent.tag == "thead")

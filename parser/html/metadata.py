@@ -99,7 +99,7 @@ def is_article_type(name: str) -> bool:
 
 
 def stated_keywords(tree: LexborHTMLParser, metadata: Metadata, is_manual: bool) -> list[str]:
-    """Only a manual's are about its page. Elsewhere the tag in the head lists what the whole site is about."""
+    """The page's own keywords. The tag in the head counts only in a manual: elsewhere it describes the whole site."""
     if "keywords" not in metadata.tags:
         return []
     nodes = tree.css('body meta[itemprop="keywords"]' + ', meta[name="keywords"]' * is_manual)
@@ -155,7 +155,7 @@ def find_source(metadata: Metadata, bylines: list[str]) -> str:
 
 
 def _first_name(*values: str) -> str:
-    """Sites put addresses, numbers and labels where names belong."""
+    """The first value that is a name, without its label. Sites put URLs and numbers where names belong."""
     names = (_LABEL.sub("", value) for value in values if "://" not in value and not value.isdigit())
     return next(filter(None, names), "")
 
@@ -165,7 +165,7 @@ def _first_group(pattern: re.Pattern[str], texts: list[str]) -> str:
 
 
 def absolute_url(base: str, reference: str | None) -> str:
-    """Empty where there is no reference, or it is no URL."""
+    """The reference resolved against `base`; empty if it is missing or not a URL."""
     try:
         return urljoin(base, reference.strip()) if reference else ""
     except ValueError:

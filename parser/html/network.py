@@ -1,4 +1,4 @@
-"""A small neural network that gives each line of a page its odds of being main text.
+"""A small neural network that gives each line of a page its probability of being main text.
 
 A line is first described by its own numbers and words, and by those of the boxes around it. In each round it then sees
 the mean description of its neighbours, of each box around it, and of the lines that are marked up like it. That keeps
@@ -22,11 +22,14 @@ from siteseek.parser.html.features import Array, Features
 
 WEIGHTS_FILE = Path(__file__).with_name("main_text.npz")
 ROUNDS = 2
-WINDOWS = ((-1, 0), (1, 2), (-6, 0), (1, 7))  # of neighbours, from a line's own number; the end is left out
+WINDOWS = ((-1, 0), (1, 2), (-6, 0), (1, 7))  # the ranges of neighbours, relative to the line; each end is exclusive
 
 
 class Inputs(NamedTuple):
-    """Every mean is over a run of rows, given by its start and end, so that one running sum serves all."""
+    """The features, arranged for `logits`.
+
+    Every mean is over a run of rows, given by its start and end, so that one running sum serves all.
+    """
 
     lines: Any
     boxes: Any
@@ -40,7 +43,7 @@ class Inputs(NamedTuple):
     contexts: Any  # [2, line, context]: runs of lines
     by_style: Any  # the lines in order of style
     style_runs: Any  # [2, line]
-    weights: Any  # [line, 1]: of each in a mean
+    weights: Any  # [line, 1]: each line's weight in a mean
 
 
 def inputs_of(features: Features, vocabulary: Mapping[str, int]) -> Inputs:
@@ -67,14 +70,14 @@ def inputs_of(features: Features, vocabulary: Mapping[str, int]) -> Inputs:
 
 
 def _numbered(groups: list[list[str]], vocabulary: Mapping[str, int]) -> tuple[Array, Array]:
-    """A word that was seldom seen in training has the number 0."""
+    """The words' numbers in the vocabulary, and each group's start and end. A word that was rare in training is 0."""
     sizes = np.array(list(map(len, groups)))
     numbers = np.array([vocabulary.get(word, 0) for word in chain.from_iterable(groups)], int)
     return numbers, np.array([sizes.cumsum() - sizes, sizes.cumsum()])
 
 
 def logits(page: Inputs, weights: Mapping[str, Any], xp: Any = np, dropout: Any = lambda rows: rows) -> Any:
-    """`xp` is numpy or torch."""
+    """Each line's logit of being main text. `xp` is numpy or torch."""
 
     def layer(name: str, *parts: Any) -> Any:
         # Row by row, since for a whole matrix BLAS wakes its threads, which then spin for longer than the page takes.

@@ -1,4 +1,4 @@
-"""What plain measures and the page's own marks say of its main text. The network learns how far to trust each."""
+"""What simple heuristics and the page's markup say of its main text. The network learns how far to trust each."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _FORUM_SOFTWARE = re.compile(r"discuz|discourse|phpbb|phpwind|vbulletin", re.IGN
 
 
 class Opinions(NamedTuple):
-    """The lists have the numbers of lines."""
+    """The heuristics' results for one page. The lists hold line numbers."""
 
     outside_chrome: list[int]
     core: Box

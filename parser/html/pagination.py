@@ -28,7 +28,10 @@ class Part(NamedTuple):
 
 
 def find_part(tree: LexborHTMLParser, url: str, page: Page) -> Part | None:
-    """Pages are of one article if they share their address but for a number, and their title, and have a pager."""
+    """The page's series and its number in it, or None if it has no pager.
+
+    Pages form one article if they have the same title, and the same URL but for a number.
+    """
     if not has_pager(tree, url):
         return None
     stem, number = _split(url)
@@ -37,7 +40,7 @@ def find_part(tree: LexborHTMLParser, url: str, page: Page) -> Part | None:
 
 
 def _own_heading(page: Page, title: str) -> str:
-    """Lessons share the title of their site, and each opens with a heading of its own."""
+    """The page's opening heading, if it differs from the title. It tells apart lessons that share one title."""
     for block in page.blocks:
         if block.level and block.role != "none" and (heading := _NUMBER_IN_TITLE.sub("", block.text)) != title:
             return f" {heading}"

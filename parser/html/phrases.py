@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-# A short line that starts so is about the article, and not of it.
+# A short line that starts like this is about the article, not part of it.
 _NOTICE = re.compile(
     r"\W*(?:原标题|发布于|分享到|[上下]一篇|扫一扫|扫码|点击(?:进入|查看|关注)|广告\W*$"
     r"|(?:本文|图片)?(?:来源|图源|作者|编辑|校对|审核|监制|发布时间) ?[:：|丨/]"
@@ -13,7 +13,7 @@ _NOTICE = re.compile(
     r"|sign up (?:for|to|here)|subscribe to|follow (?:us|\w+ \w+ on|@)|(?:story|article) continues)",
     re.IGNORECASE,
 )
-# The article has most often ended before this.
+# Phrases that usually come after the article has ended.
 _TRAILER = re.compile(
     r"\W*(?:相[关關](?:阅读|閱讀|新闻|新聞|文章|推荐|报道)|(?:推荐|延伸)(?:阅读|閱讀)"
     r"|[责責]任(?:编辑|編輯)|责编|(?:免责|版权|平台|郑重|特别)声明"
@@ -21,7 +21,7 @@ _TRAILER = re.compile(
     r"|you (?:may|might) also like|leave a (?:reply|comment)|(?:share|like) this(?: post| article)?)\W*$)",
     re.IGNORECASE,
 )
-# Only as the very last lines is one with these words sure to be about the site.
+# Calls to subscribe, follow or not reprint. They are sure to be boilerplate only in the very last lines.
 _PLEA = re.compile(
     r"newsletter|\bfollow .{,60}\b(?:twitter|facebook|instagram)\b|share it with|^(?:comments|tags)$"
     r"|关注.{,20}公众号|(?:不得|禁止|谢绝)转载|转载请",

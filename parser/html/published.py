@@ -1,4 +1,4 @@
-"""When a page was published, from the surest source that tells."""
+"""A page's publication date, from the most reliable source that gives one."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from siteseek.parser.html.hints import BESIDE, CHROME, COMMENTS, TAG_HINTS, attr
 from siteseek.parser.html.layout import Layout, Line, tidy
 from siteseek.parser.html.metadata import BYLINE_LENGTH, Metadata, bylines_near, types_of
 
-MOST_ELEMENTS = 12  # of one kind that are looked at
+MOST_ELEMENTS = 12  # the most elements of one kind that are examined
 MOST_DEPTH = 40
 HEAD_LINES = 5  # under the headline
 LABEL_CHARACTERS = 40
@@ -31,7 +31,7 @@ _IN_SCRIPT = re.compile(
 )
 _DATE_CLASSES = ".date, .post-date, .entry-date, .postdate, .date-header, .time, [class*=created], abbr[title]"
 _DATELINE = re.compile(r".{,40}?\d{4}(?= ?\)? [-–—] )")
-_JOINED = re.compile(r"joined|regist|注册", re.IGNORECASE)  # a forum says so of each author
+_JOINED = re.compile(r"joined|regist|注册", re.IGNORECASE)  # a forum shows each author's joining date
 _REVISED = re.compile(r"(?i)updated?|revised|modified|edited|generated|reviewed|aktualisiert|更新|修改|编辑于")
 # A date after one of these is what the notice is about.
 _EVENT = re.compile(
@@ -64,7 +64,7 @@ class Where(IntEnum):
     ARTICLE = 0  # with the headline
     PAGE = 1
     CHROME = 2  # or a comment
-    OTHER_PAGE = 3  # in its card, or in code
+    OTHER_PAGE = 3  # in another page's card, or in code
 
 
 class DateReader:
@@ -76,7 +76,7 @@ class DateReader:
         self._tree, self._layout, self._metadata, self._url, self._headline = tree, layout, metadata, url, headline
 
     def find(self, main: list[Line], is_manual: bool) -> tuple[datetime | None, bool]:
-        """The date, and whether it makes an article. Any page may tell when it was made or last changed."""
+        """The date, and whether it marks the page as an article. A date of creation or last change does not."""
         is_standing = self._metadata.declares == "standing"
         if stated := self._first(self._stated()):
             return self._as_shown(stated), not is_standing
@@ -102,7 +102,7 @@ class DateReader:
         return [str(item[key]) for item in items if any(map(types.search, types_of(item)))]
 
     def _stated(self) -> Iterator[str]:
-        """What the page tells machines."""
+        """The dates in JSON-LD and meta tags."""
         metadata = self._metadata
         yield from self._linked_data("datePublished", _OWN_TYPES)
         if metadata.declares == "thread":
@@ -113,7 +113,10 @@ class DateReader:
             yield from (text for name, text in metadata.tags.items() if key.search(name) and not _REVISED.search(name))
 
     def _as_shown(self, stated: datetime) -> datetime:
-        """Site builders state the day of their last build. A page is no newer than the date under its headline."""
+        """The stated date, or the one shown under the headline if that is earlier.
+
+        Site builders often state the day of their last build.
+        """
         stated = self._in_own_zone(stated)
         if self._headline is None:
             return stated
@@ -128,7 +131,7 @@ class DateReader:
         return stated if any(date and _days_between(date, stated) <= 1 for date in dates) else shown
 
     def _in_own_zone(self, stated: datetime) -> datetime:
-        """The head often has UTC, where the <time> has the same moment on the site's clock."""
+        """The date in the site's own zone, if a <time> gives the same moment in it. The head often has UTC."""
         if stated.utcoffset() != timedelta(0):
             return stated
         dates = (self._first([stated_date(node)]) for node in self._tree.tags("time")[:3])
@@ -177,7 +180,7 @@ class DateReader:
 
     @cached_property
     def _around_headline(self) -> dict[int, bool]:
-        """The elements around the headline, each with whether it is, or is inside, an <article> or the <main>."""
+        """For each ancestor of the headline, by mem_id: whether it is within an <article> or the <main>."""
         at = self._headline
         node = None if at is None else next(box for box in self._layout.boxes if box.start <= at < box.end).node
         path = []
@@ -207,7 +210,7 @@ class DateReader:
         return max(where, Where.PAGE)
 
     def _guessed(self, main: list[Line]) -> Iterator[str]:
-        """With no sure date: a dateline, a picture's upload, a signature, or a short line at either end."""
+        """Fallbacks: a dateline, the date in an image's URL, a signature, or a short line at either end."""
         texts = _own_texts(main)
         yield from self._unrevised([found[0] for text in texts if (found := _DATELINE.match(text))])
         yield from (str(item.get("dateCreated")) for item in self._metadata.items)
@@ -225,7 +228,7 @@ class DateReader:
                 yield _EVENT.split(text)[0]
 
     def _revised(self, main: list[Line]) -> Iterator[str]:
-        """The last change."""
+        """The texts that may give the date of the last change."""
         yield from self._labelled_revisions(self._bylines)
         yield from (value for name, value in self._metadata.tags.items() if _REVISED.search(name))
         yield from (str(item.get("dateModified")) for item in self._metadata.items)
@@ -289,7 +292,10 @@ def _names_other_time(text: str) -> bool:
 
 
 def _tells_other_time(time: LexborNode) -> bool:
-    """A revision's or an event's: by its own attributes, by the words just before it, or as part of a sentence."""
+    """Whether a <time> dates a revision or an event, judging by its attributes and the words just before it.
+
+    One that is part of a sentence counts too.
+    """
     marks = f"{time.attributes.get('class')} {time.attributes.get('itemprop')}"
     if POSTED.search(marks):
         return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from selectolax.lexbor import LexborNode
 
 SLOTS_PER_CELL = 10  # spans past this are ignored, or a few bytes could ask for millions of slots
-REPEATED_CHARACTERS = 80  # a longer merged cell is prose, and no key to the rows beside it
+REPEATED_CHARACTERS = 80  # a longer merged cell is prose, and is not repeated in the rows that it spans
 
 Slots = list[LexborNode | None]
 

@@ -1,4 +1,4 @@
-"""Tabs. Their labels stand in a strip above all the panels, and each is read with its own."""
+"""Matching tab labels, which stand in a strip above all the panels, to their own panels."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _PANEL_TAGS = ("div", "section", "article", "pre", "figure")
 
 
 def labels_by_panel(strip: LexborNode) -> dict[int, LexborNode]:
-    """By the panel's `mem_id`. Empty unless the strip holds only labels, and as many panels follow it."""
+    """The strip's labels by their panels' `mem_id`. Empty unless it holds only labels, and as many panels follow."""
     labels = next(filter(None, map(strip.css, _LABELS)), [])
     if not labels or "".join(strip.text().split()) != "".join("".join([one.text() for one in labels]).split()):
         return {}

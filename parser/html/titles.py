@@ -53,7 +53,7 @@ def _subheadings(metadata: Metadata, lines: list[Line]) -> dict[int, Line]:
 
 
 def _unnamed_headline(metadata: Metadata, lines: list[Line], headings: list[int]) -> str:
-    """A heading right above a byline, where the <title> names only the column or the site."""
+    """The heading right above a byline, if the <title> names only the site or its section."""
     for n in headings:
         line, below = lines[n], lines[n + 1 : n + 3]
         if line.level > 3 or line.linked >= 0.5:

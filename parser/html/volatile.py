@@ -42,7 +42,7 @@ _SENTENCE = re.compile(r"[。！？]|[a-z]{2}[.!?]$")
 
 
 def set_counters_aside(layout: Layout) -> None:
-    """A line that seems to have one becomes side text, and what else it says stays. That may be nothing."""
+    """Cut counters and clocks out of the lines, which may leave one empty. The original line becomes side text."""
     for number, line in enumerate(layout.lines):
         text = line.text
         if len(text) > SHORT_CHARACTERS or not _DIGIT.search(text) or line.level or line.linked > 0.8:

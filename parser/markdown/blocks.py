@@ -15,7 +15,7 @@ from siteseek.parser.markdown.inline import backticks_around, line_of
 from siteseek.parser.markup import Cell, Container, Item, Passage, Run, Table
 from siteseek.parser.page import Block, Page
 
-PADDED_COLUMNS = 40  # a row may end early, and must where one wide row would swell all the others
+PADDED_COLUMNS = 40  # rows are padded up to this width, so that one wide row cannot swell all the others
 
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=#{1,6}(?: |$)|\+(?: |$)|-(?: |$)|[>|]|[-=:| ]+$))")
 _HEADING_END = re.compile(r"(?<![^ ])(?=#+$)")
@@ -33,7 +33,7 @@ def as_paragraph(line: str) -> str:
 
 
 def markdown_of(page: Page, start: int = 0, end: int | None = None) -> str:
-    """Of the main text. With `start` and `end`, of the blocks that begin in that part of `page.text`."""
+    """The main text as Markdown. With `start` and `end`, only the blocks that begin in that range of `page.text`."""
     blocks, at = [], 0
     for block in page.main_blocks:
         if block.text and start <= at and (end is None or at < end):
@@ -63,7 +63,7 @@ def _leaves(blocks: list[Block]) -> Iterator[_Leaf]:
 
 
 def _passages(blocks: list[Block]) -> Iterator[tuple[Block, Passage]]:
-    shown: set[Passage] = set()  # the blocks on both sides of a picture have it
+    shown: set[Passage] = set()  # a picture belongs to the blocks on both sides, but is shown once
     for are_plain_rows, group in groupby(blocks, lambda block: block.form == "row" and not block.markup):
         table = Table()
         for number, block in enumerate(group):
@@ -92,7 +92,7 @@ def _passages_of(block: Block) -> list[Passage]:
 
 
 def _table(table: Table, passages: list[Passage]) -> _Leaf:
-    """Markdown has no merged cells, so a short one is repeated in each row and column that it covers."""
+    """The table in Markdown, which has no merged cells: a short one is repeated in each slot that it covers."""
     cells: dict[Cell, list[Passage]] = defaultdict(list)
     for passage in passages:
         if passage.cell:
@@ -118,7 +118,7 @@ def _table(table: Table, passages: list[Passage]) -> _Leaf:
 
 def _nested(leaves: Iterable[_Leaf]) -> Iterator[str]:
     before: _Leaf | None = None
-    signs: list[str] = []  # that opened each of its containers
+    signs: list[str] = []  # the marker that opened each of its containers
     for leaf in leaves:
         open_ones = before.containers if before else ()
         depth = sum(a is b for a, b in zip(open_ones, leaf.containers, strict=False))
@@ -137,7 +137,7 @@ def _nested(leaves: Iterable[_Leaf]) -> Iterator[str]:
 
 
 def _follows_closely(entered: Container, open_ones: tuple[Container, ...], depth: int) -> bool:
-    """Whether it needs no blank line: the next item of a list, or the first of a list inside an item."""
+    """Whether `entered` needs no blank line before it: it is a list's next item, or opens a list inside an item."""
     if not (isinstance(entered, Item) and open_ones and isinstance(other := open_ones[: depth + 1][-1], Item)):
         return False
     if depth == len(open_ones):
@@ -146,14 +146,14 @@ def _follows_closely(entered: Container, open_ones: tuple[Container, ...], depth
 
 
 def _sign(container: Container, left: tuple[Container, str] | None) -> str:
-    """`left` is the container that has just ended in its place, with its sign."""
+    """The marker that opens a container. `left` is the one that just ended at the same depth, with its marker."""
     if not isinstance(container, Item):
         return "> "
     if container.number is None:
         return "- "
     mark = "."
     if left and isinstance(other := left[0], Item) and other.number is not None:
-        # Renderers count on from a list's first number. Another mark starts another list.
+        # Renderers number items from a list's first number, so a jump needs a new list. Changing the mark starts one.
         mark = left[1][-2] if container.number == other.number + 1 else ")" if "." in left[1] else "."
     return f"{container.number}{mark} "
 

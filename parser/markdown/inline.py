@@ -24,7 +24,7 @@ _TAGS = {"strong": "strong", "emphasis": "em", "struck": "del"}
 
 @dataclass(slots=True)
 class _Span:
-    """What stands around a stretch in one style. It has `signs` if Markdown can do without its tags."""
+    """The delimiters around a stretch in one style. `signs` is Markdown's alternative to its HTML tags, if any."""
 
     opening: str
     closing: str
@@ -51,7 +51,7 @@ def line_of(runs: Iterable[Run]) -> str:
                 pieces.append(_written(run, has_dollars))
                 start += 1
                 continue
-            if run.text.startswith(" "):  # where styles overlap, one opens again, which it cannot before a space
+            if run.text.startswith(" "):  # an overlapping style reopens here, and cannot open before a space
                 pieces.append(" ")
                 tidied[start] = run._replace(text=run.text[1:])
                 start += run.text == " "
@@ -70,7 +70,7 @@ def line_of(runs: Iterable[Run]) -> str:
             start = ends[name]
 
     write(0, len(tidied), ())
-    pieces.append(" ")  # on both sides, since the index -1 finds it too
+    pieces.append(" ")  # a sentinel for both ends, since index -1 finds it too
     for at, span in spans.items():
         before, first, last, after = pieces[at - 1], pieces[at + 1], pieces[span.end - 1], pieces[span.end + 1]
         if (
@@ -95,7 +95,7 @@ def backticks_around(code: str, least: int) -> str:
 
 
 def _tidied(runs: Iterable[Run]) -> list[Run]:
-    """With neighbours of one style merged, and each space between two runs in just the styles that both have."""
+    """The runs with same-style neighbours merged. A space between two runs gets only the styles that both have."""
     tidied: list[Run] = []
     is_spaced = False
     for run in _merged(runs):
@@ -135,7 +135,10 @@ def _span_of(name: str, style: Style, around: tuple[str, ...]) -> _Span:
 
 
 def _can_delimit(signs: str, outside: str, inside: str) -> bool:
-    """CommonMark takes no stars for emphasis between a letter outside and punctuation inside, as in **注意：**请."""
+    """Whether CommonMark reads these signs as a delimiter between the two characters.
+
+    It does not between a letter outside and punctuation inside, as in **注意：**请.
+    """
     if outside == signs[0]:
         return False
     is_boundary = outside == " " or outside in string.punctuation or unicodedata.category(outside)[0] == "P"

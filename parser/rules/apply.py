@@ -91,7 +91,7 @@ def _lines(matches: list[Match]) -> Iterator[Line]:
 
 
 def _stands_alone(node: LexborNode, chosen: set[int]) -> bool:
-    """Whether it is still in the page, and not inside another match that brings its text already."""
+    """Whether the node is still in the page, and not inside another match that already includes its text."""
     while parent := node.parent:
         if parent.mem_id in chosen:
             return False

@@ -49,7 +49,7 @@ class Selector:
         return [self._nodes[one] if one in self._nodes else str(one) for one in found]
 
     def _mirror(self) -> None:
-        """lxml's own parser builds another tree than browsers do, so a path copied from one would miss."""
+        """Copy the tree into lxml. Its own parser builds a different tree, where a browser's XPath would not match."""
         from lxml import etree
 
         make = etree.HTMLParser().makeelement
