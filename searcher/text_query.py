@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache, partial
@@ -14,10 +13,10 @@ import numpy as np
 from siteseek.crawldb.media import document_type, extensions_of
 from siteseek.indexer.text.analysis import Analyser
 from siteseek.indexer.text.page_words import PageFields, other_forms, read_page_words
-from siteseek.indexer.text.sections import divide
 from siteseek.indexer.text.tokenizer import read_words
 from siteseek.searcher.hits.highlights import Highlighter
-from siteseek.searcher.hits.sections import PageText, add_sections
+from siteseek.searcher.hits.page_text import PageText
+from siteseek.searcher.hits.sections import add_sections
 from siteseek.searcher.index.one_text import TextIndex
 from siteseek.searcher.index.postings import NO_PAGES
 from siteseek.searcher.protocol import Search
@@ -71,7 +70,7 @@ class TextQuery:
     def describe(self, url: str, title: str, page: PageText) -> Hit:
         """With its snippet and section."""
         hit = Hit(url, url, title, "", 0.0, None, None, [], "")
-        fields = PageFields(title, page.keywords, page.text, divide(page.text, json.loads(page.sections)), "")
+        fields = PageFields(title, page.keywords, page.text, page.sections, "")
         words = read_page_words([fields], self._analyser)
         positions = TextIndex(words, self._analyser).positions
         pages = Pages(np.zeros(1, np.intp), words.lengths.T, positions, lambda _: NO_PAGES)

@@ -6,8 +6,9 @@ import numpy as np
 
 from siteseek.indexer.arrays import Array
 from siteseek.searcher.hits.highlights import Highlighter
+from siteseek.searcher.hits.page_text import PageText, read_page_text
 from siteseek.searcher.hits.pinned import open_at, pinned_fragment
-from siteseek.searcher.hits.sections import PageText, Scored, add_label, add_sections
+from siteseek.searcher.hits.sections import Scored, add_label, add_sections
 from siteseek.searcher.index.reader import View
 from siteseek.searcher.protocol import Copy, Described, DescribeRequest, Search
 from siteseek.searcher.query.language import Language
@@ -15,14 +16,9 @@ from siteseek.searcher.query.nodes import in_side_text
 from siteseek.searcher.rank.duplicates import pages_to_show
 from siteseek.searcher.rank.side_text import needs_side_text
 from siteseek.searcher.results import Hit
-from siteseek.searcher.scoring.sections import divided_pages, score_sections
+from siteseek.searcher.scoring.sections import section_scores
 
 MAX_LINKS_READ = 500
-
-_COLUMNS = "url, title, published, published_from, breadcrumb, found_on"
-_PAGE_TEXT = """iif(text = '', description, text), sections, (SELECT texts FROM section_links WHERE page_id = pages.id),
-                kind = 'document', keywords"""
-_SELECT = "SELECT {} FROM json_each(?) LEFT JOIN pages ON pages.id = value"
 
 
 def describe(view: View, request: DescribeRequest, language: Language) -> Described:
@@ -35,41 +31,54 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
     else:
         pages, text_hashes = np.array(request.own_pages), request.text_hashes
 
-    columns = f"{_COLUMNS}, {_PAGE_TEXT}" if request.snippets else _COLUMNS
-    rows = view.connection.execute(_SELECT.format(columns), (str(snapshot.page_ids[pages].tolist()),))
+    page_ids = snapshot.page_ids[pages].tolist()
+    rows = view.connection.execute(
+        """SELECT url, title, published, published_from, breadcrumb, found_on, text_hash
+           FROM json_each(?) LEFT JOIN pages ON pages.id = value""",
+        (str(page_ids),),
+    ).fetchall()
+    sites = view.site_names(pages) if search.ranking.has_several_sites else [""] * len(pages)
     highlighter = Highlighter(search, language.analyser) if request.snippets else None
     by_side = pages[needs_side_text(view, search, pages)].tolist() if search.side else []
     scored = _section_scores(view, search, pages) if highlighter else {}
     hits = {}
-    for text_hash, page, row, missing in zip(
-        text_hashes, pages, rows.fetchall(), _missing(view, search, pages), strict=True
+    for group_hash, page, page_id, row, site, missing in zip(
+        text_hashes, pages.tolist(), page_ids, rows, sites, _missing(view, search, pages), strict=True
     ):
-        if url := row[0]:
-            hit = hits[text_hash] = Hit(url, url, row[1], "", 0.0, row[2], row[3], missing, row[4], "", [], [], [])
-            hit.found_on = row[5]
-            if page in by_side:
-                _explain_by_side_text(view, search, page, hit, highlighter)
-            elif highlighter:
-                is_by_similarity = search.embedding and 2 * len(missing) > len(search.plan.words)
-                at = _nearest_passage(view, search, page) if is_by_similarity else None
-                add_sections(hit, PageText._make(row[6:]), highlighter, scored.get(page), at)
-                if missing and not (hit.highlights or hit.title_highlights):
-                    add_label(hit, _link_texts(view, page), highlighter)
-            if search.pins and (fragment := pinned_fragment(url, search.pins)):
-                open_at(hit, fragment, *(row[6:8] or ("", "[]")))
-                hit.highlights = highlighter.spans(hit.snippet) if highlighter else []
-    if search.ranking.has_several_sites:
-        for text_hash, site in zip(text_hashes, view.site_names(pages), strict=True):
-            if text_hash in hits:
-                hits[text_hash].site = site
+        url, title, published, published_from, breadcrumb, found_on, text_hash = row
+        if not url:
+            continue
+        hit = hits[group_hash] = Hit(
+            url=url,
+            section_url=url,
+            title=title,
+            snippet="",
+            score=0.0,
+            published=published,
+            published_from=published_from,
+            missing=missing,
+            breadcrumb=breadcrumb,
+            found_on=found_on,
+            site=site,
+        )
+        text = read_page_text(view, page_id, text_hash) if highlighter else None
+        if page in by_side:
+            _explain_by_side_text(view, search, page, hit, highlighter)
+        elif highlighter and text:
+            is_by_similarity = search.embedding and 2 * len(missing) > len(search.plan.words)
+            at = _nearest_passage(view, search, page) if is_by_similarity else None
+            add_sections(hit, text, highlighter, scored.get(page), at)
+            if missing and not (hit.highlights or hit.title_highlights):
+                add_label(hit, _link_texts(view, page), highlighter)
+        if search.pins and (fragment := pinned_fragment(url, search.pins)):
+            open_at(hit, fragment, text)
+            hit.highlights = highlighter.spans(hit.snippet) if highlighter else []
     return Described(hits, copies)
 
 
 def _section_scores(view: View, search: Search, pages: Array) -> dict[int, Scored]:
-    if not search.plan.words or (divided := divided_pages(view, pages)) is None:
-        return {}
-    scores = score_sections(search, divided)
-    return {page: (scores, index) for index, page in enumerate(scores.pages.tolist())}
+    scores = section_scores(view, search, pages)
+    return {page: (scores, index) for index, page in enumerate(scores.pages.tolist())} if scores else {}
 
 
 def _link_texts(view: View, page: int) -> list[str]:
@@ -88,7 +97,7 @@ def _explain_by_side_text(view: View, search: Search, page: int, hit: Hit, highl
         page_id = int(view.snapshot.page_ids[page])
         (text,) = view.connection.execute("SELECT side_text FROM pages WHERE id = ?", (page_id,)).fetchone()
         narrowed = search._replace(plan=search.plan._replace(words=supplied), weights=search.side.weights)
-        add_sections(hit, PageText(text, "[]", None, False), Highlighter(narrowed, highlighter.analyser))
+        add_sections(hit, PageText(text), Highlighter(narrowed, highlighter.analyser))
         hit.highlights, hit.title_highlights = highlighter.spans(hit.snippet), highlighter.spans(hit.title)
 
 

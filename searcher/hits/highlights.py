@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from siteseek.indexer.text.analysis import STEM, STEMMERS, Analyser, analyser, is_unspaced, part_spans
 from siteseek.indexer.text.folding import UNSPACED, fold, fold_with_offsets
@@ -15,8 +16,25 @@ from siteseek.searcher.results import Span
 JOINED_BONUS = 0.25
 MAX_JOINED = 12
 
-_HYPHENATED = re.compile(r"\b([A-Za-z]+)-([A-Za-z\d]+)")
+_HYPHENATED = re.compile(r"\b([A-Za-z]++)-([A-Za-z\d]+)")
 _REST_OF_WORD = re.compile(rf"[^\W{UNSPACED}]*").match
+
+
+class Substrings(NamedTuple):
+    """What to look for in a folded text in lower case, to tell roughly how much of the query it has."""
+
+    weights: dict[str, float]  # of the needles, rarest first
+    joined: list[str]  # words of the query in a row
+
+    def score(self, lower: str) -> float:
+        score = 0.0
+        for needle, weight in self.weights.items():
+            if needle in lower:
+                score += weight
+        for joined in self.joined if score else ():
+            if joined in lower:
+                score *= 1 + JOINED_BONUS
+        return score
 
 
 class Highlighter:
@@ -24,7 +42,7 @@ class Highlighter:
         self.analyser, self._stemmers = usual, {usual.whole}
         self.search = search
         self._terms: set[str] = set()
-        self._prefixes: tuple[str, ...] = ()
+        self.prefixes: tuple[str, ...] = ()
         weights: dict[str, float] = {}
         self._needles_of: dict[Term, list[str]] = {}  # by word; any one will do
         for word in search.plan.words:
@@ -33,8 +51,7 @@ class Highlighter:
                 self._terms.add(term)
                 self._needles_of.setdefault(word.term, []).append(_needle(term))
                 weights[_needle(term)] = max(search.weights.get(term if term in fallbacks else word.term, 0), 0.01)
-        self._weights = sorted(weights.items(), key=lambda item: -item[1])
-        self.needles = [needle for needle, _ in self._weights]  # in lower case, rarest first
+        self.needles = sorted(weights, key=lambda needle: -weights[needle])  # in lower case, rarest first
         # These match wherever they stand: Chinese, and words such as c++ and operator<<.
         self._free = {one for one in self.needles if is_unspaced(one) or not (one[-1].isalnum() or one[-1] == "_")}
         self._lengths: dict[tuple[str, int], int] = {}  # of the match, by word and offset
@@ -49,7 +66,10 @@ class Highlighter:
             for first, second in pairwise(typed)
             for joint in (("",) if is_unspaced(first) or is_unspaced(second) else (" ", "."))
         ]
-        self.joined = [*(one for one in typed if " " in one), *pairs][:MAX_JOINED]  # words in a row
+        self.substrings = Substrings(
+            weights={needle: weights[needle] for needle in self.needles},
+            joined=[*(one for one in typed if " " in one), *pairs][:MAX_JOINED],
+        )
 
     def _plain_terms(self, term: Term) -> Iterator[str]:
         match term:
@@ -61,7 +81,7 @@ class Highlighter:
             case Phrase():
                 yield from (self._without_dashes(one) for _, one in term.terms)
             case Prefix():
-                self._prefixes += (term.start,)
+                self.prefixes += (term.start,)
                 yield term.start
             case Synonyms():
                 for one in term.terms:
@@ -73,17 +93,6 @@ class Highlighter:
         """The term of an option such as --force is not stemmed, and that of its word is."""
         return self.analyser.whole(term.lstrip("-")) if term.startswith("-") else term
 
-    def score(self, lower: str) -> float:
-        """Roughly how much of the query a folded text in lower case has."""
-        score = 0.0
-        for needle, weight in self._weights:
-            if needle in lower:
-                score += weight
-        for joined in self.joined if score else ():
-            if joined in lower:
-                score *= 1 + JOINED_BONUS
-        return score
-
     def terms_in(self, lower: str) -> set[Term]:
         """Roughly which words of the query a folded text in lower case has. A phrase needs all of its own."""
         return {
@@ -94,8 +103,9 @@ class Highlighter:
 
     def has_every_word(self, text: str) -> bool:
         lower = fold(text).lower()
-        if len(self.terms_in(lower)) < len(self._needles_of):
-            return False
+        for needles in self._needles_of.values():
+            if not any(map(lower.__contains__, needles)):
+                return False
         if self._quoted and not self._quoted.search(lower):
             return False
         marked = " ".join([text[begin:end] for begin, end in self.spans(text)])
@@ -105,9 +115,9 @@ class Highlighter:
         """The query's first quoted phrase, in any form of its words; or else the whole query, as it was typed."""
         if self._quoted:
             return found.span() if (found := self._quoted.search(lower)) else None
-        at = next(word_starts(lower, self._whole), None) if self._whole else None
-        if at is None:
+        if not (self._whole and (starts := word_starts(lower, self._whole, limit=1))):
             return None
+        at = starts[0]
         end = at + len(self._whole)
         return at, end if is_unspaced(self._whole[-1]) else _REST_OF_WORD(lower, end).end()  # type: ignore[union-attr]
 
@@ -155,7 +165,10 @@ class Highlighter:
         return next((end - at for begin, end in part_spans(word) if begin == at and self._is_wanted(word[at:end])), 0)
 
     def _is_wanted(self, word: str) -> bool:
-        return any(whole(word) in self._terms for whole in self._stemmers) or word.casefold().startswith(self._prefixes)
+        for whole in self._stemmers:
+            if whole(word) in self._terms:
+                return True
+        return word.casefold().startswith(self.prefixes)
 
 
 def _needle(term: str) -> str:
@@ -163,9 +176,11 @@ def _needle(term: str) -> str:
     return term[:-1] if len(term) > 3 and term.isalpha() and term[-1] in "ie" else term
 
 
-def word_starts(lower: str, needle: str) -> Iterator[int]:
-    at, is_free = lower.find(needle), is_unspaced(needle)
-    while at >= 0:
-        if is_free or not (at and "a" <= lower[at - 1] <= "z"):
-            yield at
-        at = lower.find(needle, at + 1)
+def word_starts(lower: str, needle: str, *, limit: int) -> list[int]:
+    """The first places where a word starts with the needle. Chinese may stand anywhere."""
+    starts: list[int] = []
+    at = -1
+    while len(starts) < limit and (at := lower.find(needle, at + 1)) >= 0:
+        if not (at and "a" <= lower[at - 1] <= "z") or is_unspaced(needle):
+            starts.append(at)
+    return starts

@@ -6,11 +6,10 @@ around the rarest words, and only the chosen one is analysed.
 
 from __future__ import annotations
 
-from itertools import islice
 from unicodedata import is_normalized
 
 from siteseek.indexer.text.folding import fold_in_place, fold_with_offsets
-from siteseek.searcher.hits.highlights import Highlighter, word_starts
+from siteseek.searcher.hits.highlights import Highlighter, Substrings, word_starts
 from siteseek.searcher.hits.snippets import COLUMNS, LEAD_COLUMNS
 from siteseek.searcher.results import Span
 
@@ -26,7 +25,7 @@ class Stretch:
         text, needles = text[begin : min(end, begin + MAX_READ_CHARACTERS)], highlighter.needles
         self._offsets = None
         # Folding a long text is slow, and most often changes nothing that an English query looks for.
-        self._lower = text.encode("ascii", "replace").lower().decode() if highlighter.is_ascii else ""
+        self._lower = _ascii_lower(text) if highlighter.is_ascii else ""
         self._present = [needle for needle in needles if needle in self._lower]
         if len(self._present) < len(needles) and not (self._lower and text.isascii()):
             if is_normalized("NFC", text):
@@ -46,16 +45,31 @@ class Stretch:
 
     def first(self) -> int | None:
         """Of any word."""
-        starts = [at for needle in self._present for at in islice(word_starts(self._lower, needle), 1)]
+        starts = [at for needle in self._present for at in word_starts(self._lower, needle, limit=1)]
         return self._offset(min(starts)) if starts else None
 
     def best(self) -> int | None:
         """Where most of the query fits in a snippet."""
-        highlighter, lower = self._highlighter, self._lower
-        needles = self._present[:2] + highlighter.joined
-        places = sorted({at for needle in needles for at in islice(word_starts(lower, needle), POSITIONS_TRIED)})
+        lower, wanted = self._lower, self._highlighter.substrings
+        present = Substrings(
+            weights={needle: wanted.weights[needle] for needle in self._present},
+            joined=[one for one in wanted.joined if one in lower],
+        )
+        needles = self._present[:2] + present.joined
+        places = sorted({at for needle in needles for at in word_starts(lower, needle, limit=POSITIONS_TRIED)})
         if not places:  # a word may stand inside an identifier
             return self._offset(lower.find(self._present[0])) if self._present else None
-        columns_each = 1 if highlighter.is_ascii else 2
+        columns_each = 1 if self._highlighter.is_ascii else 2
         before, after = LEAD_COLUMNS // 2 // columns_each, (COLUMNS - LEAD_COLUMNS) // columns_each
-        return self._offset(max(places, key=lambda at: highlighter.score(lower[max(at - before, 0) : at + after])))
+        best, best_score, highest_possible = 0, -1.0, present.score(" ".join(self._present + present.joined))
+        for at in places:
+            if (score := present.score(lower[max(at - before, 0) : at + after])) > best_score:
+                best, best_score = at, score
+                if score == highest_possible:
+                    break
+        return self._offset(best)
+
+
+def _ascii_lower(text: str) -> str:
+    """With a question mark for each other character."""
+    return text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()

@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-import json
 from bisect import bisect_right
-from typing import NamedTuple
 
 from siteseek.indexer.text.folding import fold
-from siteseek.indexer.text.sections import Section, divide
+from siteseek.indexer.text.sections import Section
 from siteseek.searcher.hits.highlights import Highlighter
 from siteseek.searcher.hits.links import phrase_url, section_url
+from siteseek.searcher.hits.page_text import PageText
 from siteseek.searcher.hits.places import Stretch
 from siteseek.searcher.hits.snippets import ELLIPSIS, passage_at, with_label
-from siteseek.searcher.query.nodes import Prefix, Term
+from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.results import Hit, SectionHit, Span
 from siteseek.searcher.scoring.sections import RUN_WORDS, SectionScores, best_sections
 
 OPENING_CHARACTERS = 600
 MAX_SECTIONS = 5
 LISTED_SHARE = 0.5  # of the score for having every word, or of the best section's if that is less
-
-
-class PageText(NamedTuple):
-    text: str
-    sections: str  # JSON
-    section_links: str | None  # JSON
-    is_document: bool
-    keywords: str = ""
 
 
 Scored = tuple[SectionScores, int]  # and which of its pages
@@ -37,8 +28,8 @@ def add_sections(
 ) -> None:
     """And the snippet, which starts at `at` if that is known."""
     hit.title_highlights = highlighter.spans(hit.title)
-    text, sections = page.text, divide(page.text, json.loads(page.sections) if page.sections != "[]" else ())
-    numbers = _ranked(page, sections, highlighter, scored) if scored and at is None else []
+    text, sections = page.text, page.sections
+    numbers = _ranked(page, highlighter, scored) if scored and at is None else []
     is_about_page = not numbers and highlighter.has_every_word(hit.title)
     if not (numbers or is_about_page) and len(sections) > 1:  # positions told nothing, as for a prefix
         at = Stretch(text, 0, len(text), highlighter).best() if at is None else at
@@ -58,39 +49,33 @@ def add_sections(
     if phrase and is_phrase and not page.is_document:
         hit.section_url = phrase_url(hit.url, text, section, phrase) or hit.section_url
     if not (hit.highlights or highlighter.has_every_word(hit.title)):
-        links = json.loads(page.section_links or "{}").get(section.anchor, "")
+        links = page.link_texts.get(section.anchor, "")
         add_label(hit, [section.heading, *page.keywords.splitlines(), *links.splitlines()], highlighter)
 
 
 def add_label(hit: Hit, labels: list[str], highlighter: Highlighter) -> None:
     """For a hit that shows none of the query: start its snippet with the heading, keyword or link text that matched."""
-    matching = [label for label in labels if highlighter.score(fold(label).lower()) and highlighter.spans(label)]
+    matching = [label for label in labels if highlighter.substrings.score(fold(label).lower()) and highlighter.spans(label)]
     if matching:
-        label = max(matching, key=lambda label: (highlighter.score(fold(label).lower()), -len(label)))
+        label = max(matching, key=lambda label: (highlighter.substrings.score(fold(label).lower()), -len(label)))
         hit.snippet = with_label(label, highlighter.spans(label)[0][0], hit.snippet)
         hit.highlights = highlighter.spans(hit.snippet)
 
 
-def _ranked(page: PageText, sections: list[Section], highlighter: Highlighter, scored: Scored) -> list[int]:
+def _ranked(page: PageText, highlighter: Highlighter, scored: Scored) -> list[int]:
     scores, index = scored
-    if scores.firsts[index + 1] - scores.firsts[index] != len(sections):  # edited since it was indexed
+    if scores.firsts[index + 1] - scores.firsts[index] != len(page.sections):  # edited since it was indexed
         return []
-    ranked = best_sections(highlighter.search, scores, index, sections, _labels(page, sections, highlighter))
-    least = LISTED_SHARE * min(ranked[0][1], scores.weights[:, index].sum()) if ranked else 0
-    return [number for number, score in ranked[:MAX_SECTIONS] if score >= least]
+    ranked = best_sections(scores, index, page.sections, _labels(page, highlighter), limit=MAX_SECTIONS)
+    least = LISTED_SHARE * min(ranked[0][1], sum(scores.weights[:, index].tolist())) if ranked else 0
+    return [number for number, score in ranked if score >= least]
 
 
-def _labels(page: PageText, sections: list[Section], highlighter: Highlighter) -> dict[int, set[Term]]:
+def _labels(page: PageText, highlighter: Highlighter) -> dict[int, set[Term]]:
     """By section, the terms of its best link. A prefix has no positions, so headings count for it here."""
-    has_prefix = any(isinstance(word.term, Prefix) for word in highlighter.search.plan.words)
-    links = page.section_links
-    texts = json.loads(links) if links and highlighter.score(fold(links).lower()) else {}
-    labels = {}
-    for number, section in enumerate(sections) if texts or has_prefix else ():
-        text = texts.get(section.anchor, "") + (section.heading if has_prefix else "")
-        if number and text and highlighter.score(lower := fold(text).lower()):
-            labels[number] = highlighter.terms_in(max(lower.split("\n"), key=highlighter.score))
-    return labels
+    labels = page.labels_with_headings if highlighter.prefixes else page.link_labels
+    matching = {number for needle in highlighter.needles for number, label in labels.items() if needle in label}
+    return {number: highlighter.terms_in(max(labels[number].split("\n"), key=highlighter.substrings.score)) for number in matching}
 
 
 def _add_snippet(

@@ -11,11 +11,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from siteseek.indexer.arrays import Array, locate, starts_of
+from siteseek.indexer.arrays import Array, locate, ranges, starts_of
 from siteseek.indexer.inversion import FIELD_GAP, POSITION_BITS
 from siteseek.indexer.text.analysis import NAME, SECTION
 from siteseek.indexer.text.names import TERM_LEVEL, names_in
@@ -60,6 +60,7 @@ class SectionScores(NamedTuple):
     pages: Array  # ascending
     firsts: Array  # where each page's sections start, and where the last page's end
     terms: list[Term]
+    typed_names: set[str]  # the names in the query, as it spells them
     weights: Array  # [term, page]: what is left of a term's weight after the title and the URL
     counts: Array  # [term, section]: in the body
     by_words: Array
@@ -68,7 +69,17 @@ class SectionScores(NamedTuple):
     by_names: Array
 
 
-def divided_pages(view: View, pages: Array) -> Pages | None:
+def section_scores(view: View, search: Search, pages: Array) -> SectionScores | None:
+    """Of these pages at least, or None if none has sections. The hits reuse the scores that ranked them."""
+    last_search, last_pages, last_scores = view.memo.get("sections", (None, set(), None))
+    if last_search is not search or not last_pages.issuperset(pages.tolist()):
+        divided = _divided_pages(view, pages) if search.plan.words else None
+        last_scores = divided and score_sections(search, divided)
+        view.memo["sections"] = search, set(pages.tolist()), last_scores
+    return cast(SectionScores | None, last_scores)
+
+
+def _divided_pages(view: View, pages: Array) -> Pages | None:
     """Those of the index that have sections."""
     with_marks = view.counts(SECTION).in_text
     if not len(with_marks.pages):
@@ -98,7 +109,8 @@ def score_sections(search: Search, pages: Pages) -> SectionScores:
     rows = {term: row for row, term in enumerate(terms)}
     places = list(map(pages.places, terms))
     runs = list(_runs(plan.sequence, rows, places, pages))
-    names = [(name, found) for name in _names(search) if len(found := pages.places(name.term))]
+    all_names = _names(search)
+    names = [(name, found) for name in all_names if len(found := pages.places(name.term))]
     titles, headings, bodies = layout.count([*places, *(one for _, _, one in runs), *(one for _, one in names)])
 
     count, whole = len(terms), np.array([search.weights[term] for term in terms])[:, None]
@@ -133,44 +145,51 @@ def score_sections(search: Search, pages: Pages) -> SectionScores:
             is_named |= np.logical_or.reduceat(headings[row] > 0, layout.firsts[:-1])
         np.maximum(by_names, gains.repeat(layout.sizes) * strengths, out=by_names)
     return SectionScores(
-        pages.numbers, layout.firsts, terms, weights, bodies[:count], by_words, by_headings, by_order, by_names
+        pages=pages.numbers,
+        firsts=layout.firsts,
+        terms=terms,
+        typed_names={name.typed.removesuffix("()") for name in all_names},
+        weights=weights,
+        counts=bodies[:count],
+        by_words=by_words,
+        by_headings=by_headings,
+        by_order=by_order,
+        by_names=by_names,
     )
 
 
 def section_bonuses(view: View, search: Search, pages: Array) -> Array:
     """A share of what each page's best section scores above the page as a whole."""
     weights, totals = search.ranking.weights, search.ranking.totals
-    if not (weights.sections and search.plan.words) or (divided := divided_pages(view, pages)) is None:
+    if not weights.sections or (scores := section_scores(view, search, pages)) is None:
         return np.zeros(len(pages))
-    scores = score_sections(search, divided)
     firsts = scores.firsts[:-1]
     gains = BONUS_SHARE * (scores.by_headings + scores.by_names)
     best = np.maximum.reduceat(scores.by_words + gains, firsts)
-    norms = 1 - weights.b + weights.b * divided.lengths[2] * totals.filled[2] / totals.lengths[2]
+    norms = 1 - weights.b + weights.b * view.snapshot.lengths[2, scores.pages] * totals.filled[2] / totals.lengths[2]
     frequencies = np.add.reduceat(scores.counts, firsts, axis=1) / norms
     as_a_whole = (scores.weights * frequencies / (frequencies + weights.k1)).sum(axis=0)
-    index, is_divided = locate(divided.numbers, pages)
-    return np.asarray(weights.sections * (best - as_a_whole).clip(0)[index] * is_divided)
+    index, is_divided = locate(scores.pages, pages)
+    return np.asarray(weights.sections * np.maximum(best - as_a_whole, 0)[index] * is_divided)
 
 
 def best_sections(
-    search: Search, scores: SectionScores, page: int, sections: list[Section], labels: Mapping[int, Collection[Term]]
+    scores: SectionScores, page: int, sections: list[Section], labels: Mapping[int, Collection[Term]], *, limit: int
 ) -> list[tuple[int, float]]:
     """The numbers and scores of one page's sections that match, best first, with what only the page's row can tell.
 
     `page` is an index into `scores.pages`. `labels` has, by section, the terms that a link to it calls it by.
     """
-    own = slice(*scores.firsts[page : page + 2])
+    own = slice(*scores.firsts[page : page + 2].tolist())
     by_headings, by_names = scores.by_headings[own].copy(), scores.by_names[own].copy()
     weights = dict(zip(scores.terms, scores.weights[:, page].tolist(), strict=True))
     for number, terms in labels.items():
         by_headings[number] = max(by_headings[number], LABEL_GAIN * sum([weights.get(term, 0) for term in terms]))
-    if named := by_names.nonzero()[0].tolist():
-        typed = {name.typed.removesuffix("()") for name in _names(search)}
-        by_names[named] *= [_merit(sections[number], typed) for number in named]
+    for number in by_names.nonzero()[0].tolist():
+        by_names[number] *= _merit(sections[number], scores.typed_names)
     totals = scores.by_words[own] + scores.by_order[own] + by_headings + by_names
-    order = (-totals).argsort(kind="stable")[: np.count_nonzero(totals)]
-    return list(zip(order.tolist(), totals[order].tolist(), strict=True))
+    order = (-totals).argsort(kind="stable")[:limit]
+    return [(number, total) for number, total in zip(order.tolist(), totals[order].tolist(), strict=True) if total]
 
 
 def _merit(section: Section, typed: set[str]) -> float:
@@ -232,32 +251,33 @@ def _norms(lengths: Array, usual: int) -> Array:
 
 
 class _Layout:
-    """Where the pages' titles, headings and bodies lie among the places."""
+    """Where the pages' titles, headings and bodies lie among the places.
+
+    The bounds cut each page into cells: its title, each heading, a gap, each body, and a gap.
+    """
 
     def __init__(self, pages: Pages) -> None:
-        titles, marks = pages.numbers << POSITION_BITS, pages.places(SECTION)
-        tops = titles + pages.lengths[0] + FIELD_GAP  # of the field of headings
-        body_tops = tops + pages.lengths[1] + FIELD_GAP
-        in_body = marks >= body_tops[titles.searchsorted(marks, "right") - 1]
-        headings = np.sort(np.concatenate([tops, marks[~in_body]]))
-        bodies = np.sort(np.concatenate([body_tops, marks[in_body]]))
-        self.sizes = np.diff(bodies.searchsorted(titles), append=len(bodies))
-        self.firsts = starts_of(self.sizes).astype(np.intp)
-        self.heading_lengths = self._lengths(headings, tops + pages.lengths[1])
-        self.body_lengths = self._lengths(bodies, body_tops + pages.lengths[2])
-        bounds = np.concatenate([titles, headings, bodies])
-        self._cells = bounds.argsort(kind="stable")
-        self._bounds = bounds[self._cells]
-
-    def _lengths(self, starts: Array, field_ends: Array) -> Array:
-        ends = np.concatenate([starts[1:], starts[:1]])
-        ends[self.firsts[1:] - 1] = field_ends
-        return np.asarray(ends - starts)
+        title_starts = pages.numbers << POSITION_BITS
+        heading_starts = title_starts + pages.lengths[0] + FIELD_GAP
+        heading_ends = heading_starts + pages.lengths[1]
+        body_starts = heading_ends + FIELD_GAP
+        body_ends = body_starts + pages.lengths[2]
+        self._bounds = np.concatenate(
+            [title_starts, heading_starts, heading_ends, body_starts, body_ends, pages.places(SECTION)]
+        )
+        self._bounds.sort()
+        self._titles = self._bounds.searchsorted(title_starts)
+        first_bodies = self._bounds.searchsorted(body_starts)
+        self.sizes = first_bodies - self._titles - 2
+        self.firsts = starts_of(self.sizes)
+        self._headings, self._bodies = ranges(self._titles + 1, self.sizes), ranges(first_bodies, self.sizes)
+        lengths = self._bounds[1:] - self._bounds[:-1]
+        self.heading_lengths, self.body_lengths = lengths[self._headings], lengths[self._bodies]
 
     def count(self, places: list[Array]) -> tuple[Array, Array, Array]:
         """With a row for each list of places: how many lie in each title, each heading and each body."""
-        width, pages, sections = len(self._cells), len(self.sizes), len(self.body_lengths)
-        cells = self._cells[self._bounds.searchsorted(np.concatenate([NO_PAGES, *places]), "right") - 1]
-        cells += (width * np.arange(len(places))).repeat(list(map(len, places)))
+        width = len(self._bounds)
+        cells = self._bounds[1:].searchsorted(np.concatenate([NO_PAGES, *places]), "right")
+        cells += np.arange(0, width * len(places), width).repeat(list(map(len, places)))
         counts = np.bincount(cells, minlength=width * len(places)).reshape(-1, width)
-        return counts[:, :pages], counts[:, pages : pages + sections], counts[:, pages + sections :]
+        return counts.take(self._titles, 1), counts.take(self._headings, 1), counts.take(self._bodies, 1)

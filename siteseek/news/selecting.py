@@ -95,7 +95,7 @@ class Interest:
 
     def _place(self, item: Item) -> tuple[str, str]:
         """The URL of the section that matches the query best, and a snippet of it."""
-        from siteseek.searcher.hits.sections import PageText
+        from siteseek.searcher.hits.page_text import PageText
         from siteseek.searcher.hits.snippets import passage_at
 
         version = item.new or item.old or Version("", "")

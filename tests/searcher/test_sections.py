@@ -5,7 +5,7 @@ import random
 import pytest
 
 from library import random_text
-from siteseek.searcher.hits.sections import PageText
+from siteseek.searcher.hits.page_text import PageText
 
 FILLER = "<p>The orchard opens at nine, and visitors may borrow a basket and a ladder.</p>" * 30
 REFERENCE = f"""<title>Types</title><h1>Types</h1><ul><li>Frost candles<li>Pruning</ul>
