@@ -18,6 +18,7 @@ import struct
 import threading
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ import zstandard
 from siteseek.indexer.arrays import Array, starts_of
 
 ROW_POSTINGS = 1024  # a full row takes about 8 µs to decompress
+MAX_SHARED_POSTINGS = ROW_POSTINGS // 2  # a term with more has a row to itself; completions rely on that
 _HEADER = struct.Struct("<IIBBBx")  # terms, postings, fields, and the bytes in a gap and in a count
 _TYPES = {width: np.dtype(f"<u{width}") for width in (1, 2, 4)}
 
@@ -51,7 +53,8 @@ class Row(NamedTuple):
 class _Zstd(threading.local):
     def __init__(self) -> None:
         self.compress = zstandard.ZstdCompressor(level=1).compress
-        self.decompress = zstandard.ZstdDecompressor().decompress
+        decompressor = zstandard.ZstdDecompressor()
+        self.decompress, self.stream_reader = decompressor.decompress, decompressor.stream_reader
 
 
 _zstd = _Zstd()
@@ -81,7 +84,7 @@ def encode(postings: Postings) -> Iterator[Row]:
 
 def _row_breaks(sizes: Array, spans: Array) -> list[int]:
     costs = sizes + spans // 8 + 2
-    alone = costs > ROW_POSTINGS // 2
+    alone = costs > MAX_SHARED_POSTINGS
     breaks = (np.diff(costs.cumsum() // ROW_POSTINGS) > 0) | alone[1:] | alone[:-1]
     return [0, *(breaks.nonzero()[0] + 1).tolist(), len(sizes)]
 
@@ -125,12 +128,25 @@ class Extent(NamedTuple):
     total: int
 
 
-def decode_term(term: str, terms: str, frequencies: bytes) -> tuple[Array, Array, Extent]:
+def term_number(term: str, terms: str) -> int | None:
+    """Its place among a row's terms, or None if the row lacks it."""
+    at = f" {terms} ".find(f" {term} ")
+    return terms.count(" ", 0, at) if at >= 0 else None
+
+
+def decode_term(number: int, frequencies: bytes) -> tuple[Array, Array, Extent]:
     """The gaps between pages, and the counts, of one of a row's terms."""
-    number = terms.count(" ", 0, f" {terms} ".index(f" {term} "))
     starts, gaps, counts = _unpack(frequencies)
     (begin, end), extent = starts[:, number : number + 2].tolist()
     return gaps[begin:end], counts[:, begin:end], Extent(extent[0], extent[1], starts.item(-1))
+
+
+def page_counts(frequencies: bytes) -> list[int]:
+    """For each of a row's terms, how many pages have it. Only the start of the row is decompressed."""
+    with _zstd.stream_reader(frequencies) as stream:
+        terms = _HEADER.unpack(stream.read(_HEADER.size))[0]
+        starts = struct.unpack(f"<{terms + 1}I", stream.read(4 * (terms + 1)))
+    return list(map(sub, starts[1:], starts))
 
 
 def read_positions(positions: bytes, total: int) -> Array:

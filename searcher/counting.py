@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from siteseek.searcher.index.snapshot import State, Totals
+from siteseek.searcher.protocol import FollowingRequest
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import InTitle, Term, in_side_text
 from siteseek.searcher.shard import Session, Shard
@@ -44,8 +45,21 @@ def add_totals(states: list[State]) -> Totals:
     return Totals(sum(pages), tuple(map(sum, zip(*lengths, strict=True))), tuple(map(sum, zip(*filled, strict=True))))
 
 
-def count_phrases(session: Session, language: Language, texts: Iterable[str], before: str = "") -> Counter[str]:
-    """The pages that have each text, right after `before`."""
-    terms = {text: word.term for text in texts if (word := language.phrase(before + text))}
+def count_phrases(session: Session, language: Language, texts: Iterable[str]) -> Counter[str]:
+    """The pages that have each text."""
+    terms = _terms_of(language, texts)
     pages_with = count_pages(session, terms.values()).in_text
     return Counter({text: pages_with[term] for text, term in terms.items()})
+
+
+def count_following(session: Session, language: Language, before: str, texts: Iterable[str]) -> Counter[str]:
+    """The pages that have each text right after `before`."""
+    terms, first = _terms_of(language, texts), language.phrase(before)
+    if not (terms and first):
+        return Counter()
+    answers = session.ask(Shard.count_following, FollowingRequest(first.term, first.width, tuple(terms.values())))
+    return Counter({text: sum(by_shard) for text, *by_shard in zip(terms, *answers, strict=True)})
+
+
+def _terms_of(language: Language, texts: Iterable[str]) -> dict[str, Term]:
+    return {text: word.term for text in texts if (word := language.phrase(text))}

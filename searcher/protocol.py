@@ -122,6 +122,21 @@ class DescribeRequest(NamedTuple):
     own_pages: list[int] | None  # a short cut, when one snapshot ranked them all and none has copies
 
 
+class StartingRequest(NamedTuple):
+    """For the commonest spellings with a prefix."""
+
+    prefix: str
+    limit: int
+
+
+class FollowingRequest(NamedTuple):
+    """For how many pages have each of `terms` right after `first`."""
+
+    first: Term
+    width: int  # of `first`, in positions
+    terms: tuple[Term, ...]
+
+
 Copy = tuple[tuple[int, ...], str]  # what puts it in order, and its URL
 
 

@@ -13,7 +13,15 @@ from siteseek.indexer.text.lexicon import Lexicon
 from siteseek.searcher.hits.describing import describe
 from siteseek.searcher.index.reader import Reader, View
 from siteseek.searcher.index.snapshot import State
-from siteseek.searcher.protocol import Described, DescribeRequest, Ranked, RankRequest, Search
+from siteseek.searcher.protocol import (
+    Described,
+    DescribeRequest,
+    FollowingRequest,
+    Ranked,
+    RankRequest,
+    Search,
+    StartingRequest,
+)
 from siteseek.searcher.query.language import Language
 from siteseek.searcher.query.nodes import Condition, Term
 from siteseek.searcher.query.sites import unknown_sites
@@ -116,10 +124,16 @@ class Shard:
 
         return headings_like(self.view, pattern)
 
-    def starting(self, prefix: str) -> dict[str, int]:
-        from siteseek.searcher.index.vocabulary import spellings_starting
+    def starting(self, request: StartingRequest) -> dict[str, int]:
+        from siteseek.searcher.index.completions import spellings_starting
 
-        return spellings_starting(self.view, prefix)
+        return spellings_starting(self.view, request.prefix, request.limit)
+
+    def count_following(self, request: FollowingRequest) -> list[int]:
+        from siteseek.searcher.index.completions import count_following
+
+        counts: list[int] = self.view.remember(request, lambda: count_following(self.view, *request)).tolist()
+        return counts
 
 
 class OneFile:

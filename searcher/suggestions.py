@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from siteseek.indexer.text.analysis import SPELLING, is_unspaced
 from siteseek.indexer.text.folding import UNSPACED, fold
-from siteseek.searcher.counting import count_pages, count_phrases
+from siteseek.searcher.counting import count_following, count_pages, count_phrases
 from siteseek.searcher.page_spellings import in_readers_script
 from siteseek.searcher.phonetic import complete_pinyin
+from siteseek.searcher.protocol import StartingRequest
 from siteseek.searcher.query.language import MAX_SYNONYM_WORDS, Language
 from siteseek.searcher.query.nodes import InTitle, Word
 from siteseek.searcher.query.syntax import FILTER_NAMES
@@ -18,6 +19,7 @@ from siteseek.searcher.shard import Session, Shard
 from siteseek.searcher.tuning.query_log import query_key
 
 COMPLETIONS_TRIED = 40
+MAX_ENDINGS = 300  # from one shard
 OTHER_ENDINGS = 6
 WHOLE_WORD_LETTERS = 3
 MAX_TITLES_READ = 500
@@ -102,21 +104,38 @@ def _last_words(language: Language, typed: str) -> list[Word]:
 
 
 def _endings(session: Session, language: Language, words: list[Word], limit: int) -> list[str]:
+    """At least `limit` of them, and at least OTHER_ENDINGS, if the pages have so many."""
     *before, last = words
+    tried, needed = limit + COMPLETIONS_TRIED, max(limit, OTHER_ENDINGS)
     if is_unspaced(last.folded):
         known = language.cutter.words_starting(last.folded)[: 4 * COMPLETIONS_TRIED]
-        pages_with = count_phrases(session, language, known)
+        endings = _one_for_each_stem(language, _commonest_first(count_phrases(session, language, known))[:tried])
     else:
-        pages_with = sum(map(Counter, session.ask(Shard.starting, last.folded.casefold())), Counter[str]())
-        if not pages_with and language.may_be_chinese and last.text.isascii() and last.text.isalpha():
+        # With no word before it the order is final, so the first few are all that is needed.
+        for count in (tried,) if before else (min(2 * needed, tried), tried):
+            spellings = _spellings(session, last.folded.casefold(), count)
+            endings = _one_for_each_stem(language, spellings)
+            if len(endings) >= needed or len(spellings) < count:
+                break
+        if not endings and language.may_be_chinese and last.text.isascii() and last.text.isalpha():
             return complete_pinyin(session, language, last.text.lower())
-    by_stem: dict[str, str] = {}  # "files" would find nothing that "file" does not
-    for ending in _commonest_first(pages_with)[: limit + COMPLETIONS_TRIED]:
-        by_stem.setdefault(language.analyser.whole(ending), ending)
-    endings = list(by_stem.values())
-    if before and (following := +count_phrases(session, language, endings, f"{before[-1].folded} ")):
+    if before and (following := +count_following(session, language, before[-1].folded, endings)):
         return [ending for ending, _ in following.most_common()]
     return endings
+
+
+def _spellings(session: Session, prefix: str, count: int) -> list[str]:
+    """The commonest. Several shards must each give more than that, as their commonest differ."""
+    request = StartingRequest(prefix, limit=min(count, MAX_ENDINGS) if session.is_one_snapshot else MAX_ENDINGS)
+    return _commonest_first(sum(map(Counter, session.ask(Shard.starting, request)), Counter[str]()))[:count]
+
+
+def _one_for_each_stem(language: Language, endings: list[str]) -> list[str]:
+    """The first of each, since "files" would find nothing that "file" does not."""
+    by_stem: dict[str, str] = {}
+    for ending in endings:
+        by_stem.setdefault(language.analyser.whole(ending), ending)
+    return list(by_stem.values())
 
 
 def _commonest_first(pages_with: Counter[str]) -> list[str]:

@@ -60,5 +60,6 @@ def read_page_text(view: View, page_id: int, text_hash: int) -> PageText:
             (page_id,),
         ).fetchone()
         page = PageText(*row)
-        view.cache.put(key, page, page.size_in_bytes())
+        if len(page.sections) > 1:  # any other page is as quick to read again as to keep
+            view.cache.put(key, page, page.size_in_bytes())
     return page

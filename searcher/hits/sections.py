@@ -55,7 +55,9 @@ def add_sections(
 
 def add_label(hit: Hit, labels: list[str], highlighter: Highlighter) -> None:
     """For a hit that shows none of the query: start its snippet with the heading, keyword or link text that matched."""
-    matching = [label for label in labels if highlighter.substrings.score(fold(label).lower()) and highlighter.spans(label)]
+    matching = [
+        label for label in labels if highlighter.substrings.score(fold(label).lower()) and highlighter.spans(label)
+    ]
     if matching:
         label = max(matching, key=lambda label: (highlighter.substrings.score(fold(label).lower()), -len(label)))
         hit.snippet = with_label(label, highlighter.spans(label)[0][0], hit.snippet)
@@ -75,7 +77,10 @@ def _labels(page: PageText, highlighter: Highlighter) -> dict[int, set[Term]]:
     """By section, the terms of its best link. A prefix has no positions, so headings count for it here."""
     labels = page.labels_with_headings if highlighter.prefixes else page.link_labels
     matching = {number for needle in highlighter.needles for number, label in labels.items() if needle in label}
-    return {number: highlighter.terms_in(max(labels[number].split("\n"), key=highlighter.substrings.score)) for number in matching}
+    return {
+        number: highlighter.terms_in(max(labels[number].split("\n"), key=highlighter.substrings.score))
+        for number in matching
+    }
 
 
 def _add_snippet(

@@ -13,7 +13,7 @@ import numpy as np
 
 from siteseek.indexer import segments
 from siteseek.indexer.arrays import Array, distinct, locate, ranges, run_starts
-from siteseek.indexer.codec import decode_term, read_positions
+from siteseek.indexer.codec import decode_term, read_positions, term_number
 from siteseek.indexer.inversion import FIELD_GAP, POSITION_BITS
 from siteseek.indexer.segments import AFTER_ALL_TERMS, LINK_FIELDS, TEXT_FIELDS, Kind
 from siteseek.indexer.text.analysis import SPELLING
@@ -105,6 +105,9 @@ class Occurrences:
         return places
 
 
+NOWHERE = Occurrences(_NONE["text"])
+
+
 def read_compound(
     connection: sqlite3.Connection,
     snapshot: Snapshot,
@@ -128,16 +131,21 @@ def read_compound(
 def read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str, *, with_positions: bool) -> Occurrences:
     """Without positions, `read_in_pages` can still give those of a few pages."""
     in_text, in_links, positions, stored, before = [], [], [], [], 0
-    for segment_id, row_id, terms, frequencies, blob, size in connection.execute(
-        """SELECT segments.id, postings.id, terms, frequencies, iif(?2 AND kind = 'text', positions, NULL),
-                  length(positions)
-           FROM segments CROSS JOIN postings ON postings.id = (
-               SELECT id FROM postings WHERE segment_id = segments.id AND first_term <= ?1
+    # Most of the terms that a query tries are in no row, and Python finds that out several times faster than SQL.
+    for segment_id, row_id, terms in connection.execute(
+        """SELECT segments.id, postings.id, terms FROM segments CROSS JOIN postings ON postings.id = (
+               SELECT id FROM postings WHERE segment_id = segments.id AND first_term <= ?
                ORDER BY first_term DESC LIMIT 1)
-           WHERE ready AND instr(' ' || terms || ' ', ' ' || ?1 || ' ') ORDER BY segments.id""",
-        (term, with_positions),
-    ):
-        gaps, counts, extent = decode_term(term, terms, frequencies)
+           WHERE ready ORDER BY segments.id""",
+        (term,),
+    ).fetchall():
+        if (number := term_number(term, terms)) is None:
+            continue
+        frequencies, blob, size = connection.execute(
+            "SELECT frequencies, iif(?, positions, NULL), length(positions) FROM postings WHERE id = ?",
+            (with_positions and segment_id in snapshot.firsts, row_id),
+        ).fetchone()
+        gaps, counts, extent = decode_term(number, frequencies)
         pages = gaps.astype(np.intp)
         pages[0] += snapshot.firsts.get(segment_id, 0)
         np.add.accumulate(pages, out=pages)
@@ -150,6 +158,8 @@ def read_term(connection: sqlite3.Connection, snapshot: Snapshot, term: str, *, 
         elif extent.end > extent.begin:
             stored.append(Stored(before, row_id, extent.begin, size // extent.total))
             before += extent.end - extent.begin
+    if not (in_text or in_links):
+        return NOWHERE
     # The arrays are copied even from one segment, so that the cache does not keep whole rows alive.
     found = Occurrences(
         _join("text", in_text), _add("links", in_links), np.concatenate(positions) if positions else NO_PAGES
@@ -221,7 +231,7 @@ def _phrase(snapshot: Snapshot, members: list[tuple[int, Occurrences]]) -> Occur
         pages = places >> POSITION_BITS
         pages = pages[run_starts(pages)]
     if places is None or not len(places):
-        return Occurrences(_NONE["text"])
+        return NOWHERE
     return _at_places(snapshot, places - last_offset)
 
 

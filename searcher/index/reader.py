@@ -17,9 +17,10 @@ from siteseek.crawldb.connections import explained, file_identity, open_reader
 from siteseek.crawldb.errors import SiteseekError, UsageError
 from siteseek.crawldb.marks import read_mark
 from siteseek.indexer.arrays import Array
+from siteseek.indexer.grouping.keys import key_of
 from siteseek.indexer.segments import GENERATION_MARK
 from siteseek.searcher.index.cache import Cache
-from siteseek.searcher.index.postings import Occurrences, read_compound, read_in_pages, read_term
+from siteseek.searcher.index.postings import NOWHERE, Occurrences, read_compound, read_in_pages, read_term
 from siteseek.searcher.index.snapshot import Snapshot
 from siteseek.searcher.query.nodes import Term
 from siteseek.searcher.query.planning import COMMON_PAGES
@@ -134,11 +135,11 @@ class View:
 
     def counts(self, term: Term) -> Occurrences:
         """Among many pages a term is read without its positions, which are most of its bytes."""
-        if self.snapshot.size < MANY_PAGES or term in self._occurrences or not isinstance(term, str):
-            return self.occurrences(term)
-        found = self._counts.get(term)
+        found = self._occurrences.get(term) or self._counts.get(term)
         if found is None:
-            found = self._counts[term] = self._load(term, with_positions=False)
+            with_positions = self.snapshot.size < MANY_PAGES or not isinstance(term, str)
+            found = self._load(term, with_positions=with_positions)
+            (self._occurrences if with_positions else self._counts)[term] = found
         return found
 
     def in_pages(self, term: Term, pages: Array) -> Occurrences:
@@ -162,8 +163,11 @@ class View:
                 found = read_term(self.connection, self.snapshot, term, with_positions=with_positions)
             else:
                 found = read_compound(self.connection, self.snapshot, term, self.occurrences)
-            found.count(self.snapshot)
-            self.cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
+            if found is NOWHERE:
+                self.cache.put(key, found, ENTRY_BYTES)
+            else:
+                found.count(self.snapshot)
+                self.cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
             self._spend(started)
         return found
 
@@ -185,7 +189,13 @@ class View:
         return self._column("url", pages)
 
     def site_names(self, pages: Array) -> list[str]:
-        return self._column("coalesce((SELECT name FROM sites WHERE id = site_id), host)", pages)
+        """The index has a hash of each page's site, so a name is read only for the first page of its site."""
+        known, keys = self.snapshot.site_names, self.snapshot.sites[pages].tolist()
+        if all(map(known.__contains__, keys)):
+            return [known[key] for key in keys]
+        names = self._column("coalesce((SELECT name FROM sites WHERE id = site_id), host)", pages)
+        known.update({key_of(name): name for name in set(names)})
+        return names
 
     def _column(self, column: str, pages: Array) -> list[str]:
         sql = f"SELECT coalesce({column}, '') FROM json_each(?) LEFT JOIN urls ON urls.id = value"

@@ -76,6 +76,7 @@ class Snapshot:
         self.sole_numbers[self.copies] = -1
         self.url_ranks: Array | None = None
         self.urls_looked_up = 0
+        self.site_names: dict[int, str] = {}  # those read so far, by their hash in `sites`
         self.vectors: tuple[Array, Array, Matrix] | None = None  # kept here by the first semantic search
         self.chinese_headings: str | None = None  # kept here, as reading them again would stall a search
         self.scorer: Any = None  # kept here by the ranking

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from siteseek.indexer.arrays import starts_of
-from siteseek.indexer.codec import Postings, decode, decode_term, encode, read_positions
+from siteseek.indexer.codec import Postings, decode, decode_term, encode, page_counts, read_positions, term_number
 
 
 def random_postings(rng):
@@ -29,7 +29,9 @@ def test_postings_come_back_as_they_went_in(seed):
     starts, position_starts = starts_of(postings.sizes), starts_of(postings.spans)
     for number, term in enumerate(postings.terms):
         row = max(row for row in rows if row.first_term <= term)
-        gaps, counts, extent = decode_term(term, row.terms, row.frequencies)
+        gaps, counts, extent = decode_term(term_number(term, row.terms), row.frequencies)
+        assert page_counts(row.frequencies)[term_number(term, row.terms)] == len(gaps)
+        assert term_number(f"{term}?", row.terms) is None
         pages = gaps.cumsum()
         own = slice(*starts[number : number + 2])
         assert np.array_equal(pages, postings.pages[own])

@@ -1,8 +1,14 @@
 """Searches whose last word may be half typed, and completions."""
 
+import random
+from collections import Counter
+from itertools import pairwise, product
+
 import pytest
 
 from library import ORIGIN
+from siteseek.indexer import codec
+from siteseek.searcher.index import completions
 from siteseek.searcher.settings import Pin
 
 
@@ -67,3 +73,28 @@ def test_traditional_completions_are_spelled_as_the_pages_do(library):
             == ["文檔"]
         )
         assert index.complete("网") == ["网页"]
+
+
+@pytest.mark.parametrize("max_shared", [4, 12, 512])
+def test_completions_are_in_the_order_that_a_reading_of_each_page_gives(library, monkeypatch, max_shared):
+    monkeypatch.setattr(codec, "MAX_SHARED_POSTINGS", max_shared)
+    monkeypatch.setattr(completions, "MAX_SHARED_POSTINGS", max_shared)
+    rng, pages = random.Random(max_shared), {}
+    words = [f"{first}{vowel}{last}" for first in "bk" for vowel in "aiou" for last in "bgkmnpt"]
+    rng.shuffle(words)
+
+    def commonest(prefix):
+        pages_with = Counter(word for text in pages.values() for word in set(text) if word.startswith(prefix))
+        return sorted(pages_with, key=lambda word: (-pages_with[word], word))
+
+    for batch in (150, 30, 5):  # later ones replace pages, and so leave deleted ones in earlier segments
+        shares = [1 / (rank + rng.uniform(1, 20)) for rank in range(len(words))]
+        new = {f"/{rng.randrange(200)}": rng.choices(words, shares, k=rng.randint(1, 25)) for _ in range(batch)}
+        pages |= new
+        with library.put_all({url: " ".join(text) for url, text in new.items()}).open() as index:
+            for prefix, limit in product(["b", "k", "ba", "ku"], [1, 8, 30]):
+                assert index.complete(prefix, limit) == commonest(prefix)[:limit]
+            for before, prefix in product(words[:5], "bk"):
+                after = Counter(b for text in pages.values() for a, b in set(pairwise(text)) if a == before)
+                expected = sorted(filter(after.get, commonest(prefix)), key=after.get, reverse=True)
+                assert index.complete(f"{before} {prefix}") == [f"{before} {word}" for word in expected[:8]]
