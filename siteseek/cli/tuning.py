@@ -68,7 +68,7 @@ def evaluate(project: Project, as_json: bool, file: Path) -> None:
         if one.rank != 1:
             place = f"at {one.rank}" if one.rank else "not in the top 10"
             say(f"{one.query}: {place}; " + (f"first is {one.first_url}" if one.first_url else "no hits"))
-    say(f"nDCG@10 {ndcg:.3f}, MRR {mrr:.3f}; a right page came first for {first} of {len(outcomes)} queries.")
+    say(f"nDCG@10 {ndcg:.3f}, MRR {mrr:.3f}; a right page came first for {first} of {_queries(len(outcomes))}.")
 
 
 @command()
@@ -101,7 +101,7 @@ def train(project: Project, as_json: bool, file: Path | None, forget: bool) -> N
             _read_judgements(project, file) if file else [Judgement.from_clicks(*one) for one in clicks.items()]
         )
         if judgements:
-            click.echo(f"Trying weights on {len(judgements):,} queries.", err=True)
+            click.echo(f"Trying weights on {_queries(len(judgements))}.", err=True)
         start = engine.query_log.weights()
         result = training.train(engine.search_with, judgements, start)
         if result.kept:
@@ -144,3 +144,7 @@ def queries(project: Project, form: Form, chosen: Chosen | None, since: str | No
         print_rows(form, COLUMNS, found)
     else:
         say("No such queries are logged." if project.config.search.query_log else "search.query_log is off.")
+
+
+def _queries(count: int) -> str:
+    return "1 query" if count == 1 else f"{count:,} queries"
