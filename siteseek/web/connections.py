@@ -13,11 +13,12 @@ import socket
 from collections import OrderedDict
 from contextlib import suppress
 from email.utils import formatdate
+from typing import Any
 
 import httptools
 from starlette.types import ASGIApp
 from uvicorn.config import Config
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 from uvicorn.server import ServerState
 
 from siteseek.web.shared import SharedNumbers
@@ -29,6 +30,7 @@ DRAIN_SECONDS = 3
 YIELD_SECONDS = 0.001  # for another worker to take the next connection
 MAX_CONNECTIONS = 4096
 MAX_HEAD_BYTES = 65_536
+MAX_PIPELINED = 100  # requests sent ahead on one connection; Uvicorn would keep any number in memory
 OTHER_FILES = 256  # descriptors kept free for databases, logs and other processes
 
 
@@ -65,7 +67,6 @@ class HttpServer:
                     await asyncio.sleep(0.02)
         for connection in list(self._connections):
             connection.transport.abort()
-        await asyncio.sleep(0)
 
     async def _accept(self, listener: socket.socket) -> None:
         loop = asyncio.get_running_loop()
@@ -110,7 +111,7 @@ class HttpServer:
 
 
 class _Connection(HttpToolsProtocol):
-    """Adds limits on the time and size of a request's head, and declines upgrades without losing the body."""
+    """Adds limits on what a client can make us hold, and declines upgrades without losing the body."""
 
     def __init__(self, server: HttpServer) -> None:
         super().__init__(server.config, server.state, {})
@@ -161,6 +162,8 @@ class _Connection(HttpToolsProtocol):
         return any(name == b"upgrade" for name, _ in self.headers)
 
     def on_headers_complete(self) -> None:
+        if len(self.pipeline) >= MAX_PIPELINED:
+            raise httptools.HttpParserError("too many requests at once")
         self._head_bytes = 0
         self._unset_keepalive_if_required()
         self._server.note_request(self)
@@ -169,6 +172,15 @@ class _Connection(HttpToolsProtocol):
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
         super().on_body(body)
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        async def answer(*arguments: Any) -> None:
+            try:
+                await app(*arguments)
+            except asyncio.CancelledError:  # the server is ending, which Uvicorn would log as a fault
+                cycle.disconnected = True
+
+        super()._start_asgi_task(cycle, answer)
 
 
 def _connection_limit() -> int:

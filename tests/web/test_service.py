@@ -1,3 +1,4 @@
+import re
 import resource
 import signal
 import socket
@@ -41,6 +42,7 @@ def test_a_port_in_use_is_named(project):
         b"CONNECT / HTTP/1.1\r\nHost: localhost\r\n\r\n",
         b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
         pytest.param(b"GET / HTTP/1.1\r\nHost: localhost\r\nCookie: ".ljust(65_537, b"x"), id="endless header"),
+        pytest.param(b"GET /healthz HTTP/1.1\r\n\r\n" * 200, id="endless pipeline"),
         "GET /绿茶 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode(),
     ],
 )
@@ -49,6 +51,14 @@ def test_a_malformed_request_ends_only_its_own_connection(server, request_bytes)
         connection.sendall(request_bytes)
         assert b" 200" not in connection.makefile("rb").read()
     assert server.get("/healthz").status_code == 200
+
+
+def test_pipelined_requests_are_answered_in_order(server):
+    targets = ["/console", "/api/search?q=gaiwan", "/nowhere"]
+    heads = [f"GET {target} HTTP/1.1\r\nHost: localhost\r\n" for target in targets]
+    with socket.create_connection(("127.0.0.1", server.base_url.port)) as connection:
+        connection.sendall(("\r\n".join(heads) + "Connection: close\r\n\r\n").encode())
+        assert re.findall(rb"HTTP/1.1 (\d+)", connection.makefile("rb").read()) == [b"401", b"200", b"404"]
 
 
 @pytest.mark.parametrize("protocol", ["h2c", "websocket"])

@@ -200,3 +200,13 @@ def test_a_request_under_way_is_answered_before_the_end(start, eventually):
         connection.sendall(body)
         assert b"nowhere" in replies.read()
     assert server.process.wait(60) == 0
+
+
+def test_a_request_that_never_finishes_neither_holds_up_the_end_nor_is_logged_as_a_fault(start, project):
+    server = start()
+    with socket.create_connection(("127.0.0.1", server.base_url.port)) as connection:
+        connection.sendall(b"POST /click HTTP/1.1\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n")
+        assert b"100 Continue" in connection.recv(100)
+        server.process.terminate()
+        assert server.process.wait(60) == 0
+    assert "ERROR" not in (project.folder / "serve.log").read_text()
