@@ -41,6 +41,7 @@ from siteseek.web.shared import Shared, SharedNumbers, unnamed_file
 from siteseek.web.worker_process import Role, WorkerProcess
 
 BACKLOG = 1024
+WORKERS_CACHE_SHARE = 7 / 8  # the rest is for this process and the background workers, which search less
 NICENESS = {Kind.HEAVY_SEARCH: 19, Kind.READ: 10}  # of the background worker for each
 AT_ONCE = {Kind.SEARCH: 16, Kind.READ: 4}  # a search here mostly waits for shards; other kinds run one at a time
 
@@ -71,9 +72,7 @@ def serve_file(
 ) -> None:
     project = config.project
     count = worker_count(project.config.workers)
-    # Each worker has one share of the cache, and this process and the background workers have one among them.
-    share = 1 / (count + 1)
-    small_share = share / (len(NICENESS) + 1)
+    share, small_share = WORKERS_CACHE_SHARE / count, (1 - WORKERS_CACHE_SHARE) / (len(NICENESS) + 1)
     backend = Backend(LiveIndex(project, small_share), OneFile(project), Inspector(config), jobs)
     shared = _make_shared(config, listener, count, count + len(NICENESS) + 1)
     main = _MainProcess(Service(config, backend, shared, count + len(NICENESS)))
