@@ -26,8 +26,8 @@ from siteseek.crawldb.markup import parse_tree
 from siteseek.parser.html import network
 from siteseek.parser.html.extract import survey
 from siteseek.parser.html.features import Features, features_of
+from siteseek.parser.html.heuristics import run_heuristics
 from siteseek.parser.html.layout import Layout
-from siteseek.parser.html.opinions import opinions_of
 
 REPEATS = {"wcxb": 1, "articles": 3, "chinese": 3}  # the small sets are the only ones with news, and with Chinese
 WORD, BOX, MARK, LINE, TOLD = 16, 24, 12, 48, 12  # the widths of the layers
@@ -76,10 +76,10 @@ def example(html: str, row: Row) -> tuple[Example, Layout] | None:
     truth, tokens = label(layout, row["text"])
     if truth @ tokens < 0.5 * len(TOKEN.findall(row["text"])) or not truth.any():  # a script draws the text
         return None
-    opinions = opinions_of(layout, metadata, row["url"], headline)
+    heuristics = run_heuristics(layout, metadata, row["url"], headline)
     if headline is not None:
         tokens[headline] = 0
-    return Example(features_of(layout, metadata, row["url"], headline, opinions), truth, tokens), layout
+    return Example(features_of(layout, metadata, row["url"], headline, heuristics), truth, tokens), layout
 
 
 def bare(row: Row, page: Example, layout: Layout, rng: random.Random) -> str:

@@ -48,7 +48,7 @@ def update_index(
     A `lexicon` overrides the stemmer and the word lists that `settings` name.
     """
     lexicon = lexicon or read_lexicon(settings)
-    _adopt(db, lexicon)
+    _apply_lexicon(db, lexicon)
     sweep(db)
     _serve_queue(db, "text", lexicon.stemmer, workers, keep_going)
     for _ in range(2 if final else 0):  # serving a redirect's links queues its target, for the second pass
@@ -87,7 +87,7 @@ def _start_over(connection: sqlite3.Connection) -> None:
     segments.announce(connection)
 
 
-def _adopt(db: Database, lexicon: Lexicon) -> None:
+def _apply_lexicon(db: Database, lexicon: Lexicon) -> None:
     """Record the index version and the lexicon, and queue every page if the version or the stemmer changed.
 
     Only a new stemmer invalidates the stored terms: the word lists apply to queries alone.
@@ -108,18 +108,18 @@ def _adopt(db: Database, lexicon: Lexicon) -> None:
 
 
 def _serve_queue(db: Database, kind: Kind, stemmer: str, workers: Workers, keep_going: Callable[[], bool]) -> None:
-    portions = _portions(db, kind, BATCH_BYTES)
-    first = list(islice(portions, MERGE_WIDTH))
+    batches = _batches(db, kind, BATCH_BYTES)
+    first = list(islice(batches, MERGE_WIDTH))
     total_bytes = sum([size for _, size in first])
     if len(first) < MERGE_WIDTH and total_bytes > SHARED_BYTES and workers.count > 1:
         # Two equal halves keep two workers busy to the end. A third part would call for a merge.
-        first = list(_portions(db, kind, total_bytes // 2 + 1))
+        first = list(_batches(db, kind, total_bytes // 2 + 1))
     is_small = all(size < INLINE_BYTES and len(tickets) < MAX_PAGES for tickets, size in first)
 
     def batch_of(tickets: list[Ticket]) -> Batch:
         return Batch(db.path, kind, [url_id for url_id, _ in tickets], stemmer)
 
-    queued = (tickets for tickets, _ in chain(first, portions))
+    queued = (tickets for tickets, _ in chain(first, batches))
     inline = ((tickets, build_segment(batch_of(tickets))) for tickets in queued)
     built = inline if is_small else workers.map(build_segment, queued, batch_of)
     while keep_going() and (done := next(built, None)):
@@ -127,8 +127,8 @@ def _serve_queue(db: Database, kind: Kind, stemmer: str, workers: Workers, keep_
             _store(connection, kind, *done)
 
 
-def _portions(db: Database, kind: Kind, max_bytes: int) -> Iterator[tuple[list[Ticket], int]]:
-    """The queue in order of id, in portions that each make a segment, with the bytes of work in each."""
+def _batches(db: Database, kind: Kind, max_bytes: int) -> Iterator[tuple[list[Ticket], int]]:
+    """The queue in order of id, in batches that each make a segment, with the bytes of work in each."""
     tickets: list[Ticket] = []
     size = last_id = 0
     while True:

@@ -23,7 +23,7 @@ _USELESS = re.compile(
 _AROUND_NAME = re.compile(r"^附件\d*[:：.、 ]+|\.(?:[a-z]{2,3}x?|epub|ipynb)$", re.IGNORECASE)
 
 
-def is_telling(title: str) -> bool:
+def is_informative(title: str) -> bool:
     return not _USELESS.search(title)
 
 
@@ -31,7 +31,7 @@ def best_title(page: Page, *outside_names: str) -> str:
     """The stated title; or else the first name given from outside; or else the start of the text."""
     outside = [_AROUND_NAME.sub("", name.strip()) for name in outside_names]
     names = [name[:TITLE_LENGTH] for name in (*outside, *(block.text for block in page.main_blocks[:3]))]
-    return page.title or next(filter(is_telling, names), "")
+    return page.title or next(filter(is_informative, names), "")
 
 
 def note_links(connection: sqlite3.Connection) -> list[int]:
@@ -53,7 +53,7 @@ def note_links(connection: sqlite3.Connection) -> list[int]:
         )
         named = [(text, url) for texts, url in links for text in texts.split("\n")]
         if named:
-            link = next((one for one in named if is_telling(_AROUND_NAME.sub("", one[0]))), named[0])
+            link = next((one for one in named if is_informative(_AROUND_NAME.sub("", one[0]))), named[0])
             written = connection.execute(
                 """INSERT INTO attachments (url_id, link_text, found_on) VALUES (?1, ?2, ?3) ON CONFLICT
                    DO UPDATE SET link_text = ?2, found_on = ?3 WHERE (link_text, found_on) != (?2, ?3)""",

@@ -191,7 +191,7 @@ class ParseStage:
                 continue
             if isinstance(draft, Failed):
                 failed.append((*place, draft.reason))
-                again = ", and the next run tries again" * draft.is_transient
+                again = ", and the next run tries again" if draft.is_transient else ""
                 self._count_troubles(row.url, [f"The last text was kept{again}, since {draft.reason},"])
             elif draft:
                 misses = json.dumps(draft.misses, ensure_ascii=False) if draft.misses else None

@@ -112,7 +112,7 @@ def put_pages(
     """Store the pages, whose ids must be distinct. An unchanged page is not written, and so not reindexed."""
     stored = connection.execute(f"SELECT {_COLUMNS} FROM pages WHERE id IN {_IDS}", (_ids(r.id for r in rows),))
     old = {row[0]: PageRow(*row) for row in stored}
-    rows = [row for row in rows if row.id not in old or _essence(row) != _essence(old[row.id])]
+    rows = [row for row in rows if row.id not in old or _comparable(row) != _comparable(old[row.id])]
     insert_rows(
         connection,
         f"""INSERT INTO pages ({_COLUMNS}) VALUES {{}}
@@ -198,7 +198,7 @@ def _note_changes(
     )
 
 
-def _essence(row: PageRow) -> PageRow:
+def _comparable(row: PageRow) -> PageRow:
     """The row for comparison, without a fallback date. A nightly build gives every page a new Last-Modified."""
     return row if row.published_from == "page" else row._replace(published=None, published_from=None)
 

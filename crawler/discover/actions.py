@@ -14,9 +14,9 @@ Attributes = dict[str, str | None]
 PROBED = "data-siteseek-probed"  # marks a link to the address that a probed button would have loaded
 
 _METHODS = {"data-method", "data-turbo-method"}
-_QUESTIONS = {"data-confirm", "data-turbo-confirm", "hx-confirm"}
+_CONFIRMATIONS = {"data-confirm", "data-turbo-confirm", "hx-confirm"}
 _WRITES = {f"{prefix}hx-{method}" for prefix in ("", "data-") for method in ("delete", "post", "put", "patch")}
-_TELLING = frozenset({*_METHODS, *_QUESTIONS, *_WRITES, PROBED, "onclick"})
+_ACTION_ATTRIBUTES = frozenset({*_METHODS, *_CONFIRMATIONS, *_WRITES, PROBED, "onclick"})
 
 _LOGOUT = (
     r"(?:log|sign)[ _-]?(?:me )?(?:out|off)(?: ?[(（].*)?"
@@ -39,7 +39,7 @@ _MANUAL = re.compile(
 _TOPIC_QUERY = re.compile(
     r"(?:title|id|tag|q|s|topic)=[\w:-]*(?:delete|remove|log_?out)|(?:hl|lang|view|v)=[\w.-]+", re.I
 )
-_NAMED_FOR_IT = re.compile(r"(?:delet|remov|destroy|trash|unsubscribe|log_?out|sign_?out)[^/]*/?$", re.I)
+_ACTION_IN_PATH = re.compile(r"(?:delet|remov|destroy|trash|unsubscribe|log_?out|sign_?out)[^/]*/?$", re.I)
 _FUNCTION = re.compile(r"[a-z]\w+(?:\(\))?|\w+\(\)")
 _RECORD = re.compile(r"(?:^|/)(?:\d+|[0-9a-f-]{24,})(?:/|$)")
 
@@ -58,9 +58,9 @@ def label_of(node: LexborNode, attributes: Attributes, text: str) -> str:
 
 def is_action(href: str, label: str, attributes: Attributes, page_url: str, *, has_login: bool) -> bool:
     said = _LABEL.fullmatch(label) if len(label) < 60 else None
-    if not said and _TELLING.isdisjoint(attributes):  # nearly every link
+    if not said and _ACTION_ATTRIBUTES.isdisjoint(attributes):  # nearly every link
         return False
-    if PROBED in attributes or not _QUESTIONS.isdisjoint(attributes):
+    if PROBED in attributes or not _CONFIRMATIONS.isdisjoint(attributes):
         return True
     methods = {(attributes.get(name) or "get").lower() for name in _METHODS}
     writes = methods != {"get"} or not _WRITES.isdisjoint(attributes) or "confirm(" in (attributes.get("onclick") or "")
@@ -77,7 +77,7 @@ def is_action(href: str, label: str, attributes: Attributes, page_url: str, *, h
     if writes or has_login or _RECORD.search(path):
         return True
     # A reference lists functions such as `logout` beside `login`, and has a page "Delete" under that name.
-    return not _NAMED_FOR_IT.search(path) or bool(said and said["logout"] and not _FUNCTION.fullmatch(label))
+    return not _ACTION_IN_PATH.search(path) or bool(said and said["logout"] and not _FUNCTION.fullmatch(label))
 
 
 def is_command(label: str) -> bool:

@@ -11,11 +11,11 @@ from siteseek.crawler.states import Failure, LinkKind, State
 from siteseek.crawler.visits import Findings, Link
 
 # The most text that each kind of page may have, as `_length` measures it.
-SHORT_CHARACTERS = 80  # a shell of headings and links, with an empty box that is named like a content container
-SHELL_CHARACTERS = 200  # a shell with an empty mount point for an app
-FRAME_CHARACTERS = 2000  # a static frame around a box that says "Loading"
-LOGIN_CHARACTERS = 400
-CHALLENGE_CHARACTERS = 2000
+SHORT_BYTES = 80  # a shell of headings and links, with an empty box that is named like a content container
+SHELL_BYTES = 200  # a shell with an empty mount point for an app
+FRAME_BYTES = 2000  # a static frame around a box that says "Loading"
+LOGIN_BYTES = 400
+CHALLENGE_BYTES = 2000
 MAX_BOXES = 100  # each is searched whole, and they may be nested
 
 CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
@@ -95,11 +95,11 @@ def is_shell(tree: LexborHTMLParser) -> bool:
         return False
     body = _readable(tree.body)
     length = _length(body)
-    is_bare = length < SHORT_CHARACTERS and not body.css_first("img, li") and all(map(_is_empty, body.css("p")))
+    is_bare = length < SHORT_BYTES and not body.css_first("img, li") and all(map(_is_empty, body.css("p")))
     if is_bare and any(map(_is_empty, [body, *body.css(_BOXES)[:MAX_BOXES]])):
         return True
     has_routes = body.css_first('a[href^="#/"], a[href^="#!/"]')
-    return length < SHELL_CHARACTERS and bool(has_routes or any(map(_is_empty, body.css(_MOUNTS)[:MAX_BOXES])))
+    return length < SHELL_BYTES and bool(has_routes or any(map(_is_empty, body.css(_MOUNTS)[:MAX_BOXES])))
 
 
 def has_own_text(tree: LexborHTMLParser) -> bool:
@@ -136,7 +136,7 @@ def _has_unfilled_markup(tree: LexborHTMLParser, html: str) -> bool:
     is_unfilled = not all(map(_is_beside_text, boxes))
     if not is_unfilled and ("{{" not in html or _has_prose(tree)):
         return False
-    if _length(body := _readable(tree.body)) > FRAME_CHARACTERS:
+    if _length(body := _readable(tree.body)) > FRAME_BYTES:
         return False
     body.strip_tags(["code", "pre", "kbd", "samp", "textarea"])
     apps = [body] if tree.css_first("html[ng-app], body[ng-app]") else body.css(_TEMPLATED)[:MAX_BOXES]
@@ -161,7 +161,7 @@ def _is_beside_text(box: LexborNode) -> bool:
 def _says_loading(tree: LexborHTMLParser, html: str) -> bool:
     if not (tree.body and any(word in html for word in ("oading", "加载", "載入", "lease wait", "请稍"))):
         return False
-    if _length(body := _readable(tree.body)) > FRAME_CHARACTERS:
+    if _length(body := _readable(tree.body)) > FRAME_BYTES:
         return False
     boxes = body.css("div, section, main, p, td[colspan], ul, tbody")[: 10 * MAX_BOXES]
     return any(is_loading_line(" ".join(box.text().split())) and not _is_in_widget(box) for box in boxes)
@@ -182,7 +182,7 @@ def is_challenge(tree: LexborHTMLParser, html: str) -> bool:
     is_named = title and _CHALLENGE_TITLE.match(title.text()) and tree.tags("script")
     if not (tree.body and (is_named or (not _has_prose(tree) and _CHALLENGE_CODE.search(html)))):
         return False
-    return _length(_readable(tree.body)) < CHALLENGE_CHARACTERS
+    return _length(_readable(tree.body)) < CHALLENGE_BYTES
 
 
 def is_login_form(tree: LexborHTMLParser, html: str) -> bool:
@@ -196,7 +196,7 @@ def is_login_form(tree: LexborHTMLParser, html: str) -> bool:
     is_shown = len(body.css(_PASSWORD)) > len(set(body.css(_HIDDEN_PASSWORD)))
     if not is_shown or body.css_first("article, pre") or len(body.css("a")) > 20:
         return False
-    return _length(body) < LOGIN_CHARACTERS
+    return _length(body) < LOGIN_BYTES
 
 
 def is_login_url(url: str) -> bool:

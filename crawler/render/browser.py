@@ -31,7 +31,7 @@ MACOS_BROWSERS = tuple(
 NO_SANDBOX_STEP = "if this system allows it no sandbox and you trust the site, set browser_sandbox = false"
 
 # The tabs' requests are intercepted. What escapes that, such as a WebSocket, meets a proxy that does not exist.
-_FENCES = (
+_ISOLATION_FLAGS = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--proxy-server=http://nowhere.invalid:1",
     "--proxy-bypass-list=<-loopback>",
@@ -39,7 +39,7 @@ _FENCES = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
 )
-_THRIFT = (
+_RESOURCE_FLAGS = (
     f"--js-flags=--max-old-space-size={TAB_MEGABYTES // 2}",
     "--blink-settings=imagesEnabled=false",
     "--disable-gpu",
@@ -137,7 +137,10 @@ async def _launch(chromium: BrowserType, needs_sandbox: bool) -> Browser:
         for path in paths:
             try:
                 browser = await chromium.launch(
-                    executable_path=path, args=[*_FENCES, *_THRIFT], chromium_sandbox=has_sandbox, handle_sigint=False
+                    executable_path=path,
+                    args=[*_ISOLATION_FLAGS, *_RESOURCE_FLAGS],
+                    chromium_sandbox=has_sandbox,
+                    handle_sigint=False,
                 )
             except Error as error:
                 steps = f"{NO_SANDBOX_STEP}, or else try {install}" if has_sandbox else f"try {install}"

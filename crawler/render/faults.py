@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from siteseek.crawler.discover.interstitials import FRAME_CHARACTERS, SHELL_CHARACTERS, is_loading_line
+from siteseek.crawler.discover.interstitials import FRAME_BYTES, SHELL_BYTES, is_loading_line
 from siteseek.crawler.render.messages import Loaded
 
-ERROR_CHARACTERS = 400
+ERROR_BYTES = 400
 
 # A whole sentence that only an error screen has.
 _ERROR_LINE = re.compile(
@@ -46,7 +46,7 @@ class View(NamedTuple):
 
     @property
     def is_sparse(self) -> bool:
-        return _size(self.text) < SHELL_CHARACTERS
+        return _size(self.text) < SHELL_BYTES
 
     @property
     def is_loading(self) -> bool:
@@ -55,7 +55,7 @@ class View(NamedTuple):
     @property
     def has_empty_frame(self) -> bool:
         """Whether it is a frame of text around a box that says "Loading"."""
-        return _size(self.text) < FRAME_CHARACTERS and any(map(is_loading_line, self.text.splitlines()))
+        return _size(self.text) < FRAME_BYTES and any(map(is_loading_line, self.text.splitlines()))
 
     @property
     def says_not_found(self) -> bool:
@@ -75,7 +75,7 @@ def fault_of(view: View, loaded: list[Loaded], *, has_refusals: bool) -> str:
         return "it shows no text"
     if view.is_sparse and view.is_loading:
         return "it still shows that it is loading"
-    if _size(view.text) < ERROR_CHARACTERS:
+    if _size(view.text) < ERROR_BYTES:
         failed = [one.reply for one in loaded if one.has_failed and not one.request.is_code]
         messages = [text for reply in failed for text in _messages_in(reply.error_content)]
         is_worded = _ERROR_LINE.search(view.text) or ((failed or has_refusals) and view.has_error_word)

@@ -197,10 +197,10 @@ class Renderer:
         if sources and all(one.reply.status in (404, 410) for one in sources):
             return Findings(State.GONE, Failure.HTTP, detail=failure_of(sources[0]))
         lost = (one for one in rendering.loaded if one in sources or self._was_needed(one, target))
-        if failed := next((one for one in lost if _may_come_back(one.reply)), None):
+        if failed := next((one for one in lost if _may_be_temporary(one.reply)), None):
             return Findings(error=Failure.NOT_RENDERED, detail=failure_of(failed))
         if rendering.says_not_found and not _PAGE_ON_AN_ERROR.search(target.url):
-            if failed := next((one for one in rendering.loaded if _may_come_back(one.reply)), None):
+            if failed := next((one for one in rendering.loaded if _may_be_temporary(one.reply)), None):
                 return Findings(error=Failure.NOT_RENDERED, detail=failure_of(failed))
             return Findings(State.GONE, Failure.HTTP, detail="the app shows that the page is not found")
         return None
@@ -219,7 +219,7 @@ def _language_of(html: str) -> str:
     return "zh-CN" if re.search("[\u4e00-\u9fff]", html) else "en-US"
 
 
-def _may_come_back(reply: Reply) -> bool:
+def _may_be_temporary(reply: Reply) -> bool:
     is_refused = reply.status in (401, 403) or reply.error in (Failure.HOST_UNAVAILABLE, Failure.ROBOTS_UNREACHABLE)
     return is_refused or is_transient_failure(reply)
 

@@ -144,11 +144,11 @@ class Tab:
             if network.is_over_limit and not is_step:
                 raise NotRendered(f"it made over {MAX_REQUESTS} requests")
             is_patient, is_over = waited < PATIENCE_SECONDS, waited >= most_seconds
-            minds = [] if is_over else ["requests", "tasks"]
+            awaited = [] if is_over else ["requests", "tasks"]
             if is_patient and not (self._is_restless and waited >= 2 * ROUND_SECONDS):
-                minds.append("waits")
+                awaited.append("waits")
             scripts = network.script_events  # the page counts its other requests itself
-            found = await self._call("view", minds, site)
+            found = await self._call("view", awaited, site)
             if network.is_fetching or network.leaves_for:
                 continue
             if found and (is_over or (network.is_idle and scripts == network.script_events)):
@@ -217,14 +217,18 @@ class Tab:
             loaded, refused = len(network.loaded), len(network.refused)
             if network.is_over_limit:
                 break
-            if not await self._call("openNext", has_failed, True):
+            if not await self._open_next(has_failed=has_failed, may_go_on=True):
                 return True
             view = await self._wait(LONG_PATIENCE_SECONDS, is_step=True)
             network.leaves_for = None
             has_trouble = len(network.refused) > refused or any(one.has_failed for one in network.loaded[loaded:])
             has_failed = view is None or network.is_over_limit or (has_trouble and view.has_error_word)
-        await self._call("openNext", has_failed, False)
+        await self._open_next(has_failed=has_failed, may_go_on=False)
         return False
+
+    async def _open_next(self, *, has_failed: bool, may_go_on: bool) -> bool:
+        """End the last step, and return whether another was taken."""
+        return bool(await self._call("openNext", has_failed, may_go_on))
 
     async def _probe(self, known: list[str]) -> bool:
         for _ in range(MAX_PROBES):

@@ -88,7 +88,8 @@ def group_keys(url: str, canonical: str, title: str, language: str) -> GroupKeys
     if original.startswith(named + "/"):  # many a site names its home page on every page
         named = original
     address, folder, version, name = _version_in(original)
-    standing = version << 1 | IS_ORIGINAL * (named == own.removeprefix("www.").removesuffix("/"))
+    is_original = named == own.removeprefix("www.").removesuffix("/")
+    standing = version << 1 | (IS_ORIGINAL if is_original else 0)
     if named == original or _version_in(named)[2] == version:
         standing |= IS_NOT_SUPERSEDED
     # Release notes and the like stand in such folders too. So do the home pages of versions, but under one title.

@@ -67,13 +67,13 @@ def update_vectors(
 ) -> None:
     """`report` is told how many pages are left."""
     model = settings.model_name if settings.semantic else ""
-    _name_model(db, model)
+    _record_model(db, model)
     if not model:
         return
     if isinstance(encoder := current_encoder_of(model), str):
         log.warning("Pages are found by their words alone, since %s.", encoder)
         return
-    left = _adopt(db, encoder)
+    left = _switch_to(db, encoder)
     with ThreadPoolExecutor(threads) as pool:
         while keep_going():
             report(left)
@@ -112,7 +112,7 @@ def vector_problems(connection: sqlite3.Connection) -> list[str]:
     return [f"The vectors were not made by the model {model} as it is now, so only words are searched."]
 
 
-def _name_model(db: Database, model: str) -> None:
+def _record_model(db: Database, model: str) -> None:
     with db.read() as connection:
         if (read_mark(connection, MODEL_MARK) or "") == model:
             return
@@ -124,7 +124,7 @@ def _name_model(db: Database, model: str) -> None:
         announce(connection)
 
 
-def _adopt(db: Database, encoder: Encoder) -> int:
+def _switch_to(db: Database, encoder: Encoder) -> int:
     """Delete the vectors if another model made them, and return how many pages are queued."""
     with db.write() as connection:
         if not vectors_are_of(connection, encoder):

@@ -106,7 +106,7 @@ def title_halves(words: Words, analyser: Analyser) -> ExtraTerms:
 
 
 def section_starts(occurrences: Array) -> ExtraTerms:
-    return ExtraTerms([SECTION] * bool(len(occurrences)), np.zeros(len(occurrences), np.intp), occurrences)
+    return ExtraTerms([SECTION] if len(occurrences) else [], np.zeros(len(occurrences), np.intp), occurrences)
 
 
 def stems(words: Words, languages: Sequence[str], analyser: Analyser) -> list[ExtraTerms]:

@@ -46,7 +46,7 @@ def names_in(heading: str, level: int = 1, anchor: str = "") -> list[str]:
     # A signature may start with a type or a keyword. It often abbreviates a name that its anchor gives in full.
     paths = _PATH.findall(start)[-1:] if heading.startswith(("(", " ("), len(start)) and level == TERM_LEVEL else []
     if (full := _PATH.match(anchor)) and ("." in full[0] or level == TERM_LEVEL):
-        paths += [full[0]] * (full[0].rpartition(".")[2] in re.findall(r"[\w$]+", heading))
+        paths += [full[0]] if full[0].rpartition(".")[2] in re.findall(r"[\w$]+", heading) else []
     for parts in (re.split(r"\.|::", path) for path in paths):
         names += [".".join(parts[-count:]) for count in (1, 2, 3, len(parts))]
     return list(dict.fromkeys(names))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from siteseek.crawldb.errors import Unreadable
-from siteseek.parser.attachments import is_telling
+from siteseek.parser.attachments import is_informative
 from siteseek.parser.html.layout import CELL_SEPARATOR, tidy
 from siteseek.parser.page import Block, Page
 
@@ -46,4 +46,4 @@ def build_page(about: Page, blocks: Iterable[Block]) -> Page:
             raise Unreadable(f"The document has more than {MAX_CHARACTERS:,} characters of text; split it.")
         if text := clean(block.text):
             kept.append(block._replace(text=_NOT_TEXT.sub("", block.text) if block.form == "listing" else text))
-    return replace(about, title=about.title if is_telling(about.title) else "", blocks=tuple(kept), kind="document")
+    return replace(about, title=about.title if is_informative(about.title) else "", blocks=tuple(kept), kind="document")

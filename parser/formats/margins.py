@@ -18,7 +18,7 @@ CELL_GAP, LABEL = 1.8, 5  # in line heights: the least gap between cells, and th
 
 _ROMAN = {roman(number).lower(): number for number in range(1, 50)}
 _NUMBER = re.compile(r"\d{1,5}|\b[ivxl]+\b")
-_FOLIO = re.compile(
+_PAGE_NUMBER = re.compile(
     r"[-–—一_·\s]*(?:page|p\.|第)?\s*(\d{1,5}|[ivxl]+)\s*页?[,，\s]*(?:(?:/|of|/?\s*共)\s*\d+\s*页?)?[-–—一_·\s]*", re.I
 )
 
@@ -68,9 +68,9 @@ def split_margins(sheets: list[Sheet]) -> tuple[list[list[Line]], list[str]]:
     running = _running(sheets)
     pages, heads = [], []
     for number, sheet in enumerate(sheets):
-        margin = [line for is_top in (True, False) for line in _peeled(sheet, is_top, number, running)]
+        margin = [line for is_top in (True, False) for line in _margin_lines(sheet, is_top, number, running)]
         pages.append([line for line in sheet.lines if line not in margin])
-        heads += [_without_folio(line.text) for line in margin]
+        heads += [_without_page_number(line.text) for line in margin]
     if not any(pages):
         return [sheet.lines for sheet in sheets], []
     return pages, list(dict.fromkeys(filter(None, heads)))
@@ -82,8 +82,8 @@ def _running(sheets: list[Sheet]) -> set[tuple[int, Line]]:
     outer = [
         (number, line)
         for number, sheet in enumerate(sheets)
-        for line in _outermost(sheet, True) + _outermost(sheet, False)
-        if line.size <= LARGE * size or _FOLIO.fullmatch(line.text)
+        for line in _outermost(sheet, is_top=True) + _outermost(sheet, is_top=False)
+        if line.size <= LARGE * size or _PAGE_NUMBER.fullmatch(line.text)
     ]
     seen: dict[object, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))  # by key and page
     for number, line in outer:
@@ -108,7 +108,7 @@ def _running(sheets: list[Sheet]) -> set[tuple[int, Line]]:
     # In a paper of two pages nothing recurs, but the second has its number beside the title.
     titles = {line.text for sheet in sheets[:1] for line in sheet.lines}
     running |= {(n, line) for n, line in outer if n and _beside_number(line.text, n + 1) in titles}
-    return running | {(number, line) for number, line in outer if _is_folio(line.text, number)}
+    return running | {(number, line) for number, line in outer if _is_page_number(line.text, number)}
 
 
 def _beside_number(text: str, number: int) -> str | None:
@@ -132,7 +132,7 @@ def _outermost(sheet: Sheet, is_top: bool) -> list[Line]:
     return lines[:count]
 
 
-def _peeled(sheet: Sheet, is_top: bool, number: int, running: set[tuple[int, Line]]) -> list[Line]:
+def _margin_lines(sheet: Sheet, is_top: bool, number: int, running: set[tuple[int, Line]]) -> list[Line]:
     """The running lines at one end of the page, from the edge inwards, up to the first line of real text."""
     lines = _outermost(sheet, is_top)
     return lines[: next((at for at, line in enumerate(lines) if (number, line) not in running), len(lines))]
@@ -145,22 +145,26 @@ def _keys(text: str, page: int) -> set[object]:
     for found in _NUMBER.finditer(text):
         offset = (int(found[0]) if found[0].isdecimal() else _ROMAN.get(found[0], 0)) - page
         before, after = text[: found.start()], text[found.end() :]
-        if _FOLIO.fullmatch(text) or (before.endswith(" ") and not after) or (after.startswith(" ") and not before):
+        if (
+            _PAGE_NUMBER.fullmatch(text)
+            or (before.endswith(" ") and not after)
+            or (after.startswith(" ") and not before)
+        ):
             keys.add(offset)  # the words beside it may name the section
         elif re.search(r"(?i)(?:page|[-–—|]) ?$", before) or re.match(r" ?(?:/|of |页)", after):
             keys.add(offset)
     return keys
 
 
-def _is_folio(text: str, page: int) -> bool:
+def _is_page_number(text: str, page: int) -> bool:
     """Whether the text is a page number, judged on one page: by its value, or by a form such as "- 7 -"."""
-    found = _FOLIO.fullmatch(text)
+    found = _PAGE_NUMBER.fullmatch(text)
     return bool(found and (found[1] == str(page + 1) or re.fullmatch(r"(?i)[-–—].*[-–—]|page .*|第.*页", text)))
 
 
-def _without_folio(text: str) -> str:
+def _without_page_number(text: str) -> str:
     return (
         ""
-        if _FOLIO.fullmatch(text)
+        if _PAGE_NUMBER.fullmatch(text)
         else re.sub(r"^(?:\d+|[ivxl]+) | (?:[Pp]age )?(?:\d+|[ivxl]+)(?: ?(?:/|of) ?\d+)?$", "", text)
     )

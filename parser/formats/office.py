@@ -67,7 +67,7 @@ def _margins(parts: dict[str, bytes]) -> Iterator[Block]:
                 yield Block(text, role="side")
 
 
-def _mend_runs(root: Any) -> None:
+def _patch_runs(root: Any) -> None:
     """Patch the runs, since anydoc would show hidden text, drop non-breaking hyphens, and read 10⁵ as 105."""
     w = f"{{{etree.QName(root).namespace}}}"
     for hyphen in list(root.iter(f"{w}noBreakHyphen")):
@@ -86,7 +86,7 @@ def _drop_slide_numbers(root: Any) -> None:
 
 # By kind and part: what is changed before anydoc reads it.
 _EDITS: dict[tuple[str, str], Callable[[Any], None]] = {
-    ("docx", "word/document.xml"): _mend_runs,
+    ("docx", "word/document.xml"): _patch_runs,
     ("docx", "word/numbering.xml"): numbering.mark_docx,
     ("odt", "content.xml"): numbering.mark_odt,
     ("odt", "styles.xml"): numbering.mark_odt,

@@ -7,7 +7,7 @@ import re
 from siteseek.parser.html.dates import parse_date
 from siteseek.parser.html.hints import NOISE
 from siteseek.parser.html.layout import Line
-from siteseek.parser.html.phrases import is_notice, is_plea, is_trailer
+from siteseek.parser.html.phrases import is_call_to_action, is_notice, is_trailer
 
 SHORT_BYTES = 200  # a longer line is prose, whatever it starts with
 BYLINE_BYTES = 120
@@ -69,7 +69,7 @@ def _is_lead_in(line: Line) -> bool:
 def _is_tail(line: Line) -> bool:
     if line.linked > LINKED_SHARE or line.level:
         return not _ATTACHMENT.search(line.text)
-    if _is_short(line, 2 * SHORT_BYTES) and is_plea(line.text):
+    if _is_short(line, 2 * SHORT_BYTES) and is_call_to_action(line.text):
         return True
     is_label = _is_short(line, LABEL_BYTES) and not _SENTENCE_END.search(line.text)
     return line.tag == "div" and (is_label or _is_byline(line))

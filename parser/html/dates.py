@@ -89,7 +89,7 @@ def _date_in(text: str, language: str) -> datetime | None:
         if "either" in match.re.groupindex:
             day, month = _day_and_month(day, month, language.lower())
         with suppress(ValueError):
-            date = datetime(year + 2000 * (len(match["year"]) == 2), month, day)
+            date = datetime(year + 2000 if len(match["year"]) == 2 else year, month, day)
             if date.year in YEARS:
                 return _with_clock(date, text[match.end() :])
     return None
@@ -111,7 +111,7 @@ def _with_clock(day: datetime, rest: str) -> datetime:
     if not (clock := _CLOCK.match(rest)):
         return day
     hour, minute, second, half, zone = clock.groups()
-    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    hours = int(hour) % 12 + (12 if half in "pP" else 0) if half else int(hour)
     digits = re.sub(r"\D", "", zone or "") or "0000"
     offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:])) * (-1 if "-" in (zone or "") else 1)
     try:

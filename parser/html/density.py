@@ -25,7 +25,7 @@ LONG_LIST_ITEMS = 8
 OWN_ARTICLE_BYTES = 300  # with less, the <article> around a headline may be only its lead
 
 
-def worth(line: Line) -> float:
+def _line_score(line: Line) -> float:
     size = len(line.text.encode())
     if line.tag in ("pre", "tr"):
         return size * (1 - line.linked)
@@ -34,11 +34,11 @@ def worth(line: Line) -> float:
 
 def find_core(layout: Layout, headline: int | None, noise: int) -> tuple[Box, float]:
     """The best box and its score. `noise` has the hints that count against a box."""
-    worths = [worth(line) for line in layout.lines]
-    prose = [0, *accumulate([value if value > 0 else 0 for value in worths])]
+    line_scores = [_line_score(line) for line in layout.lines]
+    prose = [0, *accumulate([value if value > 0 else 0 for value in line_scores])]
     if headline is not None:
         _correct_hints(layout, headline, prose, noise)
-    scores = _scores(layout, [0, *accumulate(worths)], noise)
+    scores = _scores(layout, [0, *accumulate(line_scores)], noise)
 
     best, most = layout.boxes[-1], 0.0
     stack = [(best, 1.0)]
@@ -107,12 +107,12 @@ def outside_noise(noise: int, area: Box, core: Box, layout: Layout) -> list[int]
     """The numbers of the area's lines that no box of noise holds. A box around the core is never noise."""
     kept = set(range(area.start, area.end))
     for box in layout.boxes[: layout.boxes.index(area)]:  # children come before their parents
-        if box.hints & noise and area.holds(box) and not box.holds(core) and not _is_exhibit(box, layout):
+        if box.hints & noise and area.holds(box) and not box.holds(core) and not _is_content_anyway(box, layout):
             kept.difference_update(range(box.start, box.end))
     return sorted(kept)
 
 
-def _is_exhibit(box: Box, layout: Layout) -> bool:
+def _is_content_anyway(box: Box, layout: Layout) -> bool:
     """Whether a noise box is content anyway: it holds code, or is a mere aside with a table or a long list."""
     if box.hints & (COMMENTS | HIDDEN):
         return False

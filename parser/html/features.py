@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from siteseek.parser.html import hints
+from siteseek.parser.html.heuristics import Heuristics
 from siteseek.parser.html.layout import Box, Layout, Line
 from siteseek.parser.html.metadata import Metadata
-from siteseek.parser.html.opinions import Opinions
 from siteseek.parser.html.phrases import is_notice, is_trailer
 
 Array = np.ndarray[Any, Any]
@@ -26,7 +26,16 @@ OPENING_CHARACTERS = 40  # the words of a line's start say what it is, and the r
 SHORT_BYTES = 200
 
 _FLAGS = np.array(
-    [hints.CHROME, hints.COMMENTS, hints.ASIDE, hints.HIDDEN, hints.CONTENT, hints.LANDMARK, hints.TRAIL, hints.BESIDE]
+    [
+        hints.CHROME,
+        hints.COMMENTS,
+        hints.ASIDE,
+        hints.HIDDEN,
+        hints.CONTENT,
+        hints.LANDMARK,
+        hints.BREADCRUMB,
+        hints.BESIDE,
+    ]
 )
 _TEXT_WORD = re.compile(r"[a-z]+|[\u4e00-\u9fff]{2}|[©$£€¥%|:：@?？]")
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}")
@@ -50,7 +59,7 @@ class Features(NamedTuple):
     sizes: Array  # [line]
 
 
-def features_of(layout: Layout, metadata: Metadata, url: str, headline: int | None, opinions: Opinions) -> Features:
+def features_of(layout: Layout, metadata: Metadata, url: str, headline: int | None, heuristics: Heuristics) -> Features:
     """The features of a page, which must have at least one line."""
     count = len(layout.lines)
     spans, parents, box_hints, box_words, box_styles = _boxes(layout.boxes[-1])
@@ -75,8 +84,8 @@ def features_of(layout: Layout, metadata: Metadata, url: str, headline: int | No
     prose_before = np.concatenate([[0], prose.cumsum()]) / (prose.sum() + 1)
     places, top = np.arange(count), -1 if headline is None else headline
     said = np.zeros((5, count))
-    said[0, opinions.outside_chrome] = said[1, opinions.in_core] = said[2, opinions.in_article] = 1
-    said[3], said[4] = opinions.is_article, opinions.is_thread
+    said[0, heuristics.outside_chrome] = said[1, heuristics.in_core] = said[2, heuristics.in_article] = 1
+    said[3], said[4] = heuristics.is_article, heuristics.is_thread
     lines = np.column_stack(
         [
             *(np.log1p(sizes) / 3, np.log1p(prose) / 3, linked, linked > 0.9, linked == 0, np.log1p(pauses)),

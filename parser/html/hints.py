@@ -12,9 +12,9 @@ ASIDE = 4  # noise in an article, but part of a manual: captions, bylines, boxed
 HIDDEN = 8  # noise in an article, but a manual's closed tab
 CONTENT = 16  # claims to be the main text
 LANDMARK = 32  # said by a tag, a role or a name that seldom misleads
-TRAIL = 64  # a breadcrumb
+BREADCRUMB = 64  # a breadcrumb
 BESIDE = 128  # chrome beside the text, but a manual's note or "see also" within it
-DRAWN = 256  # not read as text: an icon font's ligature, or a second copy of a formula
+DECORATION = 256  # not read as text: an icon font's ligature, or a second copy of a formula
 NUMBERING = 512  # the line numbers of a listing, if it holds only digits
 SIGNATURE = 1024  # the signature of a function or the like
 PICTURE = 2048  # alt text
@@ -28,7 +28,7 @@ TABS = 1 << 18  # may be the strip of labels above a set of panels
 ADMONITION = 1 << 19  # a boxed note or warning
 MAIN = CONTENT | LANDMARK
 NOISE = CHROME | BESIDE | COMMENTS | ASIDE | HIDDEN
-PLACE = CHROME | BESIDE | ASIDE | TRAIL | LANDMARK  # all that puts text outside the content by where it stands
+PLACE = CHROME | BESIDE | ASIDE | BREADCRUMB | LANDMARK  # all that puts text outside the content by where it stands
 _BY_CLASS_ONLY = STRUCK | FORMULA | LISTING | ADMONITION  # as an id, "math" or "note" is a subject
 
 TAG_HINTS = {
@@ -73,7 +73,7 @@ LISTING_LINES = {
 # Class names and ids that are matched whole, since they mean more than their single words.
 _NAMES = {
     HIDDEN: r"sr-only|visually-?hidden|screen-reader-text|hidden|hide|(?:mw-)?editsection",
-    DRAWN: r"""(?:material|google)-(?:icons?|symbols)(?:-\w+)*|mat-icon|katex-html
+    DECORATION: r"""(?:material|google)-(?:icons?|symbols)(?:-\w+)*|mat-icon|katex-html
         |MathJax(?:_(?:Preview|Display|CHTML|SVG|SVG_Display))?""",
     NUMBERING: r"lnt?|crayon-nums",
     SIGNATURE: r"(?i:(?:func|function|method|member|api|tsd)[-_]?(?:signature|synopsis)|memproto|sig)",
@@ -95,7 +95,7 @@ _WORDS = {
     CHROME: r"""ads? adv advert.* banner sponsor.* promo.* popup modal overlay consent paywall .*nav
         nav(bar|igation|header|footer|links?) .*menu pager pagination toolbar skip .*footer.* foot masthead
         shar(e|es|ebar|ebox|edaddy|ing) newsletter.* signup recirc.* nocontent noprint""",
-    CHROME | TRAIL: ".*crumbs?",
+    CHROME | BREADCRUMB: ".*crumbs?",
     BESIDE: r""".*sidebar.* relate(d|dposts?)? recommend.* popular trending social.* follow subscri.+ login
         cookies? copyright""",
     COMMENTS: r"comments? comments?(list|form|box|area) respond repl(y|ies)",
@@ -115,7 +115,7 @@ _STATES = {"with", "has", "no", "empty", "without", "and", "disable", "elementor
 _SUBJECTS = ("tag-", "category-", "is-", "tag_", "category_", "is_")
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
 _NAMED_BY_WORDS = {"section", "dt", "dl", "li", *_HEADINGS}
-_TELLING = {"id", "aria-label", "role", "itemprop", "hidden", "style"}
+_HINTING_ATTRIBUTES = {"id", "aria-label", "role", "itemprop", "hidden", "style"}
 
 
 @lru_cache(maxsize=8192)
@@ -158,7 +158,7 @@ def attribute_hints(tag: str, attributes: dict[str, str | None]) -> int:
     hints = _name_hints(names) if (names := attributes.get("class")) else 0
     if hints and tag in _HEADINGS:  # "section-header" and "anchorWithStickyNavbar" tell how it is styled
         hints &= ~PLACE
-    if not _TELLING.isdisjoint(attributes):
+    if not _HINTING_ATTRIBUTES.isdisjoint(attributes):
         hints |= _other_hints(tag, attributes, names or "")
     if not hints or tag == "html" or tag == "body":  # their classes describe the page
         return 0
@@ -181,7 +181,7 @@ def _other_hints(tag: str, attributes: dict[str, str | None], classes: str) -> i
             if tag not in _NAMED_BY_WORDS and "sect" not in classes:
                 hints |= _name_hints(value or "") & ~_BY_CLASS_ONLY
         elif name == "aria-label":
-            hints |= TRAIL * ("readcrumb" in (value or ""))
+            hints |= BREADCRUMB if "readcrumb" in (value or "") else 0
         elif name == "role":
             hints |= ROLE_HINTS.get(value or "", 0)
         elif name == "itemprop" and value == "articleBody":

@@ -16,9 +16,10 @@ from siteseek.parser.html.formulas import formula_in, script_signs
 from siteseek.parser.html.hints import (
     ADMONITION,
     ASIDE,
+    BREADCRUMB,
     CHROME,
+    DECORATION,
     DEFINED,
-    DRAWN,
     FORMULA,
     HIDDEN,
     LABEL,
@@ -31,7 +32,6 @@ from siteseek.parser.html.hints import (
     STRUCK,
     TABS,
     TAG_HINTS,
-    TRAIL,
     attribute_hints,
     hints_of,
 )
@@ -68,9 +68,9 @@ _TITLE_TAGS = {*HEADING_LEVELS, "dt", "summary"}
 _NOT_INLINE = {"br", "link", "meta", *UNSEEN_TAGS, *OBJECT_TAGS}
 _NOT_TEXT = "script, style, svg :is(title, desc, text)"
 _ICONS = "mat-icon, md-icon, [class*=material-icons], [class*=-symbols]"
-_TESTED_ON_ENTRY = CHROME | DRAWN | NUMBERING | LISTING | TABS
-_MAY_BE_UNSEEN = HIDDEN | DRAWN | NUMBERING
-_TELLING_INLINE_TAGS = {"code", "dfn", "sup", "sub", *TAG_HINTS}
+_TESTED_ON_ENTRY = CHROME | DECORATION | NUMBERING | LISTING | TABS
+_MAY_BE_UNSEEN = HIDDEN | DECORATION | NUMBERING
+_MEANINGFUL_INLINE_TAGS = {"code", "dfn", "sup", "sub", *TAG_HINTS}
 
 # These noncharacters enclose each piece of struck-out text until its line is complete.
 _STRIKE, _UNSTRIKE = "\ufdd0", "\ufdd1"
@@ -223,7 +223,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
             tab_labels.update(labels)
         elif hints & CHROME and skip_menus and is_shallow and _is_menu(node, tag, hints):
             set_aside(_whole_text(node), "none" if hints & NAVIGATION else "side")
-        elif hints & (DRAWN | NUMBERING) and _is_decoration(node, hints):
+        elif hints & (DECORATION | NUMBERING) and _is_decoration(node, hints):
             pass
         elif hints & LISTING and (text := listing_text(node)) is not None:
             if text:
@@ -310,7 +310,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                     if hints & HIDDEN and parts and "hidden" not in attributes:
                         is_shown = False
                         set_aside(_whole_text(node))
-                    elif hints & (DRAWN | NUMBERING) and _is_decoration(node, hints | TAG_HINTS.get(tag, 0)):
+                    elif hints & (DECORATION | NUMBERING) and _is_decoration(node, hints | TAG_HINTS.get(tag, 0)):
                         is_shown = False
                 if is_shown and ("id" in attributes or "name" in attributes):
                     anchor = attributes.get("id") or attributes.get("name") or anchor
@@ -326,7 +326,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                     link = href
                     if is_shown and linked and (before := node.prev) and before.tag == "a":
                         add(" ", before)  # style sheets put space between adjacent links
-            if hints or tag in _TELLING_INLINE_TAGS:
+            if hints or tag in _MEANINGFUL_INLINE_TAGS:
                 if stack:  # a root <del> is not marked: its caller knows that it is struck out
                     hints |= TAG_HINTS.get(tag, 0)
                 if (
@@ -467,7 +467,7 @@ def _letters(text: str) -> str:
 
 def _is_menu(node: LexborNode, tag: str, hints: int) -> bool:
     """Whether a chrome element is certainly just a menu or footer. One with a missing end tag holds the whole page."""
-    if not (tag in ("ul", "ol", "footer") or hints & NAVIGATION) or hints & TRAIL:
+    if not (tag in ("ul", "ol", "footer") or hints & NAVIGATION) or hints & BREADCRUMB:
         return False
     return not node.css_first("h1, main, pre, p + p, br + br, [class*=crumb]")
 
@@ -479,7 +479,9 @@ def _opens_item(box: Box, stack: list[_Open]) -> bool:
 
 
 def _is_decoration(node: LexborNode, hints: int) -> bool:
-    return not hints & FORMULA if hints & DRAWN else is_line_number(node)  # MathJax 3 has both hints on one element
+    return (
+        not hints & FORMULA if hints & DECORATION else is_line_number(node)
+    )  # MathJax 3 has both hints on one element
 
 
 def _is_question(button: LexborNode) -> bool:

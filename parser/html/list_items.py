@@ -51,7 +51,7 @@ def _selected(node: LexborNode, place: Place, language: str) -> list[ListItem]:
     layout = lay_out(node)
     linked = [n for n, line in enumerate(layout.lines) if line.href and not is_pager_text(line.text)]
     headings = [n for n in linked if layout.lines[n].level]
-    entries = [Entry(n, n + 1, layout.lines[n].href, False) for n in headings or linked]
+    entries = [Entry(n, n + 1, layout.lines[n].href, is_dated=False) for n in headings or linked]
     return [item for item in _items(layout, entries, language) if place.is_other_page(item.href)]
 
 
@@ -61,7 +61,7 @@ def _headlines(layout: Layout, numbers: list[int], place: Place) -> list[Entry]:
     for n in numbers:
         line = layout.lines[n]
         if is_headline(line) and not is_pager_text(line.text) and place.is_other_page(_main_link(layout, n)[0]):
-            by_shape[_shape(_box_of(layout, n))].append(Entry(n, n + 1, line.href, False))
+            by_shape[_shape(_box_of(layout, n))].append(Entry(n, n + 1, line.href, is_dated=False))
     rows = max(by_shape.values(), key=len, default=[])
     return rows if len(rows) >= LEAST_ROWS else []
 
@@ -75,7 +75,7 @@ def _with_look_alikes(layout: Layout, entries: list[Entry], place: Place) -> lis
             for n, line in enumerate(layout.lines[box.start : box.end], box.start):
                 is_link = line.href and line.linked > 0.1 and not is_pager_text(line.text)
                 if is_link and _shape(_box_of(layout, n)) in shapes and place.is_other_page(line.href):
-                    by_start.setdefault(n, Entry(n, n + 1, line.href, False))
+                    by_start.setdefault(n, Entry(n, n + 1, line.href, is_dated=False))
             break
     return sorted(by_start.values())
 

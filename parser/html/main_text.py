@@ -12,20 +12,20 @@ from siteseek.parser.html.article import before_trailer
 from siteseek.parser.html.chrome import LEAST_PROSE_BYTES, outside_chrome
 from siteseek.parser.html.density import outside_noise
 from siteseek.parser.html.features import features_of
+from siteseek.parser.html.heuristics import Heuristics, run_heuristics
 from siteseek.parser.html.hints import BESIDE, CHROME, COMMENTS, NOISE, hints_of
 from siteseek.parser.html.layout import Box, Layout, Line
 from siteseek.parser.html.lists import is_attachment, without_boxes
 from siteseek.parser.html.metadata import Metadata
-from siteseek.parser.html.network import chances
-from siteseek.parser.html.opinions import Opinions, opinions_of
-from siteseek.parser.html.phrases import is_notice, is_plea
+from siteseek.parser.html.network import main_text_probabilities
+from siteseek.parser.html.phrases import is_call_to_action, is_notice
 
 # Both are under a half, since main text that is missed costs more than side text that is kept.
-LEAST_CHANCE = 0.15
-STORY_CHANCE = 0.3  # for a dated story, whose surroundings change while its text does not
+LEAST_PROBABILITY = 0.15
+STORY_PROBABILITY = 0.3  # for a dated story, whose surroundings change while its text does not
 CLEAR_SHARE, CLEAR_BYTES = 0.7, 500  # the least share of the text, and bytes, in a clear story's core
 OWN_SHARE = 0.1  # a page with less than this share of its text outside the comments is a thread
-FELLOW_SHARE = 0.7  # if this share of a box's paragraph text is main text, all of it is
+SIBLING_SHARE = 0.7  # if this share of a box's paragraph text is main text, all of it is
 ADVERT_LINES = 3
 MOST_LINES = 3000  # a longer page is a reference or a book
 NOTICE_LINES = 15  # how far from a notice's text its number and attachments stand
@@ -42,16 +42,16 @@ def judge(layout: Layout, metadata: Metadata, url: str, headline: int | None, *,
     if manual or not 0 < len(layout.lines) <= MOST_LINES:
         lines = [layout.lines[n] for n in outside_chrome(layout, headline)]
     else:
-        opinions = opinions_of(layout, metadata, url, headline)
-        is_plain = _is_plain(layout, metadata, opinions)  # its related links are its author's own
+        heuristics = run_heuristics(layout, metadata, url, headline)
+        is_plain = _is_plain(layout, metadata, heuristics)  # its related links are its author's own
         if not is_plain:
-            numbers = _main_numbers(layout, metadata, url, headline, opinions)
-        elif opinions.is_story:
-            numbers = _short_story(layout, headline, opinions)
+            numbers = _main_numbers(layout, metadata, url, headline, heuristics)
+        elif heuristics.is_story:
+            numbers = _short_story(layout, headline, heuristics)
         else:
-            numbers = opinions.outside_chrome
-        if not opinions.is_thread and (is_plain or not opinions.is_dated):
-            numbers = _without_comments(layout, opinions.core, numbers)
+            numbers = heuristics.outside_chrome
+        if not heuristics.is_thread and (is_plain or not heuristics.is_dated):
+            numbers = _without_comments(layout, heuristics.core, numbers)
         lines = without_boxes([layout.lines[n] for n in numbers], keep_related=is_plain)
     main = set(map(id, lines))
     for line in layout.lines:
@@ -66,66 +66,70 @@ def is_manual(layout: Layout, metadata: Metadata) -> bool:
     return not any(box.hints & COMMENTS for box in layout.boxes)  # a blog's headings link to themselves too
 
 
-def _main_numbers(layout: Layout, metadata: Metadata, url: str, headline: int | None, opinions: Opinions) -> list[int]:
-    others = _replies_and_adverts(layout, opinions.core) if opinions.is_story else set()
-    if opinions.is_story and _is_clear(layout, opinions, others):
-        main = set(opinions.in_article)
+def _main_numbers(
+    layout: Layout, metadata: Metadata, url: str, headline: int | None, heuristics: Heuristics
+) -> list[int]:
+    others = _replies_and_adverts(layout, heuristics.core) if heuristics.is_story else set()
+    if heuristics.is_story and _is_clear(layout, heuristics, others):
+        main = set(heuristics.in_article)
     else:
-        odds = chances(features_of(layout, metadata, url, headline, opinions))
-        least = STORY_CHANCE if opinions.is_story else LEAST_CHANCE
-        main = {n for n, chance in enumerate(odds.tolist()) if chance >= least and n != headline}
-    main = (main | _fellow_paragraphs(layout, main)) - others
-    is_article = opinions.is_article and not opinions.is_thread
+        probabilities = main_text_probabilities(features_of(layout, metadata, url, headline, heuristics))
+        least = STORY_PROBABILITY if heuristics.is_story else LEAST_PROBABILITY
+        main = {n for n, probability in enumerate(probabilities.tolist()) if probability >= least and n != headline}
+    main = (main | _sibling_paragraphs(layout, main)) - others
+    is_article = heuristics.is_article and not heuristics.is_thread
     if is_article:
         numbers = sorted(main)
         main = set(numbers[: len(before_trailer([layout.lines[n] for n in numbers]))])
     if not main:
-        return opinions.outside_chrome
-    main |= _notice_parts(layout, opinions.core, headline)
+        return heuristics.outside_chrome
+    main |= _notice_parts(layout, heuristics.core, headline)
     main |= _headings_of(layout.lines, main)
     if headline is not None:  # an article's is its title, and would be said twice
         main = main - {headline} if is_article else main | {headline}
     return sorted(main)
 
 
-def _short_story(layout: Layout, headline: int | None, opinions: Opinions) -> list[int]:
+def _short_story(layout: Layout, headline: int | None, heuristics: Heuristics) -> list[int]:
     """The main lines of a story too short for the model.
 
     It loses only what the markup names, such as the byline and comments that a long one loses.
     """
-    unnamed = set(outside_noise(NOISE, layout.boxes[-1], opinions.core, layout)) - {headline}
-    return [n for n in opinions.outside_chrome if n in unnamed] or opinions.outside_chrome
+    unnamed = set(outside_noise(NOISE, layout.boxes[-1], heuristics.core, layout)) - {headline}
+    return [n for n in heuristics.outside_chrome if n in unnamed] or heuristics.outside_chrome
 
 
-def _is_plain(layout: Layout, metadata: Metadata, opinions: Opinions) -> bool:
+def _is_plain(layout: Layout, metadata: Metadata, heuristics: Heuristics) -> bool:
     """Whether the page has very little text, or no sign of being an article, a thread or made for sharing."""
     if sum(len(line.text.encode()) for line in layout.lines) < LEAST_PROSE_BYTES:
         return True
-    return not (opinions.is_article or opinions.is_thread or metadata.items or metadata.first("og:title", "og:type"))
+    return not (
+        heuristics.is_article or heuristics.is_thread or metadata.items or metadata.first("og:title", "og:type")
+    )
 
 
-def _is_clear(layout: Layout, opinions: Opinions, others: set[int]) -> bool:
+def _is_clear(layout: Layout, heuristics: Heuristics, others: set[int]) -> bool:
     """Whether one box holds most of a story's page. The network does no better there, and is slow."""
     sizes = [len(line.text.encode()) * (1 - line.linked) for line in layout.lines]
-    whole = sum([sizes[n] for n in opinions.outside_chrome if n not in others])
-    return sum([sizes[n] for n in opinions.in_article]) >= max(CLEAR_SHARE * whole, CLEAR_BYTES)
+    whole = sum([sizes[n] for n in heuristics.outside_chrome if n not in others])
+    return sum([sizes[n] for n in heuristics.in_article]) >= max(CLEAR_SHARE * whole, CLEAR_BYTES)
 
 
-def _fellow_paragraphs(layout: Layout, main: set[int]) -> set[int]:
+def _sibling_paragraphs(layout: Layout, main: set[int]) -> set[int]:
     """The remaining paragraphs of boxes that are mostly main text. On its own, a deadline looks like a byline."""
-    fellows: set[int] = set()
+    siblings: set[int] = set()
     for box in layout.boxes:
         if len(box.children) < 2 or main.isdisjoint(range(box.start, box.end)):
             continue
         own = [child for child in box.children if child.tag in _WRITTEN_TAGS and not child.hints & NOISE]
         sizes = {n: len(layout.lines[n].text) for child in own for n in range(child.start, child.end)}
-        if sum([sizes[n] for n in main.intersection(sizes)]) > FELLOW_SHARE * sum(sizes.values()):
-            fellows.update(n for n in sizes.keys() - main if _may_be_authors(layout.lines[n]))
-    return fellows
+        if sum([sizes[n] for n in main.intersection(sizes)]) > SIBLING_SHARE * sum(sizes.values()):
+            siblings.update(n for n in sizes.keys() - main if _may_be_main_text(layout.lines[n]))
+    return siblings
 
 
-def _may_be_authors(line: Line) -> bool:
-    return line.linked < 0.5 and not line.hints & NOISE and not (is_notice(line.text) or is_plea(line.text))
+def _may_be_main_text(line: Line) -> bool:
+    return line.linked < 0.5 and not line.hints & NOISE and not (is_notice(line.text) or is_call_to_action(line.text))
 
 
 def _without_comments(layout: Layout, core: Box, numbers: list[int]) -> list[int]:

@@ -102,7 +102,7 @@ def stated_keywords(tree: LexborHTMLParser, metadata: Metadata, is_manual: bool)
     """The page's own keywords. The tag in the head counts only in a manual: elsewhere it describes the whole site."""
     if "keywords" not in metadata.tags:
         return []
-    nodes = tree.css('body meta[itemprop="keywords"]' + ', meta[name="keywords"]' * is_manual)
+    nodes = tree.css('body meta[itemprop="keywords"]' + (', meta[name="keywords"]' if is_manual else ""))
     return [tidy(one) for node in nodes for one in re.split("[,，]", node.attributes.get("content") or "")]
 
 

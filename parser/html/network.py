@@ -108,7 +108,7 @@ def logits(page: Inputs, weights: Mapping[str, Any], xp: Any = np, dropout: Any 
     return (lines * weights["out"][:, 0]).sum(1) + weights["out_bias"]
 
 
-def chances(features: Features) -> Array:
+def main_text_probabilities(features: Features) -> Array:
     """For each line, the probability that it is main text."""
     weights, vocabulary = _model()
     result: Array = (1 + np.tanh(logits(inputs_of(features, vocabulary), weights) / 2)) / 2

@@ -22,7 +22,7 @@ _TRAILER = re.compile(
     re.IGNORECASE,
 )
 # Calls to subscribe, follow or not reprint. They are sure to be boilerplate only in the very last lines.
-_PLEA = re.compile(
+_CALL_TO_ACTION = re.compile(
     r"newsletter|\bfollow .{,60}\b(?:twitter|facebook|instagram)\b|share it with|^(?:comments|tags)$"
     r"|关注.{,20}公众号|(?:不得|禁止|谢绝)转载|转载请",
     re.IGNORECASE,
@@ -35,8 +35,8 @@ def has_sentence(text: str) -> bool:
     return bool(_LATIN_STOP.fullmatch(text[-2:]) or (not text.isascii() and _CHINESE_STOP.search(text)))
 
 
-def is_plea(text: str) -> bool:
-    return bool(_PLEA.search(text))
+def is_call_to_action(text: str) -> bool:
+    return bool(_CALL_TO_ACTION.search(text))
 
 
 def is_notice(text: str) -> bool:

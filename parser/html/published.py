@@ -204,7 +204,8 @@ class DateReader:
             # An article has a footer of its own, and a thread's posts are named like comments.
             hints = TAG_HINTS.get(tag, 0) | attribute_hints(tag, at.attributes)
             is_footer = "footer" in f"{tag} {at.attributes.get('class')}"
-            if hints & (BESIDE | COMMENTS * (self._metadata.declares != "thread") | CHROME * (not is_footer)):
+            is_thread = self._metadata.declares == "thread"
+            if hints & (BESIDE | (0 if is_thread else COMMENTS) | (0 if is_footer else CHROME)):
                 where = Where.CHROME
             at = at.parent
         return max(where, Where.PAGE)

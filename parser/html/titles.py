@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from siteseek.parser.html.dates import has_byline
-from siteseek.parser.html.hints import ASIDE, BESIDE, CHROME, HIDDEN, TRAIL
+from siteseek.parser.html.hints import ASIDE, BESIDE, BREADCRUMB, CHROME, HIDDEN
 from siteseek.parser.html.layout import TERM_LEVEL, Layout, Line, tidy
 from siteseek.parser.html.metadata import TITLE_LENGTH, Metadata, name_in
 from siteseek.parser.html.phrases import has_sentence
@@ -161,7 +161,7 @@ def _listed_crumbs(metadata: Metadata) -> list[str]:
 
 def _shown_crumbs(layout: Layout) -> list[str]:
     for box in layout.boxes:
-        if box.hints & TRAIL and box.tag != "li":
+        if box.hints & BREADCRUMB and box.tag != "li":
             end = next((child.start for child in box.children[1:] if child.hints & ASIDE), box.end)
             trail = "\n".join([line.text for line in layout.lines[box.start : end]])
             trail = _BARE_ARROW.sub(lambda found: found[1] or "\n", _CRUMB_LABEL.sub("", trail))

@@ -64,7 +64,7 @@ def line_of(runs: Iterable[Run]) -> str:
                 _Span("<em><strong>", "</strong></em>", "***") if is_both else _span_of(name, run.style, around)
             )
             pieces.append(span.opening)
-            write(start, ends[name], (*around, name, *["emphasis"] * is_both))
+            write(start, ends[name], (*around, name, "emphasis") if is_both else (*around, name))
             span.end = len(pieces)
             pieces.append(span.closing)
             start = ends[name]

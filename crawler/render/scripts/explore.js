@@ -233,10 +233,10 @@ Object.defineProperty(window, '__siteseek', {value: {
   },
 
   // What the page shows, or null if it has not come to rest.
-  async view(minds, itsSite) {
+  async view(awaited, itsSite) {
     site = itsSite
-    if (!await rest(minds)) return null
-    if (!minds.includes('waits')) stopWaiting()
+    if (!await rest(awaited)) return null
+    if (!awaited.includes('waits')) stopWaiting()
     if (!(page?.step?.kind === 'scroll' && isViewCurrent())) view = look()
     return {
       text: view.text.slice(0, SAMPLE_CHARACTERS).toWellFormed(),

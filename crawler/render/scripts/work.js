@@ -118,11 +118,11 @@ function work() {
 }
 
 // Whether the page came to rest within a round. Ticks are counted and not timed, so a busy machine stretches them.
-async function rest(minds) {
+async function rest(awaited) {
   for (let tick = 0, quiet = 0, before = work(); tick < ROUND_TICKS || quiet; tick++) {
     await sleep(TICK_MS)
-    const now = work(), hasMoved = minds.includes('waits') && now.activity !== before.activity
-    quiet = hasMoved || minds.some(key => now[key]) ? 0 : quiet + 1
+    const now = work(), hasMoved = awaited.includes('waits') && now.activity !== before.activity
+    quiet = hasMoved || awaited.some(key => now[key]) ? 0 : quiet + 1
     if (quiet >= QUIET_TICKS) return true
     before = now
   }

@@ -20,7 +20,7 @@ _THREAD_URL = re.compile(
 _FORUM_SOFTWARE = re.compile(r"discuz|discourse|phpbb|phpwind|vbulletin", re.IGNORECASE)
 
 
-class Opinions(NamedTuple):
+class Heuristics(NamedTuple):
     """The heuristics' results for one page. The lists hold line numbers."""
 
     outside_chrome: list[int]
@@ -36,7 +36,7 @@ class Opinions(NamedTuple):
         return self.is_dated and not self.is_thread
 
 
-def opinions_of(layout: Layout, metadata: Metadata, url: str, headline: int | None) -> Opinions:
+def run_heuristics(layout: Layout, metadata: Metadata, url: str, headline: int | None) -> Heuristics:
     unframed = outside_chrome(layout, headline)
     core, _ = find_core(layout, headline, NOISE)
     in_core = outside_noise(NOISE, core, core, layout)
@@ -44,7 +44,7 @@ def opinions_of(layout: Layout, metadata: Metadata, url: str, headline: int | No
     in_article = [n for n in in_core if id(layout.lines[n]) in trimmed]
     is_dated = _is_dated(layout, metadata, url, headline)
     is_article = is_dated or _has_marks_of_article(layout, metadata)
-    return Opinions(unframed, core, in_core, in_article, is_dated, is_article, _is_thread(metadata, url))
+    return Heuristics(unframed, core, in_core, in_article, is_dated, is_article, _is_thread(metadata, url))
 
 
 def _is_dated(layout: Layout, metadata: Metadata, url: str, headline: int | None) -> bool:
