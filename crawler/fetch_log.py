@@ -13,12 +13,13 @@ from siteseek.crawldb.times import now
 from siteseek.crawler.frontier.graph import Node
 from siteseek.crawler.frontier.lifecycle import after_request
 from siteseek.crawler.frontier.passes import Pass
-from siteseek.crawler.states import NO_ENTRY_BOX, Revisit, Skip, State
+from siteseek.crawler.states import NO_ENTRY_BOX, Reach, Recheck, Revisit, Skip, State
 from siteseek.crawler.urls import origin_of
 from siteseek.crawler.visits import Findings, Visit
 
 _NEVER_ANSWERED = (State.QUEUED, State.SKIPPED, State.UNREACHED, State.FAILED)
 _CACHEABLE = (State.FETCHED, State.LISTING, State.OFF_TOPIC)  # what a 304 can stand for
+_NOTHING_NEW = Findings()
 PRIVATE_HEADERS = ("set-cookie", "set-cookie2", "authorization", "cookie")
 
 
@@ -35,7 +36,6 @@ class History:
     revisit_at: str | None
     revisit_seconds: float | None
     revisit_reason: str | None
-    fate: str | None
     etag: str | None
     last_modified: str | None
     latest_body_id: int | None
@@ -101,22 +101,28 @@ def apply_visit(
     history: History,
 ) -> None:
     """Bring the node and its history up to date with what the visit showed."""
-    if site_pass.covers(node.reached_run_id):
-        history.fate = None
-        if node.state == State.KEPT:  # it has links again
-            node.state, history.revisit_reason = State.FETCHED, None
+    is_news = findings != _NOTHING_NEW
+    if node.reach == Reach.LEFT_OUT or (node.reach == Reach.LOST and not (is_news or visit.replies)):
+        return  # its path changed while it was waiting
+    if node.reach == Reach.LOST:
+        node.recheck = node.recheck or Recheck.FATE
+    else:
+        history.revisit_reason = None if node.state == State.KEPT else history.revisit_reason
+        node.mark_wanted()
+        if findings.reason == Skip.ROBOTS and node.depth and not history.body_id:
+            node.reach = Reach.LEFT_OUT  # until robots.txt changes
     is_recheck = node.state == State.KEPT
     node.visited_run_id = run_id
-    if findings == Findings() and node.state == State.QUEUED:  # only a file of an unwanted type waits or gets a 304
-        node.state, node.reason = State.SKIPPED, Skip.FILE_TYPE
+    if not is_news and node.state in (State.QUEUED, State.SKIPPED):  # only an unwanted file waits or gets a 304
+        node.state, node.reason = State.SKIPPED, node.reason or Skip.FILE_TYPE
         if visit.replies:
             history.fetched_at = visit.replies[-1].at
             _note_wait(site_pass, history, is_answer=True, is_kept=False)
         return
-    if findings == Findings() and not visit.replies:  # it was not due, so all stands
+    if not (is_news or visit.replies):  # it was not due, so all stands
         return
     is_note_of_body = history.resources or node.detail == NO_ENTRY_BOX
-    is_note_current = findings == Findings() and is_note_of_body and not (history.error or node.reason)
+    is_note_current = not is_news and is_note_of_body and not (history.error or node.reason)
     node.reason, node.detail = findings.reason, node.detail if is_note_current else findings.detail
     history.error = findings.error
     history.failing_since_run_id = (history.failing_since_run_id or run_id) if findings.error else None

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import logging
 import sqlite3
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
 from siteseek.crawldb.bodies import store_bodies
+from siteseek.crawldb.rows import column
 from siteseek.crawler.discover.interstitials import is_login_url
 from siteseek.crawler.discover.sitemaps import USUAL_SITEMAP
 from siteseek.crawler.fetch_log import apply_visit, load_histories, save_fetches, save_histories
-from siteseek.crawler.frontier import entries, graph, revisits
+from siteseek.crawler.frontier import entries, graph, paths, revisits
 from siteseek.crawler.frontier.follower import LinkFollower
 from siteseek.crawler.frontier.graph import Node
 from siteseek.crawler.frontier.outbox import ForwardedLinks
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
-from siteseek.crawler.states import EntryKind, Failure, Fate, LinkKind, Role, Skip, State
+from siteseek.crawler.states import EntryKind, Failure, Fate, LinkKind, Reach, Role, Skip, State
+from siteseek.crawler.urls import origin_of
 from siteseek.crawler.visits import Findings, Link, Links, Visit
 
 log = logging.getLogger("siteseek.crawler")
@@ -33,41 +36,67 @@ class Recorder:
 
     def record(self, connection: sqlite3.Connection, visits: list[Visit]) -> None:
         nodes = graph.load_nodes(connection, [visit.target.url for visit in visits])
-        for visit in visits:
-            self._note_entries(connection, visit, nodes[visit.target.url])
+        named = [url for visit in visits for url in self._note_entries(connection, visit, nodes[visit.target.url])]
         histories = load_histories(connection, [node.id for node in nodes.values()])
         found = [self._corrected(connection, v, nodes[v.target.url], self._passes[v.lane.site]) for v in visits]
         body_ids = store_bodies(connection, [findings.body for findings in found if findings.body])
-        stored_links = graph.links_from_each(
-            connection, [node.id for node in nodes.values() if node.visited_run_id or node.state == State.IMPORTED]
-        )
-        sources, unlinked, added, fetched = [], [], {}, []
+        linking, visited_ids = [], defaultdict(list)
         for visit, findings in zip(visits, found, strict=True):
             node, site_pass, visit.findings = nodes[visit.target.url], self._passes[visit.lane.site], findings
-            old_links = stored_links.get(node.id, {})
+            if _may_lead_elsewhere(node, findings, site_pass):
+                linking.append((visit, node, bool(node.visited_run_id) or node.state == State.IMPORTED))
             apply_visit(body_ids, self._run_id, site_pass, visit, findings, node, histories[node.id])
-            links = _links_after(findings, old_links)
-            added[node.id] = graph.drop_stale_links(connection, node.id, old_links, links)
-            if not site_pass.covers(node.reached_run_id):
-                unlinked.append((node, _links_to_owe(links, histories[node.id].fate)))
-            else:
-                sources.append((node, links, visit.target.redirects))
-                if findings.state and site_pass.policy.revisit != "always":
-                    fetched.append((visit, site_pass, old_links, added[node.id]))
             self._refund_and_log(visit, findings, node, site_pass)
+            visited_ids[visit.lane.site].append(node.id)
         graph.save_paths(connection, nodes.values())
         save_histories(connection, list(histories.values()))
         save_fetches(connection, self._run_id, [(v, histories[nodes[v.target.url].id]) for v in visits])
         self._frontier.done(connection, [(visit.lane, nodes[visit.target.url]) for visit in visits])
+        if linking:
+            self._record_links(connection, linking, named)
+        for name, url_ids in visited_ids.items():
+            self._frontier.add_due_after(connection, self._passes[name], url_ids)
+        self._frontier.flush(connection)
+
+    def _record_links(
+        self, connection: sqlite3.Connection, visits: list[tuple[Visit, Node, bool]], new_entries: list[str]
+    ) -> None:
+        """With each visit come its URL's node, and whether that may have stored links."""
+        stored = graph.links_from_each(connection, [node.id for _, node, has_links in visits if has_links])
+        sources, unlinked, added, dropped, fetched = [], [], {}, {}, []
+        for visit, node, _ in visits:
+            assert visit.findings
+            site_pass, old = self._passes[visit.lane.site], stored.get(node.id, {})
+            links = _links_after(visit.findings, old)
+            added[node.id] = graph.drop_stale_links(connection, node.id, old, links)
+            if gone := [url for url, link in old.items() if url not in links or links[url].kind != link.kind]:
+                dropped[node.id] = gone
+            if node.reach == Reach.LOST:
+                unlinked.append((node, _links_to_owe(links, node.fate)))
+            elif node.reach == Reach.WANTED:
+                # The scope is built anew in each pass, from the redirects of the seeds.
+                has_new_path = site_pass.covers(node.reached_run_id)
+                followed = links if has_new_path else added[node.id] | _redirects_in(links)
+                sources.append((node, followed, visit.target.redirects))
+                if node.depth == 0 and _redirects_in(old).keys() != _redirects_in(links).keys():
+                    self._note_moved_seed(connection)
+                if visit.findings.state and site_pass.policy.revisit != "always":
+                    fetched.append((visit, site_pass, old, added[node.id]))
         # Every link's target needs a row, whether or not the link is followed.
         graph.load_nodes(connection, [url for links in added.values() for url in self._follower.unknown(links)])
         graph.add_links(connection, added)
+        self._follower.reconsider(connection, new_entries)
         self._follower.follow(connection, sources)
+        self._follower.unfollow(connection, dropped)
         for node, links in unlinked:
             self._follower.owe(connection, node, links)
-        self._frontier.flush(connection)
         for one in fetched:
             _note_what_is_due(connection, self._scope, *one)
+
+    def _note_moved_seed(self, connection: sqlite3.Connection) -> None:
+        """That moves its site's scope, and so may move URLs between any sites."""
+        in_full_pass = {one.site_id for one in self._passes.values() if one.is_full}
+        paths.distrust(connection, set(column(connection, "SELECT id FROM sites")) - in_full_pass)
 
     def receive(
         self, connection: sqlite3.Connection, messages: list[ForwardedLinks], site_ids: Mapping[str, int]
@@ -79,7 +108,7 @@ class Recorder:
             stub = nodes[message.source.url]
             stub.state, stub.reason = State.SKIPPED, Skip.OTHER_SHARD
             stub.site_id, stub.depth = site_ids[message.site], message.source.depth
-            stub.reached_run_id = stub.visited_run_id = self._run_id
+            stub.reach, stub.reached_run_id, stub.visited_run_id = Reach.WANTED, self._run_id, self._run_id
             old_links = graph.links_from(connection, stub.id)
             added[stub.id] = graph.drop_stale_links(connection, stub.id, old_links, message.links)
             if message.is_scope_root:
@@ -90,8 +119,8 @@ class Recorder:
         graph.add_links(connection, added)
         self._follower.follow(connection, sources)
 
-    def _note_entries(self, connection: sqlite3.Connection, visit: Visit, node: Node) -> None:
-        """This goes first, since the entries widen the scope, and may make a URL of the same batch due."""
+    def _note_entries(self, connection: sqlite3.Connection, visit: Visit, node: Node) -> list[str]:
+        """Returns the new entries. This goes first: they widen the scope, and may make a URL of the batch due."""
         assert visit.findings
         site_pass = self._passes[visit.lane.site]
         if found := entries.named_by(connection, visit.findings, node, site_pass, self._scope):
@@ -99,7 +128,8 @@ class Recorder:
                 if entry.kind == EntryKind.ENTRY and not self._follower.is_on_this_shard(url):
                     found[url] = entry._replace(kind=EntryKind.OUTSIDE)
             source = replace(node, state=visit.findings.state or node.state)
-            self._follower.reconsider(entries.store(connection, found, source, site_pass, self._scope))
+            return entries.store(connection, found, source, site_pass, self._scope)
+        return []
 
     def _corrected(self, connection: sqlite3.Connection, visit: Visit, node: Node, site_pass: Pass) -> Findings:
         """The findings, corrected by what a lane cannot know: the scope, the stored state, and the redirects so far."""
@@ -107,6 +137,8 @@ class Recorder:
         assert findings
         if visit.target.role == Role.ROBOTS:
             node.role, node.site_id, node.depth, node.reached_run_id = Role.ROBOTS, site_pass.site_id, 0, self._run_id
+            node.reach, node.via_id = Reach.WANTED, None
+            paths.note_robots(connection, site_pass.site_id, origin_of(node.url), visit.robots_text)
             return findings
         if findings.error == Failure.LOGIN and node.depth and is_login_url(node.url):
             return Findings(State.SKIPPED, reason=Skip.TOOL_VIEW, detail="a login form")
@@ -155,6 +187,18 @@ class Recorder:
         site_pass.pages_left += bool(is_uncounted)
         if findings.error and visit.replies:
             log.info("%s failed: %s", node.url, findings.detail)
+
+
+def _may_lead_elsewhere(node: Node, findings: Findings, site_pass: Pass) -> bool:
+    """If not, its stored links are not even read: neither they nor the path to it has changed."""
+    if node.reach != Reach.WANTED:
+        return node.reach == Reach.LOST
+    is_seed = node.depth == 0 and node.state != State.LISTING
+    return bool(findings.state or findings.links) or is_seed or site_pass.covers(node.reached_run_id)
+
+
+def _redirects_in(links: Links) -> Links:
+    return {url: link for url, link in links.items() if link.kind == LinkKind.REDIRECT}
 
 
 def _links_after(findings: Findings, old_links: Links) -> Links:

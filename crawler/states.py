@@ -27,6 +27,21 @@ class State(StrEnum):
     FORGOTTEN = "forgotten"
 
 
+class Reach(StrEnum):
+    """Whether a path from a seed leads to a URL."""
+
+    WANTED = "wanted"  # one does, and it is visited when it is due
+    LEFT_OUT = "left_out"  # one does, but the scope, a pattern, a limit or robots.txt rules it out
+    LOST = "lost"  # none does any more
+
+
+class Recheck(StrEnum):
+    """What a pass has yet to decide of a URL whose path has changed."""
+
+    PATH = "path"  # the links to it have to be followed again
+    FATE = "fate"  # whether it stays
+
+
 class Skip(StrEnum):
     """Why a URL is not fetched, or not kept."""
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
 from itertools import chain
 
 from siteseek.crawldb.connections import Database
 from siteseek.crawldb.control import Control
 from siteseek.crawldb.times import stamp
-from siteseek.crawler.frontier import entries, graph, outbox, passes, revisits, settling, unlinked
+from siteseek.crawler.frontier import entries, graph, outbox, passes, paths, revisits, settling, unlinked
 from siteseek.crawler.frontier.follower import LinkFollower
 from siteseek.crawler.frontier.outbox import ForwardedLinks, ShardId
 from siteseek.crawler.frontier.queue import Frontier
@@ -36,16 +36,21 @@ class Traversal:
     ) -> None:
         """When a site's `parse_rules` change, its bodies are fetched again."""
         self._db, self._scope, self._control, self._shard = db, scope, control, shard
+        self._run_id = run_id
         self._is_idle = self.is_over = False
         self._minutes, self._checked_at = 0.0, time.monotonic()  # at work, so without pauses
         self._sites: dict[int, Site] = {}
         self.passes: dict[str, passes.Pass] = {}
+        boundaries = passes.boundaries_of(plan.sites)
         with db.write() as connection:
             for site in plan.sites:
                 site_id, landings = passes.store_site(connection, site)
                 self._sites[site_id] = site
                 if site.name in plan.names:
-                    site_pass = passes.open_pass(connection, site, site_id, run_id, parse_rules(site))
+                    site_pass = passes.open_pass(connection, site, site_id, run_id, parse_rules(site), boundaries)
+                    site_pass.is_full |= (
+                        shard.of > 1
+                    )  # a shard is told of the links that are followed, not of those that go
                     self.passes[site.name] = site_pass
                     revisits.begin_pass(connection, site_pass)
                     landings = landings if site_pass.is_resumed else []
@@ -55,7 +60,9 @@ class Traversal:
             self.frontier = Frontier(connection, self.passes)
             self._follower = LinkFollower(run_id, scope, self._sites, self.passes, self.frontier, shard)
             self._recorder = Recorder(run_id, scope, self.passes, self.frontier, self._follower)
-            self._follower.start(connection)
+            full = [one for one in self.passes.values() if one.is_full and not one.is_resumed]
+            self._follower.start_full_passes(connection, full)
+            self._refill(connection, self.passes)
 
     def advance(self, batch: list[Visit], may_end: Callable[[], bool]) -> dict[LaneKey, list[Target]]:
         """Store the visits, and take more targets for the lanes that are running low."""
@@ -66,11 +73,12 @@ class Traversal:
         with self._db.write() as connection:
             if batch:
                 self._recorder.record(connection, batch)
+                self._refill(connection, {visit.lane.site for visit in batch})
             taken = self.frontier.take(connection)
-            if not self.frontier.in_flight:
-                self._follower.follow_missed_links(connection, self._incomplete_site_ids(connection))
-                self._queue_due_again(connection)
-                taken = self.frontier.take(connection)
+            for queue_more in (self._queue_due, self._queue_for_robots, self._follow_missed_links):
+                if not self.frontier.in_flight:
+                    queue_more(connection)
+                    taken = self.frontier.take(connection)
             if not (self.frontier.in_flight or self.is_over or self._control.stopping) and may_end():
                 self._queue_unlinked(connection)
                 taken = self.frontier.take(connection)
@@ -122,11 +130,32 @@ class Traversal:
             self._is_idle = False
             self._recorder.receive(connection, messages, {site.name: id_ for id_, site in self._sites.items()})
 
-    def _queue_due_again(self, connection: sqlite3.Connection) -> None:
+    def _refill(self, connection: sqlite3.Connection, site_names: Iterable[str]) -> None:
+        """Each site goes on by itself, so that a long crawl of one does not hold up what is due in another."""
+        if partial := [one for one in self.passes.values() if not one.is_full]:
+            distrusted = paths.distrusted(connection)
+            if unsure := [one for one in partial if one.site_id in distrusted]:
+                self._follower.start_full_passes(connection, unsure)
+        for site_pass in map(self.passes.__getitem__, site_names):
+            if not passes.has_frontier(connection, site_pass.site_id):
+                self.frontier.add_nearest_due(connection, site_pass)
+
+    def _queue_due(self, connection: sqlite3.Connection) -> None:
         for site_pass in self.passes.values():
             for node in chain.from_iterable(graph.due_again(connection, site_pass.site_id, site_pass.first_run_id)):
                 self.frontier.add(node, site_pass, 0)
         self.frontier.flush(connection)
+        self._refill(connection, self.passes)
+
+    def _queue_for_robots(self, connection: sqlite3.Connection) -> None:
+        for site_pass in self.passes.values():
+            if not (site_pass.is_full or passes.has_frontier(connection, site_pass.site_id)):
+                urls = list(paths.one_url_of_each_idle_origin(connection, self._run_id, site_pass))
+                self._follower.visit_again(connection, urls, site_pass)
+
+    def _follow_missed_links(self, connection: sqlite3.Connection) -> None:
+        finished = {one.site_id for one in self.passes.values() if not passes.has_frontier(connection, one.site_id)}
+        self._follower.follow_missed_links(connection, list(self._sites.keys() - finished))
 
     def _queue_unlinked(self, connection: sqlite3.Connection) -> None:
         for site_pass in self.passes.values():
@@ -139,12 +168,3 @@ class Traversal:
                 for node in nodes:
                     self.frontier.add(node, site_pass, 0)
         self.frontier.flush(connection)
-
-    def _incomplete_site_ids(self, connection: sqlite3.Connection) -> set[int]:
-        """Those with pages that this run does not visit. A resumed pass has visited some in an earlier run."""
-        complete = {
-            site_pass.site_id
-            for site_pass in self.passes.values()
-            if not site_pass.is_resumed and not passes.has_frontier(connection, site_pass.site_id)
-        }
-        return self._sites.keys() - complete

@@ -158,7 +158,9 @@ def note_shared(connection: sqlite3.Connection, site_pass: Pass, scope: Scope) -
     shared = [
         (url_id, around.name, site_pass.first_run_id)
         for url_id, url in connection.execute(
-            "SELECT id, url FROM urls WHERE site_id = ? AND reason IS NULL AND role = 'page'", (site_pass.site_id,)
+            """SELECT id, url FROM urls WHERE site_id = ?1 AND reason IS NULL AND role = 'page'"""
+            + ("" if site_pass.is_full else " AND visited_run_id >= (SELECT pass_run_id FROM sites WHERE id = ?1)"),
+            (site_pass.site_id,),
         )
         if (around := scope.site_by_prefix(url)) and not reason_to_skip(url, Role.PAGE, 1, 0, around.settings)
     ]

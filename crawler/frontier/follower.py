@@ -2,16 +2,18 @@
 
 Replies arrive in any order, so the first path to a URL may not be the shortest. When a shorter one turns
 up, a waiting URL is judged again, and a visited one passes the new depth on along its stored links. The result is
-the same whatever the order was.
+the same whatever the order was. Paths outlast the pass, and `paths.py` deals with those that lose a link.
 """
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from typing import NamedTuple
 
-from siteseek.crawler.frontier import graph
+from siteseek.crawldb import url_table
+from siteseek.crawler.frontier import graph, paths
 from siteseek.crawler.frontier.graph import Node
 from siteseek.crawler.frontier.outbox import ShardId, enqueue
 from siteseek.crawler.frontier.passes import Pass
@@ -19,7 +21,7 @@ from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope, Variants, Verdict, is_allowed_view, reason_to_skip
 from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.sites import Site
-from siteseek.crawler.states import LinkKind, Role, Skip, State
+from siteseek.crawler.states import LinkKind, Reach, Recheck, Role, Skip, State
 from siteseek.crawler.urls import host_of
 from siteseek.crawler.visits import Links
 
@@ -52,17 +54,26 @@ class LinkFollower:
         self._sites, self._passes = sites, passes
         self._site_ids = {site.name: site_id for site_id, site in sites.items()}
         self._variants = Variants()
-        self._known: dict[str, tuple[int, int]] = {}  # the depth and hops of URLs reached in this run
+        self._known: dict[str, tuple[int, int]] = {}  # the depth and hops of URLs that have paths
         self._scope_grew = any(site_pass.is_resumed for site_pass in passes.values())
-        self._followed_site_ids: set[int] = set()
 
-    def start(self, connection: sqlite3.Connection) -> None:
-        sites = [site_pass.site for site_pass in self._passes.values()]
+    def start_full_passes(self, connection: sqlite3.Connection, passes: Collection[Pass]) -> None:
+        for site_pass in passes:
+            site_pass.is_full = True
+            self._frontier.clear(connection, site_pass)
+            paths.lose_all(connection, self._run_id, site_pass)
+        self._known.clear()
+        sites = [site_pass.site for site_pass in passes]
         self._reach(connection, [Step(url, Role.PAGE, 0, 0, 0, None, site) for site in sites for url in site.seeds])
 
     def follow(self, connection: sqlite3.Connection, sources: Iterable[tuple[Node, Links, int]]) -> None:
         """Each source is a URL, its links, and how many redirects in a row led to it."""
         self._reach(connection, [step for source in sources for step in self._steps(connection, *source)])
+
+    def unfollow(self, connection: sqlite3.Connection, dropped: Mapping[int, list[str]]) -> None:
+        """`dropped` has the URLs that each page links to no more."""
+        if dropped and paths.lose_links(connection, self._run_id, dropped):
+            self._known.clear()
 
     def owe(self, connection: sqlite3.Connection, source: Node, links: Links) -> None:
         """An unlinked page's links reach nothing, but the unseen URLs among them are owed a fetch."""
@@ -78,16 +89,26 @@ class LinkFollower:
             if (is_unseen or is_revived) and (owner := self._scope.site_of(url)):
                 node.site_id, node.state, node.reason = self._site_ids[owner.name], State.QUEUED, None
                 node.via_id, node.reached_run_id = source.id, source.reached_run_id
+                node.reach, node.recheck = Reach.LOST, Recheck.FATE
                 # Each step adds depth, so that a chain of redirects ends. A kept page may itself lie too deep.
                 is_kept = source.state == State.KEPT or source.depth > owner.settings.depth
                 node.depth = min(source.depth + 1, owner.settings.depth) if is_kept else source.depth + 1
                 owed.append(node)
         graph.save_paths(connection, owed)
 
-    def reconsider(self, urls: Iterable[str]) -> None:
-        """These have just come into the scope, so a link to them counts even if it is no shorter than the last."""
-        for url in urls:
-            self._known.pop(url, None)
+    def reconsider(self, connection: sqlite3.Connection, urls: list[str]) -> None:
+        """These have just come into a site's scope, so those that were reached before are judged again."""
+        if urls and (nodes := [node for node in graph.load_nodes(connection, urls).values() if node.has_path]):
+            url_table.recheck(connection, [node.id for node in nodes], Recheck.PATH)
+            self._lose_paths(connection, [node for node in nodes if node.reached_run_id != self._run_id])
+
+    def visit_again(self, connection: sqlite3.Connection, urls: list[str], site_pass: Pass) -> None:
+        """They have paths, and are wanted unless robots.txt still bans them."""
+        nodes = graph.load_nodes(connection, urls).values()
+        for node in nodes:
+            self._queue_or_skip(node, site_pass, None, 0)
+        graph.save_paths(connection, nodes)
+        self._frontier.flush(connection)
 
     def is_on_this_shard(self, url: str) -> bool:
         return self._shard.owns(host_of(url))
@@ -96,17 +117,31 @@ class LinkFollower:
         """The URLs that may have no row yet."""
         return [url for url in urls if url not in self._known]
 
-    def follow_missed_links(self, connection: sqlite3.Connection, incomplete_site_ids: set[int]) -> None:
+    def follow_missed_links(self, connection: sqlite3.Connection, unfinished_site_ids: list[int]) -> None:
         """With the frontier empty, follow the stored links that no visit of this run has led to."""
         if self._scope_grew:
             self._scope_grew = False
             self._recheck_scope(connection)
-        if site_ids := incomplete_site_ids - self._followed_site_ids:
-            # Sites that this run does not crawl to the end still link to those that it does.
-            self._followed_site_ids |= site_ids
-            crawled = [site_pass.site_id for site_pass in self._passes.values()]
-            for nodes in graph.linking_between(connection, site_ids, crawled):
-                self.follow(connection, ((node, graph.links_from(connection, node.id), 0) for node in nodes))
+        site_ids = [site_pass.site_id for site_pass in self._passes.values()]
+        for nodes in graph.in_batches(connection, paths.to_find(connection, site_ids)):
+            self._lose_paths(connection, [node for node in nodes if not self._has_sure_path(node)])
+        sought = paths.to_find(connection, site_ids)
+        url_table.recheck(connection, sought, Recheck.FATE)
+        for start in range(0, len(sought), graph.BATCH_SIZE):
+            sources = graph.links_to(connection, sought[start : start + graph.BATCH_SIZE], unfinished_site_ids)
+            self.follow(connection, ((node, links, 0) for node, links in sources if node.site_id in self._sites))
+
+    def _has_sure_path(self, node: Node) -> bool:
+        """One that this run has found, for the site that has the URL now."""
+        owner = self._scope.site_of(node.url)
+        is_with_owner = not owner or self._site_ids[owner.name] == node.site_id
+        return node.has_path and node.reached_run_id == self._run_id and is_with_owner
+
+    def _lose_paths(self, connection: sqlite3.Connection, nodes: Iterable[Node]) -> None:
+        """A seed keeps its path."""
+        ids = [node.id for node in nodes if node.via_id or not node.has_path]
+        url_table.lose_paths_through(connection, self._run_id, ids)
+        self._known.clear()
 
     def _recheck_scope(self, connection: sqlite3.Connection) -> None:
         for site_pass in self._passes.values():
@@ -161,19 +196,21 @@ class LinkFollower:
             )
 
     def _reach(self, connection: sqlite3.Connection, steps: list[Step]) -> None:
-        while steps:
+        passing_on: dict[int, Node] = {}  # visited URLs with new paths, in the order found
+        while steps or passing_on:
             nodes = graph.load_nodes(connection, [step.url for step in steps])
             moved = {step.url: nodes[step.url] for step in steps if self._apply(step, nodes[step.url])}
             graph.save_paths(connection, moved.values())
             self._frontier.flush(connection)
-            visited = [node for node in moved.values() if self._is_visited(node)]
-            steps = [s for n in visited for s in self._steps(connection, n, graph.links_from(connection, n.id), 0)]
+            passing_on |= {node.id: node for node in moved.values() if self._is_visited(node)}
+            some = [passing_on.pop(url_id) for url_id in list(islice(passing_on, graph.BATCH_SIZE))]
+            steps = [s for n in some for s in self._steps(connection, n, graph.links_from(connection, n.id), 0)]
         if len(self._known) > KNOWN_URLS:
             self._known.clear()
 
     def _is_visited(self, node: Node) -> bool:
         site = self._sites.get(node.site_id or 0)
-        site_pass = self._passes.get(site.name) if site else None
+        site_pass = self._passes.get(site.name) if site and node.reach == Reach.WANTED else None
         return site_pass is not None and self._shard.owns(node.host) and site_pass.covers(node.visited_run_id)
 
     def _apply(self, step: Step, node: Node) -> bool:
@@ -186,26 +223,29 @@ class LinkFollower:
         owner = self._scope.site_of(step.url)
         site_pass = self._passes.get((owner or step.source_site).name)
         if site_pass is None:
-            return owner is not None and self._assign_to_other_site(node, owner)
+            return owner is not None and self._leave_to_other_site(step, node, owner)
         is_wanted = bool(owner) or step.depth == 0 or step.role == Role.LISTING  # seeds and sitemaps may lie anywhere
         if not is_wanted and node.site_id not in (None, site_pass.site_id):
             return False  # another site has recorded it
         return self._advance(step, node, site_pass, is_wanted)
 
     def _advance(self, step: Step, node: Node, site_pass: Pass, is_wanted: bool) -> bool:
-        was_reached = site_pass.covers(node.reached_run_id)
+        was_reached = node.has_path and (node.site_id == site_pass.site_id or site_pass.covers(node.reached_run_id))
         is_better = _improve_path(node, step, is_first=not was_reached)
         self._known[node.url] = (node.depth, node.off_topic_hops)
         if not is_better and not (is_wanted and node.reason == Skip.OUT_OF_SCOPE):
             return False
         node.reached_run_id = self._run_id
-        if site_pass.covers(node.visited_run_id):
-            pass  # `_reach` passes the new depth on along its links
-        elif was_reached and not node.reason:
-            self._frontier.set_rank(node)
+        is_visited = site_pass.covers(node.visited_run_id)  # then `_reach` passes the new path on along its links
+        if was_reached and node.reach == Reach.WANTED:
+            if not is_visited:
+                self._frontier.add(node, site_pass, step.redirects)
+            return True
+        node.site_id, node.role = site_pass.site_id, node.role if is_visited else step.role
+        verdict = self._verdict(node, step, site_pass.site.settings) if is_wanted else Verdict(Skip.OUT_OF_SCOPE)
+        if is_visited and not (verdict or node.reason):
+            node.mark_wanted()
         else:
-            node.site_id, node.role = site_pass.site_id, step.role
-            verdict = self._verdict(node, step, site_pass.site.settings) if is_wanted else Verdict(Skip.OUT_OF_SCOPE)
             self._queue_or_skip(node, site_pass, verdict, step.redirects)
         return True
 
@@ -219,20 +259,25 @@ class LinkFollower:
 
     def _queue_or_skip(self, node: Node, site_pass: Pass, verdict: Verdict | None, redirects: int) -> None:
         if verdict:
-            node.reason, node.detail = verdict
+            node.reach, (node.reason, node.detail) = Reach.LEFT_OUT, verdict
+            node.recheck = node.recheck or (Recheck.FATE if node.visited_run_id else None)
         else:
+            node.reach = Reach.WANTED
             node.reason, node.detail = None, None if node.reason else node.detail
             self._frontier.add(node, site_pass, redirects)
         # What an earlier run found stands until this pass is whole.
         if node.state in (State.QUEUED, State.SKIPPED, State.UNREACHED):
             node.state = State.SKIPPED if verdict else State.QUEUED
 
-    def _assign_to_other_site(self, node: Node, owner: Site) -> bool:
-        """The URL belongs to a site that is not in this run. That site's next pass will find it."""
-        if node.state != State.SKIPPED or node.reason not in (Skip.OUT_OF_SCOPE, Skip.NOFOLLOW):
+    def _leave_to_other_site(self, step: Step, node: Node, owner: Site) -> bool:
+        """The URL belongs to a site that is not in this run. That site's next pass will follow the link."""
+        site_id = self._site_ids[owner.name]
+        if node.state == State.SKIPPED and node.reason in (Skip.OUT_OF_SCOPE, Skip.NOFOLLOW):
+            node.site_id, node.state, node.reason = site_id, State.QUEUED, None
+            node.reach = node.reached_run_id = None
+        if node.site_id != site_id or (node.has_path and node.depth <= step.depth):
             return False
-        node.site_id, node.state, node.reason = self._site_ids[owner.name], State.QUEUED, None
-        node.reached_run_id = None
+        node.recheck = Recheck.PATH
         return True
 
 

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from siteseek.crawldb import url_table
 from siteseek.crawldb.bulk import from_json, to_json
-from siteseek.crawler.states import Role, Skip, State
+from siteseek.crawldb.rows import column
+from siteseek.crawldb.times import now
+from siteseek.crawler.states import Reach, Role, Skip, State
 from siteseek.crawler.urls import host_of
 from siteseek.crawler.visits import Link, Links
 
@@ -35,6 +37,19 @@ class Node:
     via_id: int | None = None
     reached_run_id: int | None = None
     visited_run_id: int | None = None
+    reach: str | None = None
+    recheck: str | None = None
+    fate: str | None = None
+
+    @property
+    def has_path(self) -> bool:
+        return self.reach in (Reach.WANTED, Reach.LEFT_OUT)
+
+    def mark_wanted(self) -> None:
+        """For one that has been visited. A page that was kept has links again."""
+        self.reach, self.fate = Reach.WANTED, None
+        if self.state == State.KEPT:
+            self.state = State.FETCHED
 
 
 _NAMES = [field.name for field in fields(Node)]
@@ -106,15 +121,16 @@ def drop_stale_links(connection: sqlite3.Connection, from_id: int, old: Links, n
 
 
 def redirects_lead(connection: sqlite3.Connection, from_url: str, to_id: int, since_run_id: int) -> bool:
-    """Whether redirects met in this pass lead from one URL to the other."""
+    """Whether redirects that were met in this pass, or are not due, lead from one URL to the other."""
     found = connection.execute(
         """WITH RECURSIVE chain (id) AS (
                SELECT id FROM urls WHERE url = ?
                UNION
                SELECT to_id FROM chain JOIN urls USING (id) JOIN links ON from_id = urls.id
-               WHERE kind = 'redirect' AND visited_run_id >= ? AND status BETWEEN 301 AND 308 AND status != 304)
+               WHERE kind = 'redirect' AND (visited_run_id >= ? OR reach = 'wanted' AND revisit_at > ?)
+                 AND status BETWEEN 301 AND 308 AND status != 304)
            SELECT 1 FROM chain WHERE id = ?""",
-        (from_url, since_run_id, to_id),
+        (from_url, since_run_id, now(), to_id),
     )
     return bool(found.fetchone())
 
@@ -141,34 +157,40 @@ def redirect_ends(connection: sqlite3.Connection, url_ids: list[int]) -> dict[in
 
 def out_of_scope(connection: sqlite3.Connection, site_id: int, since_run_id: int) -> Iterator[list[Node]]:
     """The URLs that a pass found out of scope."""
-    condition = "site_id = ? AND reached_run_id >= ? AND reason = 'out_of_scope'"
-    return _in_batches(connection, condition, (site_id, since_run_id))
+    select = """SELECT id FROM urls INDEXED BY urls_explained
+                WHERE site_id = ? AND reason = 'out_of_scope' AND reach = 'left_out' AND reached_run_id >= ?"""
+    return in_batches(connection, column(connection, select, (site_id, since_run_id)))
 
 
 def due_again(connection: sqlite3.Connection, site_id: int, since_run_id: int) -> Iterator[list[Node]]:
     """The URLs that became due after a pass had visited them."""
-    condition = """site_id = ? AND revisit_reason IN ('modified', 'next_page') AND visited_run_id >= ?
-                   AND reason IS NULL AND error IS NULL"""
-    return _in_batches(connection, condition, (site_id, since_run_id))
+    select = """SELECT id FROM urls INDEXED BY urls_due_now
+                WHERE site_id = ? AND revisit_reason IN ('modified', 'next_page') AND visited_run_id >= ?
+                  AND reason IS NULL AND error IS NULL"""
+    return in_batches(connection, column(connection, select, (site_id, since_run_id)))
 
 
-def linking_between(
-    connection: sqlite3.Connection, from_site_ids: Iterable[int], to_site_ids: Iterable[int]
-) -> Iterator[list[Node]]:
+def in_batches(connection: sqlite3.Connection, url_ids: list[int]) -> Iterator[list[Node]]:
+    """Each batch is read when its turn comes, and so shows what the work on the earlier ones has changed."""
+    sql = f"SELECT {_NODE} FROM json_each(?) CROSS JOIN urls ON urls.id = value"
+    for start in range(0, len(url_ids), BATCH_SIZE):
+        yield [Node(*row) for row in connection.execute(sql, (to_json(url_ids[start : start + BATCH_SIZE]),))]
+
+
+def links_to(connection: sqlite3.Connection, url_ids: list[int], unfinished: list[int]) -> list[tuple[Node, Links]]:
+    """The pages whose links to these count, the nearest to a seed first. Each has those links alone, without texts.
+
+    In the `unfinished` sites, a page that has lost its path may yet get it back, so its links to other sites count.
+    """
     rows = connection.execute(
-        """SELECT DISTINCT from_id
-           FROM urls AS target CROSS JOIN links ON to_id = target.id CROSS JOIN urls ON urls.id = from_id
-           WHERE target.site_id IN (SELECT value FROM json_each(?)) AND target.site_id != urls.site_id
-             AND urls.site_id IN (SELECT value FROM json_each(?))""",
-        (to_json(list(to_site_ids)), to_json(list(from_site_ids))),
-    ).fetchall()
-    for start in range(0, len(rows), BATCH_SIZE):
-        ids = to_json([from_id for (from_id,) in rows[start : start + BATCH_SIZE]])
-        yield from _in_batches(connection, "id IN (SELECT value FROM json_each(?))", (ids,))
-
-
-def _in_batches(connection: sqlite3.Connection, condition: str, values: tuple[object, ...]) -> Iterator[list[Node]]:
-    sql, last_id = f"SELECT {_NODE} FROM urls WHERE {condition} AND id > ? ORDER BY id LIMIT {BATCH_SIZE}", 0
-    while nodes := [Node(*row) for row in connection.execute(sql, (*values, last_id))]:
-        last_id = nodes[-1].id
-        yield nodes
+        f"""SELECT json_group_object(target.url, kind), {_NODE}
+            FROM json_each(?) CROSS JOIN urls AS target ON target.id = value
+            CROSS JOIN links ON to_id = target.id CROSS JOIN urls ON urls.id = from_id
+            WHERE iif(urls.site_id = target.site_id,
+                      urls.reach = 'wanted' AND urls.id NOT IN (SELECT url_id FROM frontier),
+                      urls.reach = 'wanted'
+                      OR urls.state != 'kept' AND urls.site_id IN (SELECT value FROM json_each(?)))
+            GROUP BY urls.id ORDER BY urls.depth, urls.id""",
+        (to_json(url_ids), to_json(unfinished)),
+    )
+    return [(Node(*row), {url: Link(kind) for url, kind in from_json(kinds).items()}) for kinds, *row in rows]

@@ -1,4 +1,4 @@
-"""A pass is one traversal of a site, from its seeds until its frontier is empty. It may take several runs."""
+"""A pass visits what is due in a site, from its seeds until its frontier is empty. It may take several runs."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from siteseek.crawldb import url_table
 from siteseek.crawldb.marks import digest_of, non_defaults
+from siteseek.crawldb.times import now
 from siteseek.crawler.frontier.lifecycle import Policy
-from siteseek.crawler.settings import obeys_noindex
+from siteseek.crawler.settings import has_login, obeys_noindex, obeys_robots
 from siteseek.crawler.sites import Site
 
 _SCOPE_SETTINGS = ("include", "exclude", "subdomains", "sitemaps", "depth", "topic_hops", "allow_views")
@@ -31,6 +32,7 @@ class Pass:
     pages_left: float
     previous_run_id: int  # the run that began the pass before
     has_new_scope: bool
+    is_full: bool = False  # it follows every stored link; see paths.py
     is_out_of_time: bool = False
     is_spot_checked: bool = False
 
@@ -48,7 +50,14 @@ def store_site(connection: sqlite3.Connection, site: Site) -> tuple[int, list[st
     return site_id, json.loads(landings)
 
 
-def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: int, parse_rules: object) -> Pass:
+def boundaries_of(sites: Iterable[Site]) -> str:
+    """A digest of what divides the URLs among the sites."""
+    return digest_of([(one.name, one.seeds, one.settings.follow, one.settings.subdomains) for one in sites])
+
+
+def open_pass(
+    connection: sqlite3.Connection, site: Site, site_id: int, run_id: int, parse_rules: object, boundaries: str
+) -> Pass:
     """Resume the site's open pass, or begin one. `parse_rules` is what else decides the use of a body."""
     s = site.settings
     scope_rules = digest_of(sorted(site.seeds.items()), non_defaults(s, *_SCOPE_SETTINGS, "follow"))
@@ -56,9 +65,13 @@ def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: 
     content_rules = digest_of(non_defaults(s, *_CONTENT_SETTINGS, *_ENTRY_SETTINGS) | ignored, parse_rules)
     policy = Policy(s.revisit, s.revisit_hours, s.unlinked)
     policy_text = json.dumps(policy._asdict())
-    first_run_id, is_open, old_policy, *old_rules = connection.execute(
-        "SELECT pass_run_id, pass_open, policy, scope_rules, content_rules FROM sites WHERE id = ?", (site_id,)
+    limits = (s.max_redirects, s.max_query_variants, obeys_robots(s), has_login(s))
+    path_rules = digest_of(scope_rules, content_rules, policy, limits, boundaries)
+    first_run_id, is_open, old_policy, old_path_rules, *old_rules = connection.execute(
+        "SELECT pass_run_id, pass_open, policy, path_rules, scope_rules, content_rules FROM sites WHERE id = ?",
+        (site_id,),
     ).fetchone()
+    do_paths_hold = old_path_rules == path_rules and not _are_paths_disturbed(connection, site_id)
     if old_rules[1] is None:  # unknown, and an upgrade must not download the site again
         old_rules = [scope_rules, content_rules]
     is_resumed = bool(is_open) and old_rules == [scope_rules, content_rules]
@@ -82,11 +95,32 @@ def open_pass(connection: sqlite3.Connection, site: Site, site_id: int, run_id: 
         url_table.reconsider_waits(connection, site_id)
     connection.execute(
         """UPDATE sites SET pass_run_id = ?, pass_open = 1, last_run_id = ?, scope_rules = ?, content_rules = ?,
-               policy = ? WHERE id = ?""",
-        (first_run_id, run_id, scope_rules, content_rules, policy_text, site_id),
+               policy = ?, path_rules = ? WHERE id = ?""",
+        (
+            *(first_run_id, run_id, scope_rules, content_rules, policy_text),
+            *(None if is_resumed and not do_paths_hold else path_rules, site_id),
+        ),
     )
     pages_left, has_new_scope = s.max_pages or float("inf"), old_rules[0] != scope_rules
-    return Pass(site, policy, site_id, first_run_id, is_resumed, pages_left, previous_run_id, has_new_scope)
+    is_full = not is_resumed and (not do_paths_hold or bool(s.topic) or _has_too_many_variants(connection, site_id))
+    return Pass(site, policy, site_id, first_run_id, is_resumed, pages_left, previous_run_id, has_new_scope, is_full)
+
+
+def _are_paths_disturbed(connection: sqlite3.Connection, site_id: int) -> bool:
+    """By a job such as `import` or `forget`, or by waits that were set while the clock was ahead."""
+    found = connection.execute(
+        """SELECT 1 FROM runs WHERE id > (SELECT last_run_id FROM sites WHERE id = ?1)
+             AND command NOT IN ('run', 'crawl', 'parse', 'index')
+           UNION ALL SELECT 1 FROM urls WHERE site_id = ?1 AND revisit_at IS NOT NULL AND fetched_at > ?2""",
+        (site_id, now()),
+    )
+    return bool(found.fetchone())
+
+
+def _has_too_many_variants(connection: sqlite3.Connection, site_id: int) -> bool:
+    """They are counted as they are reached, so only a full pass holds the limit."""
+    select = "SELECT 1 FROM urls WHERE site_id = ? AND state = 'skipped' AND reason = 'too_many_variants'"
+    return bool(connection.execute(select, (site_id,)).fetchone())
 
 
 def open_passes(connection: sqlite3.Connection) -> set[tuple[str, str, str]]:
@@ -95,7 +129,9 @@ def open_passes(connection: sqlite3.Connection) -> set[tuple[str, str, str]]:
 
 
 def abandon_passes(connection: sqlite3.Connection, site_names: Iterable[str]) -> None:
-    connection.executemany("UPDATE sites SET pass_open = 0 WHERE name = ?", [(name,) for name in site_names])
+    connection.executemany(
+        "UPDATE sites SET pass_open = 0, path_rules = NULL WHERE name = ?", [(name,) for name in site_names]
+    )
 
 
 def has_frontier(connection: sqlite3.Connection, site_id: int) -> bool:
@@ -105,8 +141,7 @@ def has_frontier(connection: sqlite3.Connection, site_id: int) -> bool:
 def has_answered(connection: sqlite3.Connection, site_id: int, first_run_id: int) -> bool:
     """Whether any URL of the site gave a good response. A page that is not kept counts, if it led to others."""
     found = connection.execute(
-        """SELECT 1 FROM urls WHERE site_id = ?1 AND visited_run_id >= ?2 AND role != 'robots'
-             AND reached_run_id >= ?2
+        """SELECT 1 FROM urls WHERE site_id = ?1 AND visited_run_id >= ?2 AND role != 'robots' AND reach != 'lost'
            AND coalesce(error IN ('needs_scripts', 'challenge', 'login'), 1) AND (status < 300 OR status = 304)
            AND (reason IS NULL OR EXISTS (SELECT 1 FROM links WHERE from_id = id)) LIMIT 1""",
         (site_id, first_run_id),
@@ -117,13 +152,3 @@ def has_answered(connection: sqlite3.Connection, site_id: int, first_run_id: int
 def close_pass(connection: sqlite3.Connection, site_pass: Pass) -> None:
     connection.execute("DELETE FROM frontier WHERE site_id = ?", (site_pass.site_id,))
     connection.execute("UPDATE sites SET pass_open = 0 WHERE id = ?", (site_pass.site_id,))
-
-
-def drop_dead_links(connection: sqlite3.Connection, site_pass: Pass) -> None:
-    """After a complete pass: the links of URLs that it did not reach or visit, unless their pages are held."""
-    connection.execute(
-        """DELETE FROM links WHERE from_id IN (
-               SELECT id FROM urls WHERE site_id = ? AND body_id IS NULL
-                 AND (state = 'unreached' OR state = 'skipped' AND visited_run_id < ?))""",
-        (site_pass.site_id, site_pass.first_run_id),
-    )

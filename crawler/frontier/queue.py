@@ -17,11 +17,22 @@ MAX_LANES = 256
 MAX_IN_FLIGHT = 512  # targets, divided among the lanes
 MIN_PER_LANE = 16
 
+_IS_DUE = """urls.site_id = :site AND urls.reach = 'wanted' AND ifnull(urls.revisit_at, 0) <= :now
+             AND urls.role != 'robots' AND coalesce(urls.visited_run_id, 0) < :pass"""
+# Redirects and sitemap indexes are the steps that add no depth.
+_REDIRECTS_BEFORE = """iif(urls.depth = (SELECT depth FROM urls AS via WHERE via.id = urls.via_id), (
+    WITH RECURSIVE before (id) AS (
+        SELECT urls.via_id UNION SELECT via.via_id FROM before JOIN urls AS via USING (id) WHERE via.depth = urls.depth)
+    SELECT count(*) - 1 FROM before), 0)"""
+# A sitemap comes after the pages of the depth that it lists, or a capped crawl might read only sitemaps.
+# A URL that last answered 429 or 503 goes last, or its Retry-After could block the rest on every run.
+_RANK = "urls.depth + 2 * (urls.role = 'listing') + iif(urls.status IN (429, 503), 1000000, 0)"
+
 
 class Frontier:
     def __init__(self, connection: sqlite3.Connection, passes: Mapping[str, Pass]) -> None:
         self._passes = passes
-        self._unwritten: list[tuple[int, int, int]] = []  # a URL's id, rank and redirects
+        self._unwritten: dict[int, int] = {}  # by a URL's id, the redirects in a row that led to it
         self._nonempty: dict[LaneKey, None] = {}  # lanes that may have more rows, oldest first
         self.in_flight: dict[LaneKey, dict[str, int]] = {}  # given to a lane and not yet stored: ids by URL
         self.size = 0
@@ -33,26 +44,52 @@ class Frontier:
                 self.size += count
 
     def add(self, node: Node, site_pass: Pass, redirects: int) -> None:
-        self.set_rank(node, redirects)
+        """Or rank it anew. Save the node, and then call `flush`."""
+        self._unwritten[node.id] = redirects
         self._nonempty[LaneKey(site_pass.site.name, node.host)] = None
-        self.size += 1
-
-    def set_rank(self, node: Node, redirects: int = 0) -> None:
-        # A sitemap comes after the pages of the depth that it lists, or a capped crawl might read only sitemaps.
-        rank = node.depth + 2 * (node.role == Role.LISTING)
-        self._unwritten.append((node.id, rank, redirects))
 
     def flush(self, connection: sqlite3.Connection) -> None:
-        # A URL that last answered 429 or 503 goes last, or its Retry-After could block the rest on every run.
+        if not self._unwritten:
+            return
+        rows, self._unwritten = (to_json(list(self._unwritten.items())),), {}
+        listed = "json_each(?) CROSS JOIN urls ON urls.id = json_extract(value, '$[0]')"
         connection.execute(
-            """INSERT INTO frontier (url_id, site_id, host, rank, redirects)
-               SELECT urls.id, site_id, host,
-                      json_extract(value, '$[1]') + iif(status IN (429, 503), 1000000, 0), json_extract(value, '$[2]')
-               FROM json_each(?) CROSS JOIN urls ON urls.id = json_extract(value, '$[0]') WHERE true
-               ON CONFLICT DO UPDATE SET rank = excluded.rank, site_id = excluded.site_id""",
-            (to_json(self._unwritten),),
+            f"UPDATE frontier SET rank = {_RANK}, site_id = urls.site_id FROM {listed} WHERE url_id = urls.id", rows
         )
-        self._unwritten.clear()
+        self.size += connection.execute(
+            f"""INSERT OR IGNORE INTO frontier (url_id, site_id, host, rank, redirects)
+                SELECT urls.id, site_id, host, {_RANK}, json_extract(value, '$[1]') FROM {listed}""",
+            rows,
+        ).rowcount
+
+    def add_due_after(self, connection: sqlite3.Connection, site_pass: Pass, visited_ids: list[int]) -> None:
+        """A URL that is due waits for the page before it on its path, which may no longer link to it."""
+        source = "json_each(:ids) CROSS JOIN urls INDEXED BY urls_by_via ON via_id = value AND reach != 'lost'"
+        self._add_due(connection, site_pass, source, {"ids": to_json(visited_ids)})
+
+    def add_nearest_due(self, connection: sqlite3.Connection, site_pass: Pass) -> None:
+        """For a site with nothing waiting: the URLs of the least depth that no other due one leads to."""
+        source = f"""(WITH due AS MATERIALIZED (SELECT id, via_id, depth FROM urls INDEXED BY urls_due WHERE {_IS_DUE})
+                      SELECT id AS due_id FROM due WHERE depth = (SELECT min(depth) FROM due)
+                        AND coalesce(via_id, 0) NOT IN (SELECT id FROM due)) CROSS JOIN urls ON urls.id = due_id"""
+        self._add_due(connection, site_pass, source, {})
+
+    def _add_due(
+        self, connection: sqlite3.Connection, site_pass: Pass, source: str, values: Mapping[str, object]
+    ) -> None:
+        if site_pass.is_full:  # it queues each URL as it reaches it
+            return
+        rows, hosts = connection.execute(
+            f"""SELECT json_group_array(json_array(urls.id, {_REDIRECTS_BEFORE})), json_group_array(DISTINCT host)
+                FROM {source} WHERE {_IS_DUE}""",
+            {"site": site_pass.site_id, "pass": site_pass.first_run_id, "now": now(), **values},
+        ).fetchone()
+        self._unwritten.update(from_json(rows))
+        self._nonempty |= {LaneKey(site_pass.site.name, host): None for host in from_json(hosts)}
+        self.flush(connection)
+
+    def clear(self, connection: sqlite3.Connection, site_pass: Pass) -> None:
+        self.size -= connection.execute("DELETE FROM frontier WHERE site_id = ?", (site_pass.site_id,)).rowcount
 
     def done(self, connection: sqlite3.Connection, visited: list[tuple[LaneKey, Node]]) -> None:
         for lane, node in visited:

@@ -42,9 +42,9 @@ def choose_spot_checks(connection: sqlite3.Connection, site_pass: Pass, unlinked
         connection.execute(
             """SELECT id, url FROM url_facts
                WHERE site_id = ? AND has_body AND error IS NULL AND reason IS NULL AND kind IS NOT 'list'
-                 AND revisit_at > ? AND revisit_reason != 'later_page' AND (reached_run_id >= ? OR state = 'kept')
+                 AND revisit_at > ? AND revisit_reason != 'later_page' AND (reach = 'wanted' OR state = 'kept')
                ORDER BY fetched_at, (SELECT max(id) FROM fetches WHERE url_id = url_facts.id), id LIMIT ?""",
-            (site_pass.site_id, now(), site_pass.first_run_id, count),
+            (site_pass.site_id, now(), count),
         )
     )
     url_table.make_due(connection, chosen, Revisit.SPOT_CHECK)
@@ -88,9 +88,9 @@ def note_paging(connection: sqlite3.Connection, site_pass: Pass, *, is_complete:
     """If a cap or a failure cut the paging short, unseen entries may lie behind the new ones, so those stay new."""
     failing = column(
         connection,
-        """SELECT failing_since FROM url_facts WHERE site_id = ? AND error IS NOT NULL AND reached_run_id >= ?
+        """SELECT failing_since FROM url_facts WHERE site_id = ? AND error IS NOT NULL AND reach != 'lost'
              AND state != 'gone' AND (kind = 'list' OR revisit_reason = 'next_page')""",
-        (site_pass.site_id, site_pass.first_run_id),
+        (site_pass.site_id,),
     )
     is_done = is_complete and all(lifecycle.is_hopeless(since, site_pass.policy, now()) for since in failing)
     connection.execute(

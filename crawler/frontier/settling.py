@@ -12,7 +12,7 @@ from collections.abc import Collection
 from siteseek.crawldb import url_table
 from siteseek.crawldb.bulk import to_json
 from siteseek.crawldb.rows import column
-from siteseek.crawler.frontier import entries, facts, graph, lifecycle, passes, revisits, unlinked
+from siteseek.crawler.frontier import entries, facts, graph, lifecycle, passes, paths, revisits, unlinked
 from siteseek.crawler.frontier.lifecycle import Change, SiteFacts
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.states import Hold, Revisit, State
@@ -23,35 +23,43 @@ def end_pass(connection: sqlite3.Connection, site_pass: Pass, *, is_stopped: boo
     site_id, first_run_id = site_pass.site_id, site_pass.first_run_id
     is_complete = not (is_stopped or is_capped)
     revisits.note_paging(connection, site_pass, is_complete=is_complete)
-    url_table.excuse_errors(connection, site_id, first_run_id)
+    url_table.excuse_errors(connection, site_id)
     _note_redirects_to_errors(connection, site_id, first_run_id)
-    removed = unlinked.judge_parsed(connection, site_id, first_run_id, site_pass.policy)
+    removed = unlinked.judge_parsed(connection, site_id, site_pass.policy)
     if is_complete:
         url_table.mark_absent(connection, site_id, first_run_id)
         removed += column(
-            connection, "SELECT id FROM urls WHERE site_id = ? AND fate = 'removed' AND state = 'fetched'", (site_id,)
+            connection,
+            "SELECT id FROM urls WHERE site_id = ? AND recheck = 'fate' AND fate = 'removed' AND state = 'fetched'",
+            (site_id,),
         )
     if not is_stopped:
         passes.close_pass(connection, site_pass)
     held = _apply_changes(connection, site_id, removed, force=force)
     entries.choose_stand_ins(connection, site_pass)
     if is_complete:
-        passes.drop_dead_links(connection, site_pass)
+        _drop_links(connection, url_table.end_rechecks(connection, site_id, first_run_id))
+    elif not is_stopped:
+        paths.distrust(connection, [site_id])
     return held
 
 
 def settle_parsed(connection: sqlite3.Connection) -> None:
     """For a job that parses what earlier crawls left undecided."""
     for site_id, policy in facts.stored_policies(connection).items():
-        (first_run_id,) = column(connection, "SELECT pass_run_id FROM sites WHERE id = ?", (site_id,))
-        if removed := unlinked.judge_parsed(connection, site_id, first_run_id, policy):
+        if removed := unlinked.judge_parsed(connection, site_id, policy):
             _apply_changes(connection, site_id, removed, force=False)
-            connection.execute(
-                """DELETE FROM links WHERE from_id IN (
-                       SELECT urls.id FROM json_each(?) CROSS JOIN urls ON urls.id = value WHERE body_id IS NULL)""",
-                (to_json(removed),),
-            )
+            _drop_links(connection, removed)
         revisits.schedule(connection, site_id, policy)
+
+
+def _drop_links(connection: sqlite3.Connection, url_ids: list[int]) -> None:
+    """Of URLs that are out of the site, unless their pages are held."""
+    connection.execute(
+        """DELETE FROM links WHERE from_id IN (
+               SELECT urls.id FROM json_each(?) CROSS JOIN urls ON urls.id = value WHERE body_id IS NULL)""",
+        (to_json(url_ids),),
+    )
 
 
 def _note_redirects_to_errors(connection: sqlite3.Connection, site_id: int, first_run_id: int) -> None:
@@ -69,7 +77,8 @@ def _note_redirects_to_errors(connection: sqlite3.Connection, site_id: int, firs
 def _apply_changes(connection: sqlite3.Connection, site_id: int, removed: Collection[int], *, force: bool) -> int:
     """`removed` are the unlinked pages that are not to be kept."""
     values = {"site": site_id, "removed": to_json(list(removed))}
-    changed = "site_id = :site AND has_body AND (is_pending OR id IN (SELECT value FROM json_each(:removed)))"
+    changed = """has_body AND id IN (SELECT id FROM url_facts WHERE site_id = :site AND is_pending
+                                     UNION ALL SELECT value FROM json_each(:removed))"""
     changes = list(facts.select(connection, Change, changed, values))
     site = _site_facts(connection, site_id, changes)
     holds = lifecycle.holds_of(changes, site, force=force)
@@ -88,11 +97,13 @@ def _site_facts(connection: sqlite3.Connection, site_id: int, changes: list[Chan
     first_run_id, known_url_id, is_open, was_held = connection.execute(
         "SELECT pass_run_id, known_url_id, pass_open, held FROM sites WHERE id = ?", (site_id,)
     ).fetchone()
-    pages, new_pages = connection.execute(
-        """SELECT total(state != 'kept' OR visited_run_id >= ?), total(id > ?)
-           FROM urls WHERE site_id = ? AND body_id IS NOT NULL""",
-        (first_run_id, known_url_id, site_id),
-    ).fetchone()
+    pages = new_pages = 0
+    if len(changes) > lifecycle.MASS_PAGES:  # fewer are no mass loss on a site of any size, and counting reads it all
+        pages, new_pages = connection.execute(
+            """SELECT total(state != 'kept' OR visited_run_id >= ?), total(id > ?)
+               FROM urls WHERE site_id = ? AND body_id IS NOT NULL""",
+            (first_run_id, known_url_id, site_id),
+        ).fetchone()
     ends = graph.redirect_ends(connection, [one.id for one in changes if one.is_lost or one.is_unlinked])
     is_down = was_held and not passes.has_answered(connection, site_id, first_run_id)
     destinations = {url_id: end.id for url_id, end in ends.items() if end.is_page}

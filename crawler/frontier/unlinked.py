@@ -1,4 +1,4 @@
-"""The URLs that a whole pass did not reach: storing their fates, and choosing which of them to ask for.
+"""The URLs that no path leads to any more: storing their fates, and choosing which of them to ask for.
 
 Each is asked for once more when it loses its links, since it may have been withdrawn or moved, or the whole site may
 be showing a maintenance page.
@@ -20,8 +20,13 @@ from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.scope import Scope, reason_to_skip
 from siteseek.crawler.states import Fate, Role
 
-_NOT_VISITED = "site_id = :site AND role = 'page' AND coalesce(visited_run_id, 0) < :pass"
 _KEPT_AND_DUE = "state = 'kept' AND (revisit_at IS NULL OR revisit_at <= :now OR fetched_at > :now)"
+# Each of these reads a range of an index, so the kept pages that are waiting cost nothing.
+_CANDIDATES = """id IN (SELECT id FROM urls WHERE site_id = :site AND recheck = 'fate'
+                        UNION ALL SELECT id FROM urls WHERE site_id = :site AND state = 'kept' AND revisit_at IS NULL
+                        UNION ALL SELECT id FROM urls WHERE site_id = :site AND state = 'kept' AND revisit_at <= :now)
+                 AND role = 'page'"""
+_NOT_VISITED = "coalesce(visited_run_id, 0) < :pass"
 
 
 def review(connection: sqlite3.Connection, site_pass: Pass, scope: Scope) -> list[Node]:
@@ -34,13 +39,13 @@ def review(connection: sqlite3.Connection, site_pass: Pass, scope: Scope) -> lis
         depth = 1 if url.has_body else max(url.depth, 1)  # an article may roll past the depth
         return scope.site_of(url.url) is site and not reason_to_skip(url.url, Role.PAGE, depth, 0, site.settings)
 
-    unlinked = f"""{_NOT_VISITED} AND state != 'imported' AND (
-        has_body AND reason IS 'too_deep' OR reached_run_id < :pass AND (
+    unlinked = f"""{_CANDIDATES} AND ({_NOT_VISITED} OR fate IS NULL) AND state != 'imported' AND (
+        has_body AND reason IS 'too_deep' OR reach = 'lost' AND (
             state IN ('queued', 'failed') OR has_body AND (state != 'kept' OR :all OR {_KEPT_AND_DUE})))"""
     _judge(connection, unlinked, values, policy, is_in_scope)
     due = column(
         connection,
-        f"""SELECT url FROM urls WHERE {_NOT_VISITED} AND reached_run_id < :pass AND reason IS NULL AND (
+        f"""SELECT url FROM urls WHERE {_CANDIDATES} AND {_NOT_VISITED} AND reach = 'lost' AND reason IS NULL AND (
                 {_KEPT_AND_DUE} OR fate = 'owed' AND state IN ('queued', 'failed')
                 OR fate = 'removed' AND body_id IS NOT NULL)
             ORDER BY fate != 'owed', revisit_at, depth""",
@@ -49,11 +54,11 @@ def review(connection: sqlite3.Connection, site_pass: Pass, scope: Scope) -> lis
     return list(graph.load_nodes(connection, due[: int(min(site_pass.pages_left, len(due)))]).values())
 
 
-def judge_parsed(connection: sqlite3.Connection, site_id: int, first_run_id: int, policy: Policy) -> list[int]:
+def judge_parsed(connection: sqlite3.Connection, site_id: int, policy: Policy) -> list[int]:
     """Judge the pages that had no body or were not parsed at the review. Returns those that are to be removed."""
-    waiting = """site_id = :site AND fate IN ('owed', 'undecided') AND state IN ('fetched', 'kept') AND has_body
-                 AND reached_run_id < :pass"""
-    return _judge(connection, waiting, {"site": site_id, "pass": first_run_id}, policy, lambda url: True)
+    waiting = """site_id = :site AND recheck = 'fate' AND fate IN ('owed', 'undecided') AND reach = 'lost'
+                 AND state IN ('fetched', 'kept') AND has_body"""
+    return _judge(connection, waiting, {"site": site_id}, policy, lambda url: True)
 
 
 def _judge(

@@ -12,6 +12,7 @@ MAX_DAYS = 365_000  # for ever, and still a date
 # The defaults for keep_days. The log grows with every run, but versions only as fast as the site changes.
 LOG_DAYS = 30
 VERSION_DAYS = 365
+WHOLE_DAYS = 7  # a period this long ends at midnight, so one run a day pays for the search for unused bodies and URLs
 
 
 def version_days(keep_days: float | None) -> float:
@@ -45,6 +46,8 @@ def _last_old_run(connection: sqlite3.Connection, keep_days: float, current_run_
     previous = connection.execute(f"{earlier} DESC LIMIT 1", (current_run_id,)).fetchone()
     present = min(now(), previous[1]) if previous else now()
     cutoff = stamp(datetime.fromisoformat(present) - timedelta(days=min(keep_days, MAX_DAYS)))
+    if keep_days >= WHOLE_DAYS:
+        cutoff = cutoff[:10]
     last_old = 0
     for run_id, updated_at in connection.execute(earlier, (current_run_id,)).fetchall():
         if updated_at <= cutoff:

@@ -16,9 +16,17 @@ _NO_VALIDATORS = "etag = NULL, last_modified = NULL, resources = NULL, revisit_a
 _REFETCH = f"{_NO_VALIDATORS}, revisit_reason = 'refetch'"
 _NO_ERROR = "error = NULL, failing_since_run_id = NULL"
 _NOT_CRAWLED = f"""reason = NULL, detail = NULL, reached_run_id = NULL, visited_run_id = NULL, headers = NULL,
-                   fate = NULL, hold = NULL, {_NO_ERROR}, {_REFETCH}"""
+                   reach = NULL, recheck = NULL, fate = NULL, hold = NULL, {_NO_ERROR}, {_REFETCH}"""
 _NO_PAGE = f"latest_body_id = NULL, {_NO_ERROR}, {_REFETCH}"
 _LISTED = "(SELECT value FROM json_each(?))"
+# It was linked until the run before this one. A visit that made no request must not pass for its last check.
+_PATH_LOST = """reach = iif(reach IS NULL, NULL, 'lost'),
+    reached_run_id = iif(reach = 'lost', reached_run_id, max(reached_run_id, :run - 1)),
+    visited_run_id = iif(visited_run_id = :run AND revisit_at IS NOT NULL,
+                         (SELECT max(pass_run_id - 1, 1) FROM sites WHERE id = site_id), visited_run_id)"""
+# With its page removed, it leads nowhere. ?2 is the run that began the pass.
+_IS_DEAD = """body_id IS NULL AND (state = 'unreached'
+    OR state = 'skipped' AND (reach = 'left_out' OR reach = 'lost' AND coalesce(visited_run_id, 0) < ?2))"""
 
 
 # A crawl
@@ -70,11 +78,47 @@ def shorten_waits(connection: sqlite3.Connection, site_id: int, since_run_id: in
     )
 
 
+def lose_paths_through(connection: sqlite3.Connection, run_id: int, url_ids: Iterable[int]) -> None:
+    """The paths to these URLs, and all that go on from them."""
+    connection.execute(
+        f"""WITH RECURSIVE below (id) AS (
+                SELECT value FROM json_each(:ids)
+                UNION SELECT urls.id FROM below CROSS JOIN urls ON via_id = below.id WHERE reach != 'lost')
+            UPDATE urls SET {_PATH_LOST}, recheck = 'path' WHERE id IN below""",
+        {"run": run_id, "ids": to_json(list(url_ids))},
+    )
+
+
+def lose_paths_of_site(connection: sqlite3.Connection, run_id: int, site_id: int, first_run_id: int) -> None:
+    """No link leads to a robots.txt, so one that the pass has read stays."""
+    connection.execute(
+        f"""UPDATE urls SET {_PATH_LOST}, recheck = 'fate'
+            WHERE site_id = :site AND reach IS NOT NULL AND NOT (role = 'robots' AND visited_run_id >= :pass)""",
+        {"run": run_id, "site": site_id, "pass": first_run_id},
+    )
+
+
+def recheck(connection: sqlite3.Connection, url_ids: Iterable[int], what: str) -> None:
+    connection.execute(f"UPDATE urls SET recheck = ? WHERE id IN {_LISTED}", (what, to_json(list(url_ids))))
+
+
+def end_rechecks(connection: sqlite3.Connection, site_id: int, first_run_id: int) -> list[int]:
+    """After a complete pass. Those that are held, owed or undecided go on. Returns the ids of those that are dead."""
+    rows = connection.execute(
+        f"""UPDATE urls SET recheck = NULL WHERE site_id = ?1 AND recheck = 'fate' AND (
+                {_IS_DEAD} OR coalesce(reach, 'wanted') = 'wanted' OR state = 'imported'
+                OR state = 'kept' AND fate != 'undecided')
+            RETURNING id, {_IS_DEAD}""",
+        (site_id, first_run_id),
+    )
+    return [url_id for url_id, is_dead in rows if is_dead]
+
+
 def mark_kept(connection: sqlite3.Connection, url_ids: Iterable[int], fate: str) -> None:
     """A page that has just lost its links is due at once. One that lies too deep counts as not reached."""
     connection.execute(
         f"""UPDATE urls SET state = 'kept', fate = ?, reason = NULL, detail = iif(reason IS NULL, detail, NULL),
-                reached_run_id = min(reached_run_id, visited_run_id),
+                reach = 'lost', recheck = 'fate',
                 revisit_at = iif(state = 'kept', revisit_at, NULL),
                 revisit_reason = iif(state = 'kept', revisit_reason, 'unlinked'),
                 revisit_seconds = iif(state = 'kept', revisit_seconds, NULL) WHERE id IN {_LISTED}""",
@@ -84,8 +128,8 @@ def mark_kept(connection: sqlite3.Connection, url_ids: Iterable[int], fate: str)
 
 def mark_not_kept(connection: sqlite3.Connection, url_ids: Iterable[int], fate: str) -> None:
     connection.execute(
-        f"""UPDATE urls SET state = iif(state = 'kept', 'fetched', state), fate = ?, revisit_at = NULL,
-                revisit_reason = 'unlinked' WHERE id IN {_LISTED}""",
+        f"""UPDATE urls SET state = iif(state = 'kept', 'fetched', state), fate = ?, recheck = 'fate',
+                revisit_at = NULL, revisit_reason = 'unlinked' WHERE id IN {_LISTED}""",
         (fate, to_json(list(url_ids))),
     )
 
@@ -103,30 +147,30 @@ def mark_unreached(connection: sqlite3.Connection, url_ids: Iterable[int]) -> No
     )
 
 
-def excuse_errors(connection: sqlite3.Connection, site_id: int, first_run_id: int) -> None:
+def excuse_errors(connection: sqlite3.Connection, site_id: int) -> None:
     """A URL that was only guessed, or that is gone along with its links, is no broken link. Its state stays."""
     connection.execute(
         """UPDATE urls SET error = NULL WHERE site_id = ?1 AND error IS NOT NULL AND role != 'robots' AND depth > 0
-             AND (reached_run_id < ?2 AND state = 'gone'
+             AND (reach = 'lost' AND state = 'gone'
                   OR state != 'kept' AND (SELECT min(kind = 'guessed') FROM links WHERE to_id = urls.id))""",
-        (site_id, first_run_id),
+        (site_id,),
     )
 
 
 def mark_absent(connection: sqlite3.Connection, site_id: int, first_run_id: int) -> None:
-    """After a complete pass: mark for removal the pages that it neither reached nor asked for, or skipped."""
-    ours = "site_id = ?1 AND state NOT IN ('imported', 'forgotten') AND reason IS NOT 'other_shard'"
+    """After a complete pass: mark for removal the URLs that are left out, or unlinked and not asked for as such."""
+    ours = """site_id = ?1 AND recheck = 'fate' AND state NOT IN ('imported', 'forgotten')
+              AND reason IS NOT 'other_shard'"""
     connection.execute(
         f"""UPDATE urls SET state = 'unreached', reason = NULL, detail = NULL, {_NO_PAGE}
-            WHERE {ours} AND reached_run_id < ?2 AND coalesce(visited_run_id, 0) < ?2
+            WHERE {ours} AND reach = 'lost' AND (coalesce(visited_run_id, 0) < ?2 OR coalesce(fate = 'left_out', 1))
               AND state NOT IN ('unreached', 'kept') AND NOT (fate IS 'owed' AND state IN ('queued', 'failed'))""",
         (site_id, first_run_id),
     )
     connection.execute(
         f"""UPDATE urls SET state = 'skipped', {_NO_PAGE}
-            WHERE {ours} AND reason IS NOT NULL AND visited_run_id < ?2
-              AND (state != 'skipped' OR error IS NOT NULL)""",
-        (site_id, first_run_id),
+            WHERE {ours} AND reach = 'left_out' AND (state != 'skipped' OR error IS NOT NULL)""",
+        (site_id,),
     )
 
 

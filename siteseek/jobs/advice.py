@@ -40,13 +40,14 @@ _LIMITS = {
 
 
 def count_visits(connection: sqlite3.Connection, run_id: int) -> tuple[int, int]:
-    """The pages that the run found unchanged, and the URLs that failed."""
+    """The pages that the run found unchanged, and the URLs that failed. Those that were not due are neither."""
     unchanged, failed = connection.execute(
         """SELECT total(error IS NULL AND EXISTS (SELECT 1 FROM pages WHERE id = urls.id)
                         AND NOT EXISTS (SELECT 1 FROM changes WHERE run_id = ?1 AND url_id = urls.id)),
                   count(error)
            FROM urls WHERE site_id IN (SELECT id FROM sites WHERE last_run_id = ?1)
-             AND visited_run_id = ?1 AND role = 'page'""",
+             AND visited_run_id = ?1 AND role = 'page'
+             AND (revisit_at IS NULL OR id IN (SELECT url_id FROM fetches WHERE run_id = ?1))""",
         (run_id,),
     ).fetchone()
     return int(unchanged), failed
@@ -89,7 +90,7 @@ def interstitials(connection: sqlite3.Connection, name: str, *, only_serious: bo
     """What stands in the place of a site's pages. A login matters only for a seed, or a page that once had text."""
     found = connection.execute(
         """SELECT error, count(*), url, detail, min(depth) FROM urls
-           WHERE site_id = (SELECT id FROM sites WHERE name = ?1) AND role = 'page'
+           WHERE site_id = (SELECT id FROM sites WHERE name = ?1) AND role = 'page' AND error IS NOT NULL
              AND (error IN ('needs_scripts', 'challenge') OR error = 'login' AND (depth = 0 OR body_id IS NOT NULL))
            GROUP BY error HAVING NOT ?2 OR error != 'needs_scripts' OR total(depth = 0 OR body_id IS NOT NULL)
              OR count(*) > ?3 * (SELECT count(body_id) FROM urls AS one WHERE one.site_id = urls.site_id)""",
@@ -165,29 +166,27 @@ def warnings(connection: sqlite3.Connection, site_pass: Pass, *, is_capped: bool
     name, settings = site_pass.site.name, site_pass.site.settings
     yield from holds(connection, name)
     yield from _quiet_losses(connection, site_pass)
-    skips = dict(
-        connection.execute(
-            "SELECT reason, count(*) FROM urls WHERE site_id = ? AND state = 'skipped' GROUP BY 1",
-            (site_pass.site_id,),
-        )
-    )
     for reason, step in _LIMITS.items():
         is_meant = reason == Skip.TOO_DEEP and (settings.depth < type(settings).depth or settings.follow != "links")
-        if skips.get(reason) and not is_meant:
-            yield f"{name} skipped {counted(skips[reason], 'URL')} as {reason}; {step}."
-    (pages,) = connection.execute("SELECT count(body_id) FROM urls WHERE site_id = ?", (site_pass.site_id,)).fetchone()
+        if not is_meant and (count := _count_skipped(connection, site_pass, reason)):
+            yield f"{name} skipped {counted(count, 'URL')} as {reason}; {step}."
+    (pages,) = connection.execute(
+        "SELECT count(*) FROM (SELECT 1 FROM urls WHERE site_id = ? AND body_id IS NOT NULL LIMIT ?)",
+        (site_pass.site_id, FEW_PAGES),
+    ).fetchone()
     yield from (obstacles := [*interstitials(connection, name), *_rendering_gaps(connection, site_pass)])
-    if (
-        pages < FEW_PAGES
-        and not (is_capped or obstacles)
-        and (cause := _why_so_few(connection, site_pass, skips, pages))
-    ):
+    if pages < FEW_PAGES and not (is_capped or obstacles) and (cause := _why_so_few(connection, site_pass, pages)):
         yield f"{name} gave {'only ' + counted(pages, 'page') if pages else 'no pages'}: {cause}."
     if settings.render == "never" and _is_made_by_scripts(connection, site_pass):
         yield f'Most pages of {name} are empty shells that scripts fill in; set render = "auto" to have them rendered.'
 
 
-def _why_so_few(connection: sqlite3.Connection, site_pass: Pass, skips: dict[str, int], pages: int) -> str | None:
+def _count_skipped(connection: sqlite3.Connection, site_pass: Pass, reason: Skip) -> int:
+    select = "SELECT count(*) FROM urls WHERE site_id = ? AND state = 'skipped' AND reason = ?"
+    return int(connection.execute(select, (site_pass.site_id, reason)).fetchone()[0])
+
+
+def _why_so_few(connection: sqlite3.Connection, site_pass: Pass, pages: int) -> str | None:
     states = {row[0] for row in connection.execute("SELECT state FROM urls WHERE site_id = ?", (site_pass.site_id,))}
     if not pages and State.NOINDEX in states:
         return "its pages say noindex; if the site is yours, set obey_noindex = false in its [sites.NAME] table"
@@ -231,7 +230,7 @@ def _why_so_few(connection: sqlite3.Connection, site_pass: Pass, skips: dict[str
         Skip.TOO_FAR_OFF_TOPIC: "{} led too far from a page on the topic; add keywords, or raise topic_hops",
         Skip.OUT_OF_SCOPE: "{} pointed to other hosts; add those with --scope if you want them",
     }
-    counts = Counter({reason: skips.get(reason, 0) for reason in causes})
+    counts = Counter({reason: _count_skipped(connection, site_pass, reason) for reason in causes})
     reason, count = counts.most_common(1)[0]
     return causes[reason].format(counted(count, "URL")) if count > pages else None
 

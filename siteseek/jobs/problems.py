@@ -12,12 +12,13 @@ from enum import StrEnum
 
 from siteseek.crawldb.bulk import to_json
 from siteseek.crawldb.rows import column
+from siteseek.crawldb.times import now
 from siteseek.crawldb.wording import counted
 from siteseek.crawler.frontier.passes import has_answered
 from siteseek.crawler.sites import Site
 from siteseek.crawler.states import INTERSTITIALS, NO_ENTRY_BOX
 from siteseek.jobs import advice
-from siteseek.jobs.silence import unusual_silence
+from siteseek.jobs.silence import TIMES_USUAL, unusual_silence
 from siteseek.parser.settings import LOST_SELECTOR
 
 EXAMPLES = 3
@@ -156,8 +157,9 @@ def _mostly_failing(connection: sqlite3.Connection, name: str, site_id: int) -> 
     )
     if not failing:
         return ""
-    answered = "SELECT count(status) FROM urls WHERE site_id = ? AND role = 'page' AND error IS NULL"
-    total = len(failing) + column(connection, answered, (site_id,))[0]
+    answered = """SELECT count(*) FROM (SELECT 1 FROM urls
+                      WHERE site_id = ? AND role = 'page' AND error IS NULL AND status IS NOT NULL LIMIT ?)"""
+    total = len(failing) + column(connection, answered, (site_id, int(len(failing) / FAILING_SHARE)))[0]
     if len(failing) <= FAILING_SHARE * total:
         return ""
     return (
@@ -167,6 +169,9 @@ def _mostly_failing(connection: sqlite3.Connection, name: str, site_id: int) -> 
 
 def _silence(connection: sqlite3.Connection, name: str, site_id: int) -> str:
     """The dates of the articles that the first crawl found tell the site's pace before we have watched it."""
+    lately = "SELECT min(id) FROM runs WHERE date(started_at) >= date(?2, -?3 || ' days')"
+    if column(connection, f"SELECT 1 {_NEWS} AND run_id >= ({lately}) LIMIT 1", (site_id, now(), TIMES_USUAL)):
+        return ""  # no silence is shorter, and the rest reads every page
     first, last = connection.execute(
         "SELECT date(min(first_fetched_at)), date(max(fetched_at)) FROM urls WHERE site_id = ?", (site_id,)
     ).fetchone()

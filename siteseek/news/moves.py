@@ -117,9 +117,9 @@ class Moves:
         """
         found = defaultdict(list)
         for url_id, title in self._connection.execute(
-            """SELECT id, title FROM urls CROSS JOIN pages USING (id)
-               WHERE (state = 'kept' OR hold IS NOT NULL) AND kind = 'article'
-                 AND title IN (SELECT title FROM json_each(?) CROSS JOIN pages ON pages.id = value)""",
+            """SELECT id, title FROM pages CROSS JOIN urls USING (id)
+               WHERE kind = 'article' AND title IN (SELECT title FROM json_each(?) CROSS JOIN pages ON pages.id = value)
+                 AND (state = 'kept' OR hold IS NOT NULL)""",
             (to_json(list(self._added)),),
         ):
             found[title].append(url_id)

@@ -5,9 +5,9 @@ from contextlib import suppress
 import pytest
 
 from fake_site import Answer
+from histories import WORDS, StopsAfter, answers
 from portal import pass_days
 from siteseek import SiteseekError
-from siteseek.crawldb.control import Control
 
 
 def counts(summary):
@@ -143,7 +143,7 @@ def test_adaptive_revisits_come_sooner_for_pages_that_change(site, project):
         project.run(site.url(), revisit="adaptive")
         pass_days(project, 1 if edition < 3 else 0)
     site.log.clear()
-    assert counts(project.run(revisit="adaptive")) == (0, 0, 4, 0, 0)
+    assert counts(project.run(revisit="adaptive")) == (0, 0, 1, 0, 0)
     assert site.requested == ["/"]
     hours = {target: project.row(site.url(target))["revisit_seconds"] / 3600 for target in ("/busy", "/still")}
     assert hours == {"/busy": 1, "/still": 8}
@@ -160,9 +160,6 @@ def test_the_file_stops_growing_when_the_site_does(site, project):
         )
     assert sizes[1:] == [sizes[0]] * 3
     assert project.finds("edition3") == ["/"]
-
-
-WORDS = ["heron", "otter", "marten", "badger", "walrus", "龙井", "普洱", "乌龙"]
 
 
 def edit_at_random(site, rng, size):
@@ -201,21 +198,6 @@ def run_badly(site, project, rng, size):
             project.run(site.url("/0"), control=control, max_pages=requests * (trouble == "cap"))
     site.answer_everything_with(None)
     site.routes = routes
-
-
-class StopsAfter(Control):
-    def __init__(self, site, requests):
-        self.site, self.requests = site, requests
-
-    @property
-    def stopping(self):
-        return len(self.site.log) >= self.requests
-
-
-def answers(project):
-    pages = project.sql("SELECT pages.url, title, text, depth FROM pages JOIN urls USING (id) ORDER BY 1")
-    ranked = [[(hit.url, round(hit.score, 4)) for hit in project.search(word, limit=50).hits] for word in WORDS]
-    return pages, ranked
 
 
 @pytest.mark.parametrize("seed", range(5))

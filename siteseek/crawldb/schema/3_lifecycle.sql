@@ -2,6 +2,8 @@
 
 ALTER TABLE urls ADD COLUMN revisit_reason TEXT;    -- why it is due at revisit_at; NULL until that is decided
 ALTER TABLE urls ADD COLUMN fate TEXT;              -- what becomes of it now that nothing links to it
+ALTER TABLE urls ADD COLUMN reach TEXT;             -- whether a path from a seed leads to it; NULL if none ever did
+ALTER TABLE urls ADD COLUMN recheck TEXT;           -- what a pass has yet to decide of it, since its path changed
 ALTER TABLE urls ADD COLUMN hold TEXT;              -- why the site's latest answer has not taken effect
 ALTER TABLE urls ADD COLUMN text_digest INTEGER;    -- of the text in that answer, if it differs from the stored body
 ALTER TABLE sites ADD COLUMN policy TEXT;           -- JSON: the settings that those decisions were made under
@@ -28,7 +30,7 @@ END;
 -- SQLite works out only the columns that a query names.
 CREATE VIEW url_facts AS
 SELECT urls.id, urls.url, urls.site_id, urls.role, urls.state, urls.reason, urls.error, urls.status, urls.depth,
-       urls.via_id, urls.reached_run_id, urls.visited_run_id, urls.fetched_at,
+       urls.via_id, urls.reach, urls.recheck, urls.visited_run_id, urls.fetched_at,
        urls.revisit_at, urls.revisit_seconds, urls.revisit_reason, urls.fate,
        (SELECT started_at FROM runs WHERE id = urls.failing_since_run_id) AS failing_since,
        urls.body_id IS NOT NULL AS has_body,
@@ -53,6 +55,7 @@ SELECT urls.id, urls.url, urls.site_id, urls.role, urls.state, urls.reason, urls
        -- The pages that are reached through this one, and for each whether only a script links to it.
        (SELECT json_group_object(child.url, links.kind = 'guessed' AND linked.kind = 'article')
         FROM links JOIN urls AS child ON child.id = to_id JOIN drafts AS linked ON linked.url_id = to_id
-        WHERE from_id = urls.id AND linked.kind IN ('article', 'page') AND linked.series IS NULL
+        WHERE from_id = iif(urls.state = 'fetched', urls.id, NULL)
+          AND linked.kind IN ('article', 'page') AND linked.series IS NULL
           AND (child.via_id = urls.id OR links.kind = 'guessed')) AS children
 FROM urls LEFT JOIN drafts ON drafts.url_id = urls.id LEFT JOIN urls AS via ON via.id = urls.via_id;

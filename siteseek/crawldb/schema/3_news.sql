@@ -20,6 +20,7 @@ UPDATE changes SET verdict = 'first_crawl' WHERE change = 'new' AND verdict = 'n
 CREATE INDEX changes_unjudged ON changes (run_id) WHERE verdict IS NULL;
 CREATE INDEX changes_by_origin ON changes (origin_id) WHERE origin_id IS NOT NULL;
 CREATE INDEX removals_by_title ON changes (old_title) WHERE change = 'removed';
+CREATE INDEX articles_by_title ON pages (title) WHERE kind = 'article';
 
 -- URLs that are still unread, and that will be no news when they are read.
 CREATE TABLE unread_archive (
