@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 from time import perf_counter, time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.times import zone_named
@@ -29,6 +29,15 @@ if TYPE_CHECKING:
     from siteseek.searcher.text_query import TextQuery
 
 
+class _Context(NamedTuple):
+    """What searches share until the index or the weights change. It is renewed each minute, as the day may have."""
+
+    states: list[State]
+    minute: int  # since 1970
+    language: Language
+    ranking: Ranking
+
+
 class Engine:
     def __init__(
         self,
@@ -45,7 +54,7 @@ class Engine:
         self._pins: dict[str, tuple[Pin, ...]] = {}
         for pin in settings.pins:
             self._pins[query_key(pin.query)] = (*self._pins.get(query_key(pin.query), ()), pin)
-        self._language: tuple[list[State], Language] | None = None
+        self._last_context: _Context | None = None
 
     def search(self, query: str, options: Options, use_cache: bool) -> Results:
         started = perf_counter()
@@ -56,15 +65,14 @@ class Engine:
             options = options._replace(pins=tuple(pins))
         weights, click_boosts = self.query_log.weights(), self.query_log.click_boosts(query)
         with self.shards.session() as session:
-            states = self._states(session)
-            ranking = self._ranking(states, weights)
-            moment = time() // 60 if ":" in query or "：" in query else ranking.today  # after:1h moves
+            states, minute, language, ranking = self._context(session, weights)
+            moment = minute if ":" in query or "：" in query else ranking.today  # after:1h moves
             key = use_cache and (query, options, weights, moment, *click_boosts.items(), *states)
             # Results are kept pickled: that gives their size, and each caller a copy of its own.
             if key and (cached := self.results.get(key)):
                 results: Results = pickle.loads(cached)
             else:
-                results = search(session, self._language_of(session, states), ranking, query, options, click_boosts)
+                results = search(session, language, ranking, query, options, click_boosts)
                 if key and not results.partial:
                     self.results.put(key, cached := pickle.dumps(results), len(cached) + 1000)
         results.took_ms = round((perf_counter() - started) * 1000, 3)
@@ -78,8 +86,7 @@ class Engine:
         It refuses to fall back on words alone, since that would measure another ranking than the index has.
         """
         with self.shards.session() as session:
-            states = self._states(session)
-            language, ranking = self._language_of(session, states), self._ranking(states, weights)
+            _, _, language, ranking = self._context(session, weights)
             results = search(session, language, ranking, query, Options(snippets=False), {})
         if results.warning:
             raise SiteseekError(f"{results.warning} Mend that, or turn [index] semantic off and run `siteseek index`.")
@@ -90,10 +97,8 @@ class Engine:
         from siteseek.searcher.text_query import TextQuery
 
         with self.shards.session() as session:
-            states = self._states(session)
-            language = self._language_of(session, states).with_rare_languages
-            ranking = self._ranking(states, self._settings.weights)
-            plan = plan_query(query, language, ranking.weights, True, self._zone)
+            _, _, language, ranking = self._context(session, self._settings.weights)
+            plan = plan_query(query, language.with_rare_languages, ranking.weights, self._zone, every_word=True)
             return TextQuery(Search(plan, ranking, plan.boosts, []), language.analyser)
 
     def complete(self, typed: str, limit: int, filters: tuple[Filter, ...], every_word: bool, reader: str) -> list[str]:
@@ -101,13 +106,12 @@ class Engine:
         from siteseek.searcher.suggestions import complete
 
         with self.shards.session() as session:
-            states = self._states(session)
-            language, ranking = self._language_of(session, states), self._ranking(states, self._settings.weights)
+            _, _, language, ranking = self._context(session, self.query_log.weights())
             if not filters and typed.isascii() and typed.isalnum():
                 return complete(session, language, typed, limit, reader)
             found, ranking = complete(session, language, typed, 3 * limit, reader), ranking._replace(model="")
             for is_strict in (True,) if every_word else (True, False):
-                options = Options(0, every_word=is_strict, filters=filters, main_text_only=True)
+                options = Options(limit=0, every_word=is_strict, filters=filters, main_text_only=True)
                 with_hits = (one for one in found if search(session, language, ranking, one, options, {}).total)
                 if kept := list(islice(with_hits, limit)):
                     return kept
@@ -126,26 +130,26 @@ class Engine:
             return states
         raise SiteseekError("No shard answered; check that the cluster is running.")
 
-    def _ranking(self, states: list[State], weights: Weights) -> Ranking:
-        settings, zone, totals = self._settings, self._zone, add_totals(states)
-        today = day_number(int(time()), zone)
-        model, has_side_text = states[0].model, any(state.has_side_text for state in states)
-        return Ranking(
-            settings.formula,
-            weights,
-            self._site_weights,
-            totals,
-            today,
-            zone,
-            settings.recency_days,
-            model,
-            has_side_text,
-            len({site for state in states for site in state.sites}) > 1,
-        )
-
-    def _language_of(self, session: Session, states: list[State]) -> Language:
-        known = self._language
-        if known is None or known[0] != states:
+    def _context(self, session: Session, weights: Weights) -> _Context:
+        states, minute, last = self._states(session), int(time()) // 60, self._last_context
+        if last and last.states == states and last.minute == minute and last.ranking.weights is weights:
+            return last
+        if last and last.states == states:
+            language = last.language
+        else:
             languages = tuple(sum([Counter(dict(state.languages)) for state in states], Counter[str]()).items())
-            known = self._language = (states, language_of(session.ask(Shard.lexicon, None)[0], languages))
-        return known[1]
+            language = language_of(session.ask(Shard.lexicon, None)[0], languages)
+        ranking = Ranking(
+            formula=self._settings.formula,
+            weights=weights,
+            site_weights=self._site_weights,
+            totals=add_totals(states),
+            today=day_number(60 * minute, self._zone),
+            zone=self._zone,
+            recency_days=self._settings.recency_days,
+            model=states[0].model,
+            has_side_text=any(state.has_side_text for state in states),
+            has_several_sites=len({site for state in states for site in state.sites}) > 1,
+        )
+        context = self._last_context = _Context(states, minute, language, ranking)
+        return context

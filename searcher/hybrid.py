@@ -39,7 +39,7 @@ def with_embedding(session: Session, search: Search, model: str) -> Search | str
     cosines = sorted({*chain(*(answer for answer in nearest if not isinstance(answer, str)))}, reverse=True)
     least = encoder.unrelated_cosine + RELATED_SHARE * (1 - encoder.unrelated_cosine)
     floor = max([least, *cosines[NEAREST_PAGES - 1 : NEAREST_PAGES]])
-    answers = session.ask(Shard.rank, RankRequest(search, 1, False, False, False, False, False))
+    answers = session.ask(Shard.rank, RankRequest(search, limit=1))
     best = max([score for answer in answers for score in answer.candidates.scores], default=0.0)
     unknown = FORMULAS[search.ranking.formula].term_weight(
         search.ranking, 0, 0

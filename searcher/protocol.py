@@ -88,11 +88,11 @@ class Search(NamedTuple):
 class RankRequest(NamedTuple):
     search: Search
     limit: int
-    by_date: bool
-    with_urls: bool
-    with_hashes: bool
-    with_sites: bool
-    explain: bool
+    by_date: bool = False
+    with_urls: bool = False
+    with_hashes: bool = False
+    with_sites: bool = False
+    explain: bool = False
 
 
 class Candidates(NamedTuple):

@@ -129,7 +129,7 @@ def _recounted(counts: dict[str, int], name: FilterName, total_with: Callable[[F
 def _has_every_word(session: Session, language: Language, ranking: Ranking, options: Options, results: Results) -> bool:
     """Whether a page that passes the filters has all the words in its main text."""
     query = results.corrected or results.completed or results.query
-    plan = with_filters(plan_query(query, language, ranking.weights, True, ranking.zone), options.filters)
+    plan = with_filters(plan_query(query, language, ranking.weights, ranking.zone, every_word=True), options.filters)
     return plan.condition is None or any(session.ask(Shard.has_match, plan.condition))
 
 
@@ -155,7 +155,7 @@ def _read(
 ) -> tuple[Plan, PageCounts, Language]:
     """The plan for what was meant. How the query was read goes into `results`."""
     query = results.completed or results.query
-    plan = plan_query(query, language, ranking.weights, options.every_word, ranking.zone)
+    plan = plan_query(query, language, ranking.weights, ranking.zone, every_word=options.every_word)
     plan = with_endings(plan, endings) if endings else plan
     counts = count_pages(session, plan.boosts)
     pages_with = counts.anywhere if plan.any_of else counts.in_text
@@ -176,7 +176,7 @@ def _read(
         results.suggestion = results.suggestion or corrected
     elif corrected:
         results.corrected = corrected
-        plan = plan_query(corrected, language, ranking.weights, False, ranking.zone)
+        plan = plan_query(corrected, language, ranking.weights, ranking.zone, every_word=False)
         counts = count_pages(session, plan.boosts)
     return plan, counts, language
 
@@ -201,7 +201,13 @@ def _find(
     is_shared, by_date = not session.is_one_snapshot, options.sort == "date"
     limit = max(wanted, RERANK_DEPTH) if wanted else 1  # a count needs no order
     request = RankRequest(
-        search, limit, by_date, is_shared or bool(click_boosts), is_shared, options.count_sites, options.explain
+        search,
+        limit,
+        by_date=by_date,
+        with_urls=is_shared or bool(click_boosts),
+        with_hashes=is_shared,
+        with_sites=options.count_sites,
+        explain=options.explain,
     )
     answers = session.ask(Shard.rank, request)
     candidates = merge(answers, limit)

@@ -74,7 +74,7 @@ def _fold_character(character: str) -> str:
     return "".join(_UNDECOMPOSED.get(one, one) for one in kept)
 
 
-class _Table(dict[int, str]):
+class CharacterTable(dict[int, str]):
     """A table for `str.translate` that fills as characters are met."""
 
     def __init__(self, convert: Callable[[str], str]) -> None:
@@ -85,10 +85,16 @@ class _Table(dict[int, str]):
         return converted
 
 
-_FOLDED = _Table(_fold_character)
-_FOLDED_IN_PLACE = _Table(lambda character: _FOLDED[ord(character)][:1] or " ")
+_FOLDED = CharacterTable(_fold_character)
+_FOLDED_IN_PLACE = CharacterTable(lambda character: _FOLDED[ord(character)][:1] or " ")
+_FOLDED_IF_REGULAR = CharacterTable(lambda character: "" if _is_irregular(character) else _FOLDED[ord(character)])
 _IN_PLACE_CODES = np.zeros(sys.maxunicode + 1, np.uint32)  # _FOLDED_IN_PLACE as an array; 0 until first seen
 _IS_IRREGULAR = np.zeros(sys.maxunicode + 1, bool)
+
+
+def _is_irregular(character: str) -> bool:
+    """Whether it folds to several characters or to none, or joins the one before."""
+    return len(_FOLDED[ord(character)]) != 1 or bool(_has_composing(character))
 
 
 def fold(text: str) -> str:
@@ -121,8 +127,9 @@ def fold_in_place(text: str) -> str:
 
 def fold_with_offsets(text: str) -> tuple[str, Sequence[int]]:
     """The folded text; and for each of its characters, and then for its end, the offset in `text`."""
-    if text.isascii():
-        return text, range(len(text) + 1)
+    regular = text if text.isascii() else text.translate(_FOLDED_IF_REGULAR)
+    if len(regular) == len(text):
+        return regular, range(len(text) + 1)
     folded, offsets, at = [], list[int](), 0
     for run in _NOT_ASCII.finditer(text):
         if (new := fold(run[0])) != run[0].translate(_FOLDED_IN_PLACE):
@@ -154,7 +161,7 @@ def _fold_codes(codes: Array) -> Array:
     folded = _IN_PLACE_CODES[foreign]
     if not folded.all():
         for code in distinct(foreign[folded == 0]).tolist():
-            _IS_IRREGULAR[code] = len(_FOLDED[code]) != 1 or bool(_has_composing(chr(code)))
+            _IS_IRREGULAR[code] = _is_irregular(chr(code))
             _IN_PLACE_CODES[code] = ord(_FOLDED_IN_PLACE[code])
         folded = _IN_PLACE_CODES[foreign]
     codes[at] = folded

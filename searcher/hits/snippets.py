@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from unicodedata import east_asian_width
 
+from siteseek.indexer.text.folding import CharacterTable
+
 COLUMNS = 200  # a Chinese character takes two
 LEAD_COLUMNS = 60  # at most this much comes before the match
 STUB_CHARACTERS = 8
@@ -12,7 +14,8 @@ ELLIPSIS = "…"
 
 _SENTENCE_END = re.compile(r"\n|[.!?] |[。！？；]")
 _LAST_STOP = re.compile(r"(?<=[a-z\d)][a-z)])[.!?](?= |$)|[。！？][」”）]?")
-_NON_ASCII = re.compile(r"[^\x00-\x7f]")
+# A character for each column. The bar is in the last column that a character takes.
+_COLUMNS_OF = CharacterTable(lambda character: " |" if east_asian_width(character) in ("W", "F") else "|")
 
 
 def passage_at(text: str, earliest: int, at: int) -> str:
@@ -44,8 +47,6 @@ def with_label(label: str, at: int, passage: str) -> str:
 
 def _characters_that_fit(text: str, columns: int) -> int:
     """How many of the first characters fit in so many columns."""
-    for match in () if text.isascii() else _NON_ASCII.finditer(text, 0, columns):
-        if match.start() >= columns:
-            break
-        columns -= east_asian_width(match[0]) in "WF"
-    return min(len(text), columns)
+    if text.isascii():
+        return min(len(text), columns)
+    return text[:columns].translate(_COLUMNS_OF).count("|", 0, columns)

@@ -32,7 +32,7 @@ SPELLING_SHARE = 0.3  # of the weight of a word in capitals, since SUMIFS is no 
 _is_identifier = re.compile(r"(?=.*(?:^-|_|[A-Za-z](?:\.|::)[A-Za-z]|[A-Za-z][A-Z\d]|\(\)))[!-~]+").fullmatch
 
 
-def plan_query(query: str, language: Language, weights: Weights, every_word: bool, zone: tzinfo) -> Plan:
+def plan_query(query: str, language: Language, weights: Weights, zone: tzinfo, *, every_word: bool) -> Plan:
     nodes = parse(query[:MAX_QUERY_CHARACTERS], zone)
     planner = _Planner(language, weights)
     optional: list[Word] = []

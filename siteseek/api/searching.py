@@ -62,11 +62,21 @@ class Index:
             raise UsageError("limit and offset cannot be negative.")
         if sort not in ("relevance", "date"):
             raise UsageError(f'sort should be "relevance" or "date", not {sort!r}.')
-        is_logged, filters = log and not prefix, _filters(site, path, language)
         options = Options(
-            limit, offset, all, sort, snippets, explain, count_sites, is_logged, prefer_language, prefix, filters
+            limit=limit,
+            offset=offset,
+            every_word=all,
+            sort=sort,
+            snippets=snippets,
+            explain=explain,
+            count_sites=count_sites,
+            is_logged=log and not prefix,
+            prefer_language=prefer_language,
+            is_unfinished=prefix,
+            filters=_filters(site, path, language),
+            near=near,
         )
-        return self._engine.search(query, options._replace(near=near), cache)
+        return self._engine.search(query, options, cache)
 
     def complete(
         self,
