@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from siteseek.crawldb.errors import Unreadable
 from siteseek.parser.attachments import is_informative
-from siteseek.parser.html.layout import CELL_SEPARATOR, tidy
+from siteseek.parser.html.layout import tidy
 from siteseek.parser.page import Block, Page
 
 MAX_CHARACTERS = 20_000_000  # a small workbook can repeat one long string in a million cells
@@ -30,11 +30,6 @@ def without_colours(text: str) -> str:
 
 def clean(text: str) -> str:
     return tidy(_NOT_TEXT.sub("", without_colours(text)))
-
-
-def table_row(cells: Iterable[str]) -> Block:
-    filled = [cell for cell in cells if cell.strip()]
-    return Block(CELL_SEPARATOR.join(filled), form="row" if len(filled) > 1 else "paragraph")
 
 
 def build_page(about: Page, blocks: Iterable[Block]) -> Page:

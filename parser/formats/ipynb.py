@@ -22,7 +22,7 @@ def read(text: str) -> Page:
     if "worksheets" in notebook:
         raise Unreadable("The notebook has a format from before 2015; open it in Jupyter and save it again.")
     stated = notebook.get("metadata") or {}
-    language = stated.get("language_info", {}).get("name") or stated.get("kernelspec", {}).get("language") or ""
+    language = (stated.get("language_info") or {}).get("name") or (stated.get("kernelspec") or {}).get("language") or ""
     lines = [line for cell in notebook["cells"] for line in _cell(cell, str(language))]
     title = stated.get("title") or next((line.text for line in lines if line.level), "")
     blocks = [line.as_block()._replace(anchor="") for line in lines]

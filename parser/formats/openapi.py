@@ -13,7 +13,8 @@ import yaml
 from siteseek.crawldb.errors import Unreadable
 from siteseek.crawldb.surrogates import well_formed_json
 from siteseek.parser.formats import markdown
-from siteseek.parser.formats.common import build_page, clean, table_row
+from siteseek.parser.formats.common import build_page, clean
+from siteseek.parser.html.layout import CELL_SEPARATOR
 from siteseek.parser.page import Block, Page
 
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
@@ -55,7 +56,7 @@ def _blocks(spec: dict[str, Any], info: dict[str, Any], viewer: str) -> Iterator
     yield Block(_text(info, "title"), 1)
     yield from _prose(info)
     for tag in _mappings(spec.get("tags")):
-        yield table_row([_text(tag, "name"), _text(tag, "description")])
+        yield _table_row([_text(tag, "name"), _text(tag, "description")])
     for path, item in (_mapping(spec.get("paths")) | _mapping(spec.get("webhooks"))).items():
         for method in METHODS:
             if operation := _mapping(_mapping(item).get(method)):
@@ -75,7 +76,7 @@ def _operation(spec: dict[str, Any], operation: dict[str, Any], shared: list[dic
     parts += [("", _mapping(operation.get("requestBody"))), *_mapping(operation.get("responses")).items()]
     for name, part in parts:
         part = _resolved(spec, _mapping(part))
-        yield table_row([name or _text(part, "name"), _text(part, "description")])
+        yield _table_row([name or _text(part, "name"), _text(part, "description")])
         for holder in [part, *list(_mapping(part.get("content")).values())[:1]]:
             yield from _properties(_mapping(holder).get("schema"), SCHEMA_DEPTH, set())
 
@@ -93,7 +94,7 @@ def _properties(schema: object, depth: int, seen: set[tuple[int, int]]) -> Itera
     for name, one in _mapping(schema.get("properties")).items():
         choices = _mapping(one).get("enum")
         listed = ", ".join([str(c) for c in choices if isinstance(c, str | int)]) if isinstance(choices, list) else ""
-        yield table_row([name, _text(_mapping(one), "description"), listed])
+        yield _table_row([name, _text(_mapping(one), "description"), listed])
         yield from _properties(one, depth - 1, seen)
     for part in [
         schema.get("items"),
@@ -137,3 +138,8 @@ def _mappings(value: object) -> list[dict[str, Any]]:
 
 def _text(holder: dict[str, Any], key: str) -> str:
     return value if isinstance(value := holder.get(key), str) else ""
+
+
+def _table_row(cells: list[str]) -> Block:
+    filled = [cell for cell in cells if cell.strip()]
+    return Block(CELL_SEPARATOR.join(filled), form="row" if len(filled) > 1 else "paragraph")

@@ -213,3 +213,8 @@ def test_a_crawl_finds_each_kind_by_its_bytes(site, project):
     with siteseek.open(project.db) as index:
         assert "| East |  | 30 |" in index.page(site.url("/a.csv")).markdown
         assert "```python\nfor day" in index.page(site.url("/get?tides.ipynb")).markdown
+
+
+def test_an_empty_cell_keeps_its_place():
+    page = read("csv", b"Fees\nname,q1,q2\nAnn,,5\nBob,5,\n,1,2\nNotes\n")
+    assert page.text.split("\n") == ["Fees", "name | q1 | q2", "Ann | | 5", "Bob | 5", "| 1 | 2", "Notes"]
