@@ -14,7 +14,7 @@ from siteseek.crawldb.marks import read_mark, write_mark
 from siteseek.crawldb.queues import Queue, Ticket
 from siteseek.crawldb.workers import Workers
 from siteseek.indexer import segments
-from siteseek.indexer.building import Batch, NewSegment, build_segment
+from siteseek.indexer.building import MAX_INBOUND, Batch, NewSegment, build_segment
 from siteseek.indexer.inversion import MAX_PAGES
 from siteseek.indexer.merging import MERGE_WIDTH, merge, next_merge, sweep
 from siteseek.indexer.segments import INDEX_VERSION, LEXICON_MARK, MODEL_MARK, STEMMER_MARK, VERSION_MARK, Kind
@@ -29,7 +29,7 @@ SHARED_BYTES = 1 << 20  # more than this is worth two workers, though it makes t
 _WORK_BYTES = {
     "text": """SELECT length(CAST(text AS BLOB)) + length(CAST(side_text AS BLOB)) + length(title) + 100
                FROM pages WHERE id = url_id""",
-    "links": "SELECT 100 + 20 * count(*) FROM (SELECT 1 FROM links WHERE to_id = url_id LIMIT 5000)",
+    "links": f"SELECT 100 + 20 * count(*) FROM (SELECT 1 FROM links WHERE to_id = url_id LIMIT {MAX_INBOUND})",
 }
 
 

@@ -18,6 +18,7 @@ _SCRIPTS = {
     "th": "\u0e01-\u0e5b",
     "hi": "\u0904-\u0939",
 }
+_SAME_SCRIPT = {"ru": ("uk", "їєґ"), "ar": ("fa", "پچژگ")}  # another language in it, and the letters that show it
 _LETTERS = {code: re.compile(f"[{letters}]+") for code, letters in _SCRIPTS.items()}
 _NOT_LATIN = re.compile(f"[{''.join(_SCRIPTS.values())}]")
 # Common words that the other languages here seldom have.
@@ -55,7 +56,10 @@ def _by_script(sample: str) -> str | None:
     if 5 * sizes["ja"] > sizes["zh"]:
         sizes["ja"] += sizes["zh"]
     code = max(sizes, key=sizes.__getitem__)
-    return code if 3 * sizes[code] > len(sample.encode()) else None
+    if 3 * sizes[code] <= len(sample.encode()):
+        return None
+    other, own_letters = _SAME_SCRIPT.get(code, ("", ""))
+    return other if any(letter in sample for letter in own_letters) else code
 
 
 def _by_words(sample: str) -> str:

@@ -14,7 +14,9 @@ from siteseek.crawler.discover.scripted import anchors_in, is_address
 from siteseek.crawler.discover.sitemaps import MAX_ENTRIES, Item, Listed, as_stamp
 from siteseek.crawler.states import LinkKind
 
-_ADDRESS_KEY = re.compile(r"(?!.*(?:im(?:g|age)|pic|icon|thumb|avatar|video|html_url|api))\w*(?:url|link|href)", re.I)
+_ADDRESS_KEY = re.compile(
+    r"(?!.*(?:im(?:g|age)|(?<!to)pic|(?<!lex)icon|thumb|avatar|video|html_url|api))\w*(?:url|link|href)", re.I
+)
 _TITLE_KEY = re.compile(r"\w*(?:title|name|subject)", re.I)
 _JSONP = re.compile(r"\s*+(?:[\w.$]++\s*\(|(?:var\s+)?[\w.$]++\s*=)?\s*(?=[\[{])")
 _XML_ADDRESS = re.compile(r"<\w*(?:url|link|href)>\s*(?:<!\[CDATA\[)?([^<\]\s]+)", re.I)

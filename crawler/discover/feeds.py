@@ -19,6 +19,7 @@ MAX_HTML_CHARACTERS = 100_000  # of a summary
 HEAD_BYTES = 8192
 
 _WORDPRESS = re.compile(rb'<generator(?:>| uri=")https?://wordpress\.org/')
+_HAN = re.compile("[\u4e00-\u9fff]")
 _BLOCKS = "p, div, br, li, tr, dt, dd, pre, blockquote, h1, h2, h3, h4, h5, h6"
 _MEDIAWIKI_DIFF = re.compile(r"(?P<page>[^?]*\?title=(?P<title>[^&]+))&(?:curid=\d+&)?diff=\w+&oldid=\w+")
 _MEDIAWIKI_HOME = re.compile(r"(\w+://[^/]+.*[/=])[^/=:]+:[^/=:]+")  # such as /wiki/Special:RecentChanges
@@ -41,7 +42,7 @@ def with_edited_page(listed: Listed) -> Listed:
         page = listed.href
     else:
         return listed
-    return listed._replace(href=page, text=listed.text or as_stamp(_time_of(listed.item.published)))
+    return listed._replace(href=page, text=listed.text or as_stamp(_time_of(listed.item)))
 
 
 def has_weak_validators(content: bytes) -> bool:
@@ -69,12 +70,14 @@ def entry_of(item: Item, url: str, feed_url: str) -> Entry:
     if not content.startswith(summary[:50]):  # many a summary is only the start of the content
         content = f"{summary}\n{content}".strip()
     title = " ".join((_plain_text(item.title) or content.partition("\n")[0]).split())[:MAX_TITLE_CHARACTERS]
-    published = _time_of(item.published)
+    published = _time_of(item)
     kind = EntryKind.ENTRY if is_on_site else EntryKind.OUTSIDE
     return Entry(kind.value, title, content, published.isoformat() if published else None)
 
 
-def _time_of(text: str) -> datetime | None:
+def _time_of(item: Item) -> datetime | None:
+    # The standard's CST is Chicago's, but Chinese feeds mean China Standard Time.
+    text = item.published.replace("CST", "+0800") if _HAN.search(item.title + item.summary) else item.published
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     with suppress(ValueError, OverflowError):

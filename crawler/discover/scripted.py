@@ -13,6 +13,7 @@ from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from siteseek.crawldb.media import ATTACHMENT_EXTENSION
 from siteseek.crawler.discover.actions import Attributes, is_action
 from siteseek.crawler.discover.links import link_text
 
@@ -20,7 +21,7 @@ MAX_GUESSES = 2000  # on one page
 MAX_SCRIPT_CHARACTERS = 500_000  # a longer one is a program, and not a list
 REDIRECT_TEXT_CHARACTERS = 100
 
-_PAGE_TYPE = r"\.(?:s?html?|jhtml|[aj]spx?|php|do|action|pdf|docx?|xlsx?|pptx?|wps|ofd|od[tsp]|rtf|epub)"
+_PAGE_TYPE = rf"(?:\.(?:s?html?|jhtml|[aj]spx?|php|do|action)|{ATTACHMENT_EXTENSION})"
 _ADDRESS = re.compile(
     rf"""(?:https?://|\.{{0,2}}/|\?|[^?]*{_PAGE_TYPE}(?:\?|$)|[\w/-]*\.(?:json|ya?ml))[^\s<>"'{{}}+\\]*(?<!=)"""
 )

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 
+from siteseek.crawldb.media import ATTACHMENT_EXTENSION
 from siteseek.crawldb.pagers import is_next_text, is_onward_text, is_pager_text
 from siteseek.crawler.states import EntryKind, LinkKind
 from siteseek.crawler.urls import bare_host, is_home
@@ -14,7 +15,7 @@ from siteseek.crawler.visits import Entries, Entry, Links
 HEADLINE_BYTES = 15
 PAGE_DIGITS = 5
 
-_ATTACHMENT = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|wps|ofd|zip)(?:$|[?&])", re.I)
+_ATTACHMENT = re.compile(rf"{ATTACHMENT_EXTENSION}(?:$|[?&])", re.I)
 _DATA_LIST = re.compile(r"\.json(?:$|\?)")
 # The URL endings that a list's later pages drop, and the page number that they add.
 _ENDING = re.compile(r"(?:\.\w{2,5})?/?$")

@@ -41,7 +41,7 @@ def options(words: Words) -> ExtraTerms:
     at = (words.joints & (DASH_BEFORE | DASHES_BEFORE)).nonzero()[0]
 
     def term_of(key: int) -> str | None:
-        word, is_long = reveal(words.spaced[key // 2]).casefold()[:64], key % 2
+        word, is_long = reveal(words.spaced[key // 2]).casefold()[:MAX_WORD_CHARACTERS], key % 2
         return ("--" if is_long else "-") + word if word[0].isalpha() and (is_long or len(word) == 1) else None
 
     return _extra(at, words.numbers[at] * 2 + (words.joints[at] & DASHES_BEFORE > 0), term_of)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from siteseek.crawldb.media import ATTACHMENT_EXTENSION
 from siteseek.parser.html.dates import parse_date
 from siteseek.parser.html.hints import NOISE
 from siteseek.parser.html.layout import Line
@@ -15,7 +16,7 @@ LABEL_BYTES = 40
 LINKED_SHARE = 0.7
 TAIL_SHARE = 0.25  # the largest share of the text that may be cut off after a trailer
 
-_ATTACHMENT = re.compile(r"附件|\.(?:pdf|docx?|xlsx?|zip)\b", re.IGNORECASE)
+_ATTACHMENT = re.compile(rf"附件|{ATTACHMENT_EXTENSION}\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?:。！？：…][\"'”’)）]*$")
 
 

@@ -50,8 +50,8 @@ _IN_NUMERALS = re.compile(
     r"([一二][九〇○零OΟО0][一二三四五六七八九〇○零OΟО0]{2})年([一二三四五六七八九十]{1,2})月([一二三四五六七八九十廿卅]{1,3})日"
 )
 _CLOCK = re.compile(
-    r"(?:T|,? ?(?:at |um |[-|] )?)(\d\d?)[:：时](\d\d)(?::(\d\d)(?:\.\d+)?)? ?(?:([ap])\.?m\b\.?)?"
-    r" ?(Z\b|(?:GMT|UTC)?[+-]\d\d:?\d\d|GMT|UTC)?",
+    r"(?:T|,? ?(?:at |um |[-|] )?)(?:(上午|下午|晚上) ?)?(\d\d?)[:：时](\d\d)(?::(\d\d)(?:\.\d+)?)?"
+    r" ?(?:([ap])\.?m\b\.?)? ?(Z\b|(?:GMT|UTC)?[+-]\d\d:?\d\d|\+\d\d\b|GMT|UTC)?",
     re.IGNORECASE,
 )
 POSTED = re.compile(r"publi(?:shed|é|cado)|posted|veröffentlich|发[布表稿]|[时時][间間][:：]|日期[:：]", re.IGNORECASE)
@@ -110,9 +110,10 @@ def _day_and_month(first: int, second: int, language: str) -> tuple[int, int]:
 def _with_clock(day: datetime, rest: str) -> datetime:
     if not (clock := _CLOCK.match(rest)):
         return day
-    hour, minute, second, half, zone = clock.groups()
-    hours = int(hour) % 12 + (12 if half in "pP" else 0) if half else int(hour)
-    digits = re.sub(r"\D", "", zone or "") or "0000"
+    chinese_half, hour, minute, second, half, zone = clock.groups()
+    half = half or chinese_half
+    hours = int(hour) % 12 + (12 if half in ("p", "P", "下午", "晚上") else 0) if half else int(hour)
+    digits = re.sub(r"\D", "", zone or "").ljust(4, "0")
     offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:])) * (-1 if "-" in (zone or "") else 1)
     try:
         return day.replace(

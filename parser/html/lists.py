@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from statistics import median_low
 
+from siteseek.crawldb.media import ATTACHMENT_EXTENSION
 from siteseek.crawldb.pagers import is_next_text
 from siteseek.parser.html.dates import has_byline
 from siteseek.parser.html.entries import (
@@ -36,7 +37,7 @@ OWN_PROSE_BYTES = 300
 SUMMARY_FACTOR = 3  # prose this many times longer than the entries' summaries is the page's own
 WRAPPER_SHARE = 0.8  # a box with this share of the text is not a sidebar, whatever its name
 
-_FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|wps|ofd|zip|rar)\b|^附件", re.IGNORECASE)
+_FILE = re.compile(rf"(?:{ATTACHMENT_EXTENSION}|\.rar)\b|^附件", re.IGNORECASE)
 _PRICE = re.compile(r"(?:[$£€¥￥]|USD|EUR) ?\d[\d,.]*(?![\d,.]| ?(?i:[mbt]r?illion|[kmb]\b))|\d ?[€元]")
 _DAY_IN_URL = re.compile(r"[/_t]20\d\d[-/]?[01]\d")
 _THREAD_URL = re.compile(r"/(?:threads/|thread-\d|(?:view|show)(?:thread|topic))", re.IGNORECASE)

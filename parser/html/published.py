@@ -31,7 +31,8 @@ _IN_SCRIPT = re.compile(
 )
 _DATE_CLASSES = ".date, .post-date, .entry-date, .postdate, .date-header, .time, [class*=created], abbr[title]"
 _DATELINE = re.compile(r".{,40}?\d{4}(?= ?\)? [-–—] )")
-_JOINED = re.compile(r"joined|regist|注册", re.IGNORECASE)  # a forum shows each author's joining date
+# A forum shows each author's joining date.
+_JOINED = re.compile(r"joined|regist(?:ered|ration date|riert|ra[dt]o)|注册(?:时间|日期|于)?\W*\d", re.IGNORECASE)
 _REVISED = re.compile(r"(?i)updated?|revised|modified|edited|generated|reviewed|aktualisiert|更新|修改|编辑于")
 # A date after one of these is what the notice is about.
 _EVENT = re.compile(

@@ -25,8 +25,9 @@ _VOLATILE = re.compile(
             rf"\b(?:(?:page )?views|hits|visits|visitors|reads|likes|downloads|comments) ?[:(] ?{_NUMBER}\)?",
             rf"\b{_NUMBER} (?:views?|hits|reads|likes|downloads|comments?)\b(?= ?(?:$|[|·•,]|\d))",
             rf"\b(?:viewed|read|accessed|downloaded) {_NUMBER} times\b",
-            r"\d+ ?(?:秒|分钟|小时|天)前(?![\u4e00-\u9fff])",
-            r"\b\d+ (?:sec|second|min|minute|hour|day|week|month)s? ago\b",
+            # A relative time inside a clause is a deadline: 开考30分钟前, or "less than 30 minutes ago".
+            r"(?:(?<![\d\u4e00-\u9fff])|(?<=[于新布表辑复读论览]))\d+ ?(?:秒|分钟|小时|天)前(?![，、；\u4e00-\u9fff])",
+            r"(?<!than )(?<!least )(?<!most )(?<!up to )\b\d+ (?:sec|second|min|minute|hour|day|week|month)s? ago\b",
             rf"(?:今天是|现在是|(?:当前|现在|北京|服务器)(?:时间|日期)[是:：])[:：]? ?"
             rf"(?:{_DAY})? ?(?:{_WEEKDAY})? ?(?:{_TIME})?.{{,12}}$",
             rf"^{_DAY} ?(?:{_WEEKDAY} ?(?:{_TIME}|农历.{{,12}})?|{_TIME} ?{_WEEKDAY})$|^\d\d:\d\d:\d\d$",

@@ -44,6 +44,14 @@ _DOCUMENTS = {
 _BY_EXTENSION = {extension: media for media, (_, names) in _DOCUMENTS.items() for extension in names.split()}
 _BY_KIND = {kind: media for media, (kind, _) in reversed(_DOCUMENTS.items())}
 TEXT_KINDS = ("html", "text", "markdown", "csv")
+# A pattern for the extensions of attachments: the files that we read, other than web pages and plain text.
+ATTACHMENT_EXTENSION = "(?:{})".format(
+    "|".join(
+        re.escape(extension)
+        for extension, media in _BY_EXTENSION.items()
+        if _DOCUMENTS[media][0] not in ("html", "text", "markdown")
+    )
+)
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # the container of Office files before 2007, and of encrypted ones since
 # The entry or stream that identifies each kind of container.
 _ZIP_PARTS = {"docx": "word/", "xlsx": "xl/", "pptx": "ppt/", "ofd": "OFD.xml"}

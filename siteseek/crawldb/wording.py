@@ -18,7 +18,7 @@ def printable(text: str) -> str:
 
 def size(count: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
-        if count < 1000 or unit == "GB":
+        if round(count, 1) < 1000 or unit == "GB":
             break
         count /= 1000
     return f"{count:.{int(unit != 'B')}f} {unit}"

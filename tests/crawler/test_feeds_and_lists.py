@@ -9,7 +9,11 @@ import pytest
 from fake_site import Answer
 from portal import pass_days
 from siteseek import SiteseekError
+from siteseek.crawldb.pagers import is_next_text
 from siteseek.crawler.discover import sections
+from siteseek.crawler.discover.feeds import entry_of
+from siteseek.crawler.discover.sections import of_entry
+from siteseek.crawler.discover.sitemaps import Item
 from siteseek.crawler.visits import Link
 from siteseek.inspection.why import why
 from siteseek.upkeep import forgetting
@@ -423,3 +427,20 @@ def test_any_history_of_a_list_ends_with_all_of_its_entries(site, project, seed)
             project.run()
     project.run()
     assert (project.finds("otter"), project.finds("stray")) == (sorted(category.posts), [])
+
+
+@pytest.mark.parametrize(("text", "is_next"), [("后一页", True), ("后页", True), ("最后一页", False), ("末页", False)])
+def test_the_next_page_is_not_the_last(text, is_next):
+    assert is_next_text(text) == is_next
+
+
+@pytest.mark.parametrize(("title", "offset"), [("停水通知", "+08:00"), ("Water is off", "-06:00")])
+def test_cst_is_chinas_time_in_a_chinese_feed(title, offset):
+    item = Item("", title, "", "", "Tue, 05 Mar 2024 10:00:00 CST", "")
+    assert entry_of(item, "https://a.example/1", "https://a.example/feed").published == f"2024-03-05T10:00:00{offset}"
+
+
+def test_an_entry_brings_every_type_of_attachment_that_is_read():
+    files = [f"https://a.example/f.{extension}" for extension in ("odt", "csv", "et", "epub", "rtf", "pdf")]
+    links = dict.fromkeys([*files, "https://a.example/f.html", "https://a.example/f.etc"], Link("link"))
+    assert list(of_entry("https://a.example/1", links)) == files

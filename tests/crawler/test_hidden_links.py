@@ -91,3 +91,8 @@ def test_markup_that_repeats_itself_costs_the_page_no_link(site, project, trap):
     site.about("/heron", "heron")
     assert project.run(site.url()).failed == 0
     assert project.finds("heron") == ["/heron"]
+
+
+def test_a_topics_address_is_no_pictures():
+    listed = read_data_list('[{"topicUrl": "/t/123.html", "picUrl": "/p/1.html", "title": "A"}]')
+    assert [one.href for one in listed] == ["/t/123.html"]

@@ -49,6 +49,19 @@ def test_a_number_after_a_verb_is_no_counter(line):
     assert line in parse_html(f"<h1>路由器设置</h1><ol><li>{line}</li></ol>", "https://a.example/").text
 
 
+@pytest.mark.parametrize(
+    ("line", "is_clock"),
+    [
+        *((line, True) for line in ("30分钟前", "张三 · 30分钟前", "更新于30分钟前", "Posted 30 minutes ago")),
+        *((line, False) for line in ("请在开考30分钟前，到达考场", "入场：开考30分钟前", "须在 30 分钟前，到达")),
+        ("Cancel if ordered less than 30 minutes ago", False),
+    ],
+)
+def test_a_relative_time_is_a_clock_only_outside_a_clause(line, is_clock):
+    page = parse_html(f"<h1>考试须知</h1><ol><li>带上准考证</li><li>{line}</li></ol>", "https://a.example/")
+    assert ("30" not in page.text) == is_clock
+
+
 @pytest.mark.parametrize(("label", "is_main"), [("Related topics", True), ("Latest news", False)])
 def test_a_plain_page_keeps_its_authors_related_links(label, is_main):
     links = "".join(f'<li><a href="{name}.html">Getting started with the tool {name}</a>' for name in "abc")

@@ -7,6 +7,7 @@ from siteseek.parser.html.extract import parse_html
 from siteseek.parser.html.layout import lay_out
 from siteseek.parser.html.metadata import read_metadata
 from siteseek.parser.html.titles import find_headline
+from siteseek.parser.language import language_of
 
 URL = "https://site.example/a/page.html"
 
@@ -178,3 +179,28 @@ def test_odd_linked_data_is_no_failure(odd):
 
 def test_a_title_that_is_never_closed_is_cut():
     assert 0 < len(parse_html("<title>" + "tea - " * 20_000, URL).title) <= 500
+
+
+@pytest.mark.parametrize(
+    ("byline", "published"),
+    [
+        ("By Registrar Office 2024-03-05", "2024-03-05 00:00:00"),
+        ("来源：注册中心 2024-03-05", "2024-03-05 00:00:00"),
+        ("Registered: 2024-03-05", "None"),
+        ("注册时间：2024-03-05", "None"),
+        ("发布时间：2024年3月5日 下午 3:20", "2024-03-05 15:20:00"),
+        ("发布时间：2024年3月5日 上午9:05", "2024-03-05 09:05:00"),
+        ("Posted 2024-03-05T10:00:00+08", "2024-03-05 10:00:00+08:00"),
+    ],
+)
+def test_a_byline_gives_its_date_and_time(byline, published):
+    html = f"<title>Fees</title><h1>Fees</h1><p>{byline}</p><p>The fees for the year are settled.</p>"
+    assert str(parse_html(html, "https://a.example/").published) == published
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [("Это наша новая статья", "ru"), ("Це є наша нова стаття", "uk"), ("هذه مقالة", "ar"), ("این پژوهش است", "fa")],
+)
+def test_languages_that_share_a_script_are_told_apart(text, language):
+    assert language_of("", "", text) == language
