@@ -6,7 +6,7 @@ import numpy as np
 
 from siteseek.indexer.arrays import Array
 from siteseek.searcher.hits.highlights import Highlighter
-from siteseek.searcher.hits.page_text import PageText, read_page_text
+from siteseek.searcher.hits.page_text import PageText, read_page_texts
 from siteseek.searcher.hits.pinned import open_at, pinned_fragment
 from siteseek.searcher.hits.sections import Scored, add_label, add_sections
 from siteseek.searcher.index.reader import View
@@ -31,24 +31,24 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
     else:
         pages, text_hashes = np.array(request.own_pages), request.text_hashes
 
-    page_ids = snapshot.page_ids[pages].tolist()
     rows = view.connection.execute(
-        """SELECT url, title, published, published_from, breadcrumb, found_on, text_hash
+        """SELECT url, title, published, published_from, breadcrumb, found_on, pages.id, text_hash
            FROM json_each(?) LEFT JOIN pages ON pages.id = value""",
-        (str(page_ids),),
+        (str(snapshot.page_ids[pages].tolist()),),
     ).fetchall()
     sites = view.site_names(pages) if search.ranking.has_several_sites else [""] * len(pages)
     highlighter = Highlighter(search, language.analyser) if request.snippets else None
     by_side = pages[needs_side_text(view, search, pages)].tolist() if search.side else []
     scored = _section_scores(view, search, pages) if highlighter else {}
+    texts = read_page_texts(view, {page_id: its for *_, page_id, its in rows if page_id}) if highlighter else {}
     hits = {}
-    for group_hash, page, page_id, row, site, missing in zip(
-        text_hashes, pages.tolist(), page_ids, rows, sites, _missing(view, search, pages), strict=True
+    for text_hash, page, row, site, missing in zip(
+        text_hashes, pages.tolist(), rows, sites, _missing(view, search, pages), strict=True
     ):
-        url, title, published, published_from, breadcrumb, found_on, text_hash = row
+        url, title, published, published_from, breadcrumb, found_on, page_id, _ = row
         if not url:
             continue
-        hit = hits[group_hash] = Hit(
+        hit = hits[text_hash] = Hit(
             url=url,
             section_url=url,
             title=title,
@@ -61,7 +61,7 @@ def describe(view: View, request: DescribeRequest, language: Language) -> Descri
             found_on=found_on,
             site=site,
         )
-        text = read_page_text(view, page_id, text_hash) if highlighter else None
+        text = texts.get(page_id)
         if page in by_side:
             _explain_by_side_text(view, search, page, hit, highlighter)
         elif highlighter and text:

@@ -48,18 +48,18 @@ class PageText:
         return ENTRY_BYTES + sum(map(getsizeof, texts)) + SECTION_BYTES * len(self.sections)
 
 
-def read_page_text(view: View, page_id: int, text_hash: int) -> PageText:
-    """The hash is in the cache's key because a page's row changes some time before the index does."""
-    key = view.snapshot.generation, "text", page_id, text_hash
-    page: PageText | None = view.cache.get(key)
-    if page is None:
-        row = view.connection.execute(
-            """SELECT iif(text = '', description, text), sections,
-                      (SELECT texts FROM section_links WHERE page_id = pages.id), kind = 'document', keywords
-               FROM pages WHERE id = ?""",
-            (page_id,),
-        ).fetchone()
-        page = PageText(*row)
+def read_page_texts(view: View, text_hashes: dict[int, int]) -> dict[int, PageText]:
+    """By page id. The hash is in the cache's key because a page's row changes some time before the index does."""
+    keys = {page_id: (view.snapshot.generation, "text", page_id, its) for page_id, its in text_hashes.items()}
+    pages = {page_id: page for page_id, key in keys.items() if (page := view.cache.get(key))}
+    rows = view.connection.execute(
+        """SELECT pages.id, iif(text = '', description, text), sections,
+                  (SELECT texts FROM section_links WHERE page_id = pages.id), kind = 'document', keywords
+           FROM json_each(?) CROSS JOIN pages ON pages.id = value""",
+        (str(list(keys.keys() - pages.keys())),),
+    )
+    for page_id, *columns in rows.fetchall():
+        page = pages[page_id] = PageText(*columns)
         if len(page.sections) > 1:  # any other page is as quick to read again as to keep
-            view.cache.put(key, page, page.size_in_bytes())
-    return page
+            view.cache.put(keys[page_id], page, page.size_in_bytes())
+    return pages
