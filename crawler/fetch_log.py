@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
 from siteseek.crawldb import url_table
 from siteseek.crawldb.bulk import from_json, to_json
 from siteseek.crawldb.times import now
+from siteseek.crawler.frontier import graph
 from siteseek.crawler.frontier.graph import Node
 from siteseek.crawler.frontier.lifecycle import after_request
 from siteseek.crawler.frontier.passes import Pass
@@ -58,8 +60,16 @@ def load_histories(connection: sqlite3.Connection, url_ids: list[int]) -> dict[i
     return {row[0]: History(*row) for row in from_json(rows)}
 
 
-def save_histories(connection: sqlite3.Connection, histories: list[History]) -> None:
-    url_table.save_answers(connection, _NAMES, list(map(_as_row, histories)))
+@contextmanager
+def updating(connection: sqlite3.Connection, urls: list[tuple[Node, History]]) -> Iterator[None]:
+    """Store what the block changes, with one write to each URL's row."""
+
+    def rows() -> list[tuple[object, ...]]:
+        return [graph.as_row(node) + _as_row(history) for node, history in urls]
+
+    before = rows()
+    yield
+    url_table.save_changes(connection, [*graph.NAMES, *_NAMES], before, rows())
 
 
 def save_fetches(connection: sqlite3.Connection, run_id: int, visits: list[tuple[Visit, History]]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections import deque
 
 import trio
 
@@ -25,7 +25,10 @@ class Lane:
     def __init__(self, key: LaneKey, session: HostSession, renderer: Renderer, backlog: Backlog) -> None:
         self._key, self._session, self._renderer, self._backlog = key, session, renderer, backlog
         self._settings = session.settings
-        self._sender, self._targets = trio.open_memory_channel[Target](math.inf)
+        self._sender, self._arrivals = trio.open_memory_channel[list[Target]](math.inf)
+        self._targets: deque[Target] = deque()
+        self._visitors = 0  # tasks, each of which makes one request at a time
+        self._in_order = trio.CapacityLimiter(1)  # held by the task whose request is to start next
         self._robots_seen: dict[str, Robots] = {}
         self._lifetime = trio.CancelScope()
         max_bytes = int(self._settings.max_body_megabytes * (1 << 20))
@@ -34,9 +37,8 @@ class Lane:
             Role.LISTING: BodyLimits(MAX_LISTING_BYTES),
         }
 
-    def add(self, targets: Iterable[Target]) -> None:
-        for target in targets:
-            self._sender.send_nowait(target)
+    def add(self, targets: list[Target]) -> None:
+        self._sender.send_nowait(targets)
 
     def render(self, visit: Visit) -> None:
         """Take back a visit that found an empty shell."""
@@ -50,30 +52,52 @@ class Lane:
         try:
             with self._lifetime:
                 async with trio.open_nursery() as self._nursery:
-                    async for target in self._targets:
-                        await self._dispatch(target)
+                    async for targets in self._arrivals:
+                        self._targets += targets
+                        for _ in range(min(self._settings.concurrency - self._visitors, len(targets))):
+                            self._visitors += 1
+                            self._nursery.start_soon(self._visit_all)
         finally:
             await self._session.client.aclose()
 
-    async def _dispatch(self, target: Target) -> None:
-        await self._backlog.wait_for_room()
-        findings = await self._findings_without_request(target)
-        if findings is None and target.is_of_app:
-            self._nursery.start_soon(self._visit_app, target)
-            return
-        if findings is None:
-            await self._session.host.slots.acquire_on_behalf_of(slot := object())
-            has_turn = False
+    async def _visit_all(self) -> None:
+        slots = self._session.host.slots
+        while target := await self._next_request():
             try:
-                has_turn = await self._session.take_turn()
+                replies = await self._fetch(target)
             finally:
-                if not has_turn:
-                    self._session.host.slots.release_on_behalf_of(slot)
-            if has_turn:
-                self._nursery.start_soon(self._visit, target, slot)
-                return
-            findings = Findings(error=Failure.HOST_UNAVAILABLE, detail=self._session.host.given_up)
-        self._backlog.add(Visit(self._key, target, [], findings))
+                slots.release()
+            self._hand_over(target, replies)
+        self._visitors -= 1
+
+    async def _next_request(self) -> Target | None:
+        """The next target that needs a request, once it has a slot and its turn. None if no target is left."""
+        await _acquire(self._in_order)
+        try:
+            while self._targets:
+                await self._backlog.wait_for_room()
+                target = self._targets.popleft()
+                findings = await self._findings_without_request(target)
+                if findings is None and target.is_of_app:
+                    self._nursery.start_soon(self._visit_app, target)
+                elif findings is None and await self._take_slot_and_turn():
+                    return target
+                else:
+                    findings = findings or Findings(error=Failure.HOST_UNAVAILABLE, detail=self._session.host.given_up)
+                    self._backlog.add(Visit(self._key, target, [], findings))
+            return None
+        finally:
+            self._in_order.release()
+
+    async def _take_slot_and_turn(self) -> bool:
+        await _acquire(slots := self._session.host.slots)
+        has_turn = False
+        try:
+            has_turn = await self._session.take_turn()
+        finally:
+            if not has_turn:
+                slots.release()
+        return has_turn
 
     async def _findings_without_request(self, target: Target) -> Findings | None:
         origin = origin_of(target.url)
@@ -102,13 +126,6 @@ class Lane:
         self._backlog.add(visit)
         if robots.rules:
             robots.replies = []  # another site on this host must not record them again
-
-    async def _visit(self, target: Target, slot: object) -> None:
-        try:
-            replies = await self._fetch(target)
-        finally:
-            self._session.host.slots.release_on_behalf_of(slot)
-        self._hand_over(target, replies)
 
     async def _visit_app(self, target: Target) -> None:
         self._hand_over(target, [await self._renderer.shell_of(target)])
@@ -181,6 +198,14 @@ class Lane:
             return False
         # Servers have many names for an Office file, which its bytes then tell.
         return is_vague(content_type) or media.startswith("application/") or media.endswith(("xml", "json", "yaml"))
+
+
+async def _acquire(limiter: trio.CapacityLimiter) -> None:
+    """trio's own `acquire` passes through the scheduler even when it need not wait, a tenth of a request's cost."""
+    try:
+        limiter.acquire_nowait()
+    except trio.WouldBlock:
+        await limiter.acquire()
 
 
 def _robots_failure(robots: Robots, given_up: str | None) -> Findings:

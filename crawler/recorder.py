@@ -12,7 +12,7 @@ from siteseek.crawldb.bodies import store_bodies
 from siteseek.crawldb.rows import column
 from siteseek.crawler.discover.interstitials import is_login_url
 from siteseek.crawler.discover.sitemaps import USUAL_SITEMAP
-from siteseek.crawler.fetch_log import apply_visit, load_histories, save_fetches, save_histories
+from siteseek.crawler.fetch_log import apply_visit, load_histories, save_fetches, updating
 from siteseek.crawler.frontier import entries, graph, paths, revisits
 from siteseek.crawler.frontier.follower import LinkFollower
 from siteseek.crawler.frontier.graph import Node
@@ -38,18 +38,17 @@ class Recorder:
         nodes = graph.load_nodes(connection, [visit.target.url for visit in visits])
         named = [url for visit in visits for url in self._note_entries(connection, visit, nodes[visit.target.url])]
         histories = load_histories(connection, [node.id for node in nodes.values()])
-        found = [self._corrected(connection, v, nodes[v.target.url], self._passes[v.lane.site]) for v in visits]
-        body_ids = store_bodies(connection, [findings.body for findings in found if findings.body])
         linking, visited_ids = [], defaultdict(list)
-        for visit, findings in zip(visits, found, strict=True):
-            node, site_pass, visit.findings = nodes[visit.target.url], self._passes[visit.lane.site], findings
-            if _may_lead_elsewhere(node, findings, site_pass):
-                linking.append((visit, node, bool(node.visited_run_id) or node.state == State.IMPORTED))
-            apply_visit(body_ids, self._run_id, site_pass, visit, findings, node, histories[node.id])
-            self._refund_and_log(visit, findings, node, site_pass)
-            visited_ids[visit.lane.site].append(node.id)
-        graph.save_paths(connection, nodes.values())
-        save_histories(connection, list(histories.values()))
+        with updating(connection, [(node, histories[node.id]) for node in nodes.values()]):
+            found = [self._corrected(connection, v, nodes[v.target.url], self._passes[v.lane.site]) for v in visits]
+            body_ids = store_bodies(connection, [findings.body for findings in found if findings.body])
+            for visit, findings in zip(visits, found, strict=True):
+                node, site_pass, visit.findings = nodes[visit.target.url], self._passes[visit.lane.site], findings
+                if _may_lead_elsewhere(node, findings, site_pass):
+                    linking.append((visit, node, bool(node.visited_run_id) or node.state == State.IMPORTED))
+                apply_visit(body_ids, self._run_id, site_pass, visit, findings, node, histories[node.id])
+                self._refund_and_log(visit, findings, node, site_pass)
+                visited_ids[visit.lane.site].append(node.id)
         save_fetches(connection, self._run_id, [(v, histories[nodes[v.target.url].id]) for v in visits])
         self._frontier.done(connection, [(visit.lane, nodes[visit.target.url]) for visit in visits])
         if linking:

@@ -64,7 +64,10 @@ class Reply:
         return f"content {crc32(self.content):x}"
 
     def header(self, name: str) -> str:
-        return next((value for key, value in self.headers if key == name), "")
+        for key, value in self.headers:
+            if key == name:
+                return value
+        return ""
 
     def all_headers(self, name: str) -> list[str]:
         return [value for key, value in self.headers if key == name]
@@ -104,9 +107,12 @@ class Client:
         reply, started, access = Reply(url, now()), trio.current_time(), self._access
         proxy = access.proxies.choose(origin_of(url), started)
         try:
-            with trio.fail_after(access.settings.timeout_seconds):  # httpx's own timeouts are per read
+            # httpx's own timeouts are per read.
+            with trio.CancelScope(deadline=started + access.settings.timeout_seconds) as limit:
                 await self._vet(url, proxy)
                 await self._exchange(reply, self._request(url, headers, body, proxy), proxy, limits)
+            if limit.cancelled_caught:
+                raise trio.TooSlowError
         except _REQUEST_ERRORS as error:
             reply.error, reply.detail = _explain(error, proxy, access.settings.timeout_seconds)
         if proxy:

@@ -20,9 +20,10 @@ class Cookies:
 
     def __init__(self) -> None:
         self._jar = CookieJar()
+        self._has_any = False  # asked twice for each request, and the jar is slow to count
 
     def __bool__(self) -> bool:
-        return len(self._jar) > 0
+        return self._has_any
 
     def remember(self, url: str, set_cookie_values: list[str]) -> None:
         headers = Message()
@@ -36,6 +37,7 @@ class Cookies:
             size += len(f"{cookie.name}={cookie.value}; ")
             if number >= MAX_COOKIES or size > MAX_HEADER_BYTES:
                 self._jar.clear(cookie.domain, cookie.path, cookie.name)
+        self._has_any = len(self._jar) > 0
 
     def for_scripts(self) -> list[str]:
         """As Set-Cookie values, but for those that a page's scripts may not read."""

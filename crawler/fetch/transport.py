@@ -58,7 +58,7 @@ def _port_of(origin: httpx.URL) -> int:
 
 class _Connection:
     def __init__(self, origin: httpx.URL, plain: trio.SocketStream, context: ssl.SSLContext) -> None:
-        self._origin, self._socket = origin, plain.socket
+        self._origin, self._socket = (origin.scheme, origin.netloc), plain.socket
         self._stream: trio.abc.Stream = plain
         if origin.scheme == "https":
             name = origin.raw_host.decode()
@@ -68,7 +68,7 @@ class _Connection:
 
     def is_free_for(self, origin: httpx.URL) -> bool:
         """An idle connection that has something to read has been closed by the server."""
-        is_same = origin is self._origin or origin == self._origin
+        is_same = (origin.scheme, origin.netloc) == self._origin
         return is_same and trio.current_time() < self._free_until and not self._socket.is_readable()
 
     async def ask(self, request: bytes) -> httpx.Response:

@@ -52,9 +52,9 @@ class Node:
             self.state = State.FETCHED
 
 
-_NAMES = [field.name for field in fields(Node)]
-_NODE = ", ".join(f"urls.{name}" for name in _NAMES)
-_as_row = attrgetter(*_NAMES)
+NAMES = [field.name for field in fields(Node)]
+_NODE = ", ".join(f"urls.{name}" for name in NAMES)
+as_row = attrgetter(*NAMES)
 _as_link = partial(tuple.__new__, Link)  # in a third of the time
 
 
@@ -74,8 +74,8 @@ def load_nodes(connection: sqlite3.Connection, urls: Iterable[str]) -> dict[str,
 
 
 def save_paths(connection: sqlite3.Connection, nodes: Iterable[Node]) -> None:
-    if rows := list(map(_as_row, nodes)):
-        url_table.save_paths(connection, _NAMES, rows)
+    if rows := list(map(as_row, nodes)):
+        url_table.save_paths(connection, NAMES, rows)
 
 
 def links_from(connection: sqlite3.Connection, url_id: int) -> Links:

@@ -12,6 +12,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from siteseek.crawldb.bulk import to_json
 from siteseek.crawldb.times import now
 
+Row = Sequence[object]
+
 _NO_VALIDATORS = "etag = NULL, last_modified = NULL, resources = NULL, revisit_at = NULL"
 _REFETCH = f"{_NO_VALIDATORS}, revisit_reason = 'refetch'"
 _NO_ERROR = "error = NULL, failing_since_run_id = NULL"
@@ -32,7 +34,7 @@ _IS_DEAD = """body_id IS NULL AND (state = 'unreached'
 # A crawl
 
 
-def save_paths(connection: sqlite3.Connection, names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def save_paths(connection: sqlite3.Connection, names: Sequence[str], rows: Sequence[Row]) -> None:
     """Add or update rows. The first three columns are the id, URL and host, which never change."""
     connection.execute(
         f"""INSERT INTO urls ({", ".join(names)})
@@ -42,12 +44,24 @@ def save_paths(connection: sqlite3.Connection, names: Sequence[str], rows: Seque
     )
 
 
-def save_answers(connection: sqlite3.Connection, names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def save_answers(connection: sqlite3.Connection, names: Sequence[str], rows: Sequence[Row]) -> None:
     """Update rows. The first column is the id."""
     changes = ", ".join(f"{name} = json_extract(value, '$[{n}]')" for n, name in enumerate(names) if n)
     connection.execute(
         f"UPDATE urls SET {changes} FROM json_each(?) WHERE urls.id = json_extract(value, '$[0]')", (to_json(rows),)
     )
+
+
+def save_changes(
+    connection: sqlite3.Connection, names: Sequence[str], before: Sequence[Row], after: Sequence[Row]
+) -> None:
+    """Update rows, but only the columns that have changed in any: SQLite rewrites each index that has a named one.
+
+    The first column is the id.
+    """
+    old, new = (dict(zip(names, zip(*rows, strict=True), strict=False)) for rows in (before, after))
+    if changed := [name for name in new if new[name] != old[name]]:
+        save_answers(connection, ["id", *changed], list(zip(new["id"], *map(new.__getitem__, changed), strict=True)))
 
 
 def forget_validators(connection: sqlite3.Connection, condition: str, values: Sequence[object]) -> None:
