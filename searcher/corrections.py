@@ -109,7 +109,7 @@ def _chinese(session: Session, language: Language, word: Word) -> Correction | N
     if not language.may_be_chinese:
         return None
     if found := +count_phrases(session, language, converted(word.text, ACROSS_THE_STRAIT)):
-        return Correction(next(iter(found)), True)
+        return Correction(next(iter(found)), is_sure=True)
     meant = read_homophone(session, language, word.folded)
     # A word of the dictionary was most likely meant, and lone characters may be words of their own.
     return Correction(meant, word.is_unknown and language.cutter.is_word(meant)) if meant else None

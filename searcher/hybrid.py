@@ -19,7 +19,7 @@ GOOD_MATCH = 0.8  # a best score of this many times the words' weights needs no 
 
 
 def is_lexical(search: Search) -> bool:
-    """Whoever types a name or a phrase means those very letters."""
+    """Whether to search words alone: an identifier, phrase or prefix asks for an exact match."""
     words = search.plan.words
     is_name = any(name.kind == "identifier" and len(name.words) >= len(words) for name in search.plan.names)
     is_exact = any(word.is_quoted or isinstance(word.term, Prefix) for word in words)

@@ -64,7 +64,7 @@ def _likeliest(session: Session, language: Language, size: int, syllables: list[
     for (start, end), some in sorted(words.items()):
         for word in some if start in best else ():
             # A question's words, such as 怎么, need not be on any page.
-            if count := max(pages_with[word], pages / 20 * language.is_stop_word(word)):
+            if count := max(pages_with[word], pages / 20 if language.is_stop_word(word) else 0):
                 way = best[start][0] + WORD_COST + log(pages / count), [*best[start][1], word]
                 best[end] = min(way, best.get(end, way))
     reading = best.get(size, (0, []))[1]

@@ -9,6 +9,8 @@ A search asks every shard the same questions, and a shard keeps nothing between 
     Shard.has_match  whether any page has every word, if no hit has shown it
     Shard.describe   titles, snippets and duplicates for the top pages
 
+Completions and corrections ask further questions, such as `Shard.starting` and `Shard.count_following`.
+
 To serve shards elsewhere, implement `Shards`: send each question and its argument to `OneFile.answer`.
 One file is the case of one shard, asked directly and within one read transaction.
 """

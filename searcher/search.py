@@ -82,7 +82,7 @@ def _search_finished(
     click_boosts: Mapping[str, float],
     results: Results,
 ) -> None:
-    plan, counts, language = _read(session, common_language, ranking, endings, options, results)
+    plan, counts, language = _plan_with_corrections(session, common_language, ranking, endings, options, results)
     if options.count_sites:
         results.sites, results.languages = {}, {}
     if plan.any_of or plan.condition is not None:
@@ -91,7 +91,7 @@ def _search_finished(
         weighted = formula.weigh(plan, ranking, counts.anywhere, counts.occurrences)
         if options.sort == "relevance" and (options.pins or options.prefer_language or options.near or ranking.model):
             weighted = _with_preferences(session, weighted, options, results)
-        _find_strongest(session, weighted, counts.in_text, options, click_boosts, results)
+        _find_in_order(session, weighted, counts.in_text, options, click_boosts, results)
         # A hit most often shows that side text is not needed, so an ordinary query pays nothing for it.
         if ranking.has_side_text and not options.main_text_only and all(hit.missing for hit in results.hits):
             in_side = count_in_side_text(session, plan.boosts)
@@ -102,7 +102,7 @@ def _search_finished(
                     term: plan.boosts[term] * formula.term_weight(ranking, pages_with[term], 0) for term in in_side
                 }
                 side = SideText(weights, frozenset([word.term for word in plan.words if counts.in_text[word.term]]))
-                _find_strongest(session, weighted._replace(side=side), pages_with, options, click_boosts, results)
+                _find_in_order(session, weighted._replace(side=side), pages_with, options, click_boosts, results)
     if not (results.sites and results.languages is not None):
         return
 
@@ -133,7 +133,7 @@ def _has_every_word(session: Session, language: Language, ranking: Ranking, opti
     return plan.condition is None or any(session.ask(Shard.has_match, plan.condition))
 
 
-def _find_strongest(
+def _find_in_order(
     session: Session,
     search: Search,
     pages_with: Mapping[Term, int],
@@ -141,6 +141,7 @@ def _find_strongest(
     click_boosts: Mapping[str, float],
     results: Results,
 ) -> None:
+    """By date, the strictest plan that finds anything is used, since no score puts the weak matches last."""
     if options.sort == "relevance":
         _find(session, search, options, click_boosts, results)
         return
@@ -150,10 +151,10 @@ def _find_strongest(
             return
 
 
-def _read(
+def _plan_with_corrections(
     session: Session, language: Language, ranking: Ranking, endings: list[str], options: Options, results: Results
 ) -> tuple[Plan, PageCounts, Language]:
-    """The plan for what was meant. How the query was read goes into `results`."""
+    """The query's plan and its terms' counts, after typos are corrected. The corrections go into `results`."""
     query = results.completed or results.query
     plan = plan_query(query, language, ranking.weights, ranking.zone, every_word=options.every_word)
     plan = with_endings(plan, endings) if endings else plan
@@ -162,7 +163,7 @@ def _read(
     unmatched = [word for word in plan.words if not pages_with[word.term]]
     names_language = "lang:" in query or (options.filters and any(one.name == "lang" for one in options.filters))
     if (unmatched or names_language) and language.with_rare_languages is not language:
-        return _read(session, language.with_rare_languages, ranking, endings, options, results)
+        return _plan_with_corrections(session, language.with_rare_languages, ranking, endings, options, results)
     if unmatched and ranking.has_side_text and not options.main_text_only:
         in_side = count_in_side_text(session, [word.term for word in unmatched])
         unmatched = [word for word in unmatched if word.term not in in_side]

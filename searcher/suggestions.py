@@ -94,7 +94,7 @@ def _rests(language: Language, typed: str, wordings: list[str]) -> Iterator[str]
 
 
 def _last_words(language: Language, typed: str) -> list[Word]:
-    """None unless the text ends in a word."""
+    """The last few words, or none unless the text ends in a word."""
     if _ENDS_IN_SYNTAX(typed):
         return []
     words = [word for text in _NO_NEIGHBOURS.split(typed)[-1].split()[-2:] for word in language.words(text)]

@@ -88,7 +88,7 @@ def _link_texts(view: View, page: int) -> list[str]:
 
 
 def _explain_by_side_text(view: View, search: Search, page: int, hit: Hit, highlighter: Highlighter | None) -> None:
-    """Its snippet shows the words that the main text lacks."""
+    """Make the snippet from the side text, to show the words that the main text lacks."""
     assert search.side
     lacking = [word for word in search.plan.words if word.text in hit.missing]
     supplied = [word for word in lacking if page in view.counts(in_side_text(word.term)).in_text.pages]

@@ -38,6 +38,8 @@ class Substrings(NamedTuple):
 
 
 class Highlighter:
+    """A needle is the start that all forms of a word share, so a substring test finds the candidates for a match."""
+
     def __init__(self, search: Search, usual: Analyser) -> None:
         self.analyser, self._stemmers = usual, {usual.whole}
         self.search = search

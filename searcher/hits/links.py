@@ -24,7 +24,7 @@ def phrase_url(url: str, text: str, section: Section, phrase: Span) -> str | Non
     words = text[slice(*phrase)]
     if phrase[0] - section.start < NEAR_CHARACTERS or "\n" in words or "|" in words:  # no match spans two blocks
         return None
-    return _url_of_span(section_url(url, text, section, False) if section.anchor else url, text, phrase)
+    return _url_of_span(section_url(url, text, section, is_document=False) if section.anchor else url, text, phrase)
 
 
 def _url_of_span(url: str, text: str, span: Span) -> str:

@@ -12,7 +12,7 @@ from siteseek.searcher.settings import Pin
 
 
 def pinned_fragment(url: str, pins: Iterable[Pin]) -> str:
-    """There is none for the route of an app, which is part of the page's own URL."""
+    """The fragment of the page's pin. There is none for the route of an app, which is part of the page's own URL."""
     return "" if "#" in url else next((pin.url.partition("#")[2] for pin in pins if url in pin.spellings), "")
 
 

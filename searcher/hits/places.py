@@ -18,7 +18,7 @@ POSITIONS_TRIED = 10  # for each of the two rarest words, and for each pair of w
 
 
 class Stretch:
-    """Its methods give offsets in the whole text."""
+    """A part of a text, prepared for substring tests. Its methods return offsets in the whole text."""
 
     def __init__(self, text: str, begin: int, end: int, highlighter: Highlighter) -> None:
         self._highlighter, self._begin = highlighter, begin
@@ -44,7 +44,7 @@ class Stretch:
         return span and (self._offset(span[0]), self._offset(span[1]))
 
     def first(self) -> int | None:
-        """Of any word."""
+        """The first place with any word of the query."""
         starts = [at for needle in self._present for at in word_starts(self._lower, needle, limit=1)]
         return self._offset(min(starts)) if starts else None
 

@@ -26,7 +26,7 @@ Scored = tuple[SectionScores, int]  # and which of its pages
 def add_sections(
     hit: Hit, page: PageText, highlighter: Highlighter, scored: Scored | None = None, at: int | None = None
 ) -> None:
-    """And the snippet, which starts at `at` if that is known."""
+    """Give the hit its sections, highlights and snippet. The snippet starts at the offset `at`, if that is given."""
     hit.title_highlights = highlighter.spans(hit.title)
     text, sections = page.text, page.sections
     numbers = _ranked(page, highlighter, scored) if scored and at is None else []

@@ -8,15 +8,16 @@ from itertools import islice
 
 import numpy as np
 
-from siteseek.indexer.arrays import Array, starts_of
+from siteseek.indexer.arrays import Array, ranges, starts_of
 from siteseek.indexer.codec import MAX_SHARED_POSTINGS, page_counts
 from siteseek.indexer.inversion import FIELD_GAP
 from siteseek.indexer.segments import AFTER_ALL_TERMS, TEXT_FIELDS
 from siteseek.indexer.text.analysis import SPELLING
-from siteseek.searcher.index.postings import Occurrences
 from siteseek.searcher.index.reader import ENTRY_BYTES, View
 from siteseek.searcher.index.vocabulary import ROWS_IN_RANGE
 from siteseek.searcher.query.nodes import Term
+
+GATHER_COST = 2  # picking out one page's positions costs about as much as testing those of so many pages
 
 
 def spellings_starting(view: View, prefix: str, limit: int) -> dict[str, int]:
@@ -80,16 +81,19 @@ def count_following(view: View, first: Term, width: int, terms: tuple[Term, ...]
     page_starts = np.full(snapshot.size, end)  # every other page lies at the end, where no flag is set
     page_starts[pages] = starts[:-1]
 
-    def offsets_of(term: Occurrences) -> Array:
-        offsets: Array = page_starts.take(term.in_text.pages).repeat(term.starts[1:] - term.starts[:-1])
-        offsets += term.positions
-        return offsets
-
     follows = np.zeros(end + 1, bool)
-    follows[width:][offsets_of(found)] = True
+    follows[width:][starts[:-1].repeat(np.diff(found.starts)) + found.positions] = True
     page_starts[snapshot.dead] = end
     for number, term in enumerate(map(view.occurrences, terms)):
-        if len(term.positions):
-            flags = follows.take(offsets_of(term), mode="clip")
-            counts[number] = np.count_nonzero(np.logical_or.reduceat(flags, term.starts[:-1]))
+        its_starts, sizes, positions = page_starts.take(term.in_text.pages), np.diff(term.starts), term.positions
+        shared = (its_starts < end).nonzero()[0]
+        if not len(shared):
+            continue
+        if len(shared) * GATHER_COST < len(sizes):
+            its_starts, sizes = its_starts[shared], sizes[shared].astype(np.intp)
+            positions = positions[ranges(term.starts[shared].astype(np.intp), sizes)]
+        offsets = its_starts.repeat(sizes)
+        offsets += positions
+        flags = follows.take(offsets, mode="clip")
+        counts[number] = np.count_nonzero(np.logical_or.reduceat(flags, starts_of(sizes)[:-1]))
     return counts

@@ -64,7 +64,7 @@ class Occurrences:
         self.stats = 0, 0, 0
 
     def count(self, snapshot: Snapshot) -> None:
-        """Of live pages: those that hold the term, those with it in their URL or links, and its occurrences."""
+        """Set `stats`: the live pages with the term in their text, those with it in links, and its occurrences."""
         pages, counts = self.in_text
         in_text, occurrences = len(pages), len(self.positions) or int(np.add.reduce(counts, None, np.uint32))
         if in_text and len(snapshot.dead):

@@ -117,8 +117,8 @@ class View:
         self.connection, self.snapshot = reader.begin()
         self._spent = self._spent_until = 0.0
 
-    def _spend(self, since: float) -> None:
-        """A phrase reads its words inside its own time, which must not count twice."""
+    def _charge_budget(self, since: float) -> None:
+        """Count CPU time against the query's budget. A phrase reads its words in its own time, which counts once."""
         since, self._spent_until = max(since, self._spent_until), thread_time()
         self._spent += self._spent_until - since
         if 0 < self._reader.budget_seconds * (1 + self.snapshot.size / PAGES_PER_BUDGET) < self._spent:
@@ -143,7 +143,7 @@ class View:
         return found
 
     def in_pages(self, term: Term, pages: Array) -> Occurrences:
-        """With positions, in these pages at least."""
+        """A term's occurrences with their positions, in at least these pages."""
         found = self.counts(term)
         return read_in_pages(self.connection, found, pages) if found.stored else found
 
@@ -168,7 +168,7 @@ class View:
             else:
                 found.count(self.snapshot)
                 self.cache.put(key, found, ENTRY_BYTES + found.size_in_bytes())
-            self._spend(started)
+            self._charge_budget(started)
         return found
 
     def remember(self, key: Hashable, compute: Callable[[], Array]) -> Array:
@@ -176,7 +176,7 @@ class View:
         if array is None:
             started, array = thread_time(), compute()
             self.cache.put((self.snapshot.generation, key), array, ENTRY_BYTES + array.nbytes)
-            self._spend(started)
+            self._charge_budget(started)
         return array
 
     def select_pages(self, sql: str, *parameters: object) -> Array:

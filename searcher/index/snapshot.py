@@ -109,8 +109,9 @@ class Snapshot:
         counts = dict(
             zip(codes[starts].view("S4").astype(str).tolist(), np.diff(starts, append=len(codes)).tolist(), strict=True)
         )
-        traditional = int(np.count_nonzero(facts["traditional"][self.live]))
-        return (*counts.items(), *[(TRADITIONAL, traditional)] * bool(traditional))
+        if traditional := int(np.count_nonzero(facts["traditional"][self.live])):
+            counts[TRADITIONAL] = traditional
+        return tuple(counts.items())
 
     def _live_in_order(self, keys: Array) -> Array:
         numbers = self.live.nonzero()[0]

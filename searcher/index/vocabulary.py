@@ -40,7 +40,7 @@ def _terms_starting(view: View, prefix: str) -> list[str]:
 
 
 def headings_like(view: View, pattern: str) -> dict[str, int]:
-    """What matches in titles and headings, and how often. These hold the terms that no dictionary has."""
+    """A pattern's matches in Chinese titles and headings, with their counts. No dictionary has a site's own terms."""
     if (text := view.snapshot.chinese_headings) is None:
         rows = view.connection.execute(
             """SELECT title || ' ' || coalesce((SELECT group_concat(json_extract(value, '$[2]'), ' ')

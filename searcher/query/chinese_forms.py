@@ -47,7 +47,7 @@ def other_numeral(number: str) -> str:
     """十五 for 15, and 15 for 十五. For numbers below 10,000."""
     if number.isdecimal():
         places = zip(f"{int(number):04}", (*_UNITS, ""), strict=True)
-        spelled = "".join([_DIGITS[int(digit)] + unit * (digit != "0") for digit, unit in places])
+        spelled = "".join([_DIGITS[int(digit)] + (unit if digit != "0" else "") for digit, unit in places])
         return re.sub("^一十", "十", re.sub("零+", "零", spelled).strip("零")) or "零"
     total = digit = 0
     for character in number:

@@ -71,7 +71,9 @@ class Language:
             return (self._word(text, text),)
         folded = fold(text)
         typed = text if len(folded) == len(text) else folded
-        conversions = FROM_TRADITIONAL * is_traditional(text) + TO_TRADITIONAL * self._has_traditional
+        conversions: tuple[str, ...] = FROM_TRADITIONAL if is_traditional(text) else ()
+        if self._has_traditional:
+            conversions += TO_TRADITIONAL
         words, at = [], 0
         for unit in _UNITS.finditer(folded):
             words += self._plain_words(typed[at : unit.start()], conversions)

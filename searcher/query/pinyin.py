@@ -15,7 +15,7 @@ MAX_SYLLABLE_LETTERS = 6
 
 @cache
 def readings() -> dict[str, list[str]]:
-    """Without tones, and with v for ü, for the 6,763 characters of GB 2312."""
+    """Pinyin without tones, and with v for ü, for the 6,763 characters of GB 2312."""
     spec = find_spec("pypinyin")
     assert spec and spec.origin
     table = json.loads(Path(spec.origin).with_name("pinyin_dict.json").read_bytes())
@@ -38,7 +38,7 @@ def characters_by_syllable() -> dict[str, str]:
 
 @cache
 def characters_starting(letters: str) -> str:
-    """By their usual reading."""
+    """The characters whose usual reading starts with these letters."""
     return "".join([one for one, syllables in readings().items() if syllables[0].startswith(letters)])
 
 

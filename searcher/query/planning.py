@@ -261,7 +261,7 @@ class _Planner:
 
     def add_word(self, word: Word) -> None:
         is_name = word.folded.isupper() and word.folded.isalpha() and isinstance(word.term, str | Synonyms)
-        self._add(word.term, 1.0 - SPELLING_SHARE * is_name)
+        self._add(word.term, 1.0 - SPELLING_SHARE if is_name else 1.0)
         if is_name:
             self._add(SPELLING + word.folded.casefold(), SPELLING_SHARE)
         for piece in word.pieces:

@@ -16,7 +16,7 @@ NEAREST_PAGES = 50
 
 
 def nearest(view: View, search: Search) -> list[float] | str:
-    """Highest first, and each once, since copies have the same. Or why this shard cannot compare embeddings."""
+    """The distinct cosines of the nearest pages, highest first; or why this shard cannot compare embeddings."""
     assert search.embedding
     encoder = encoder_of(search.embedding.model)
     if not isinstance(encoder, str) and encoder.digest != search.embedding.digest:
@@ -32,7 +32,7 @@ def nearest(view: View, search: Search) -> list[float] | str:
 
 
 def allowed_cosines(view: View, search: Search) -> Array:
-    """For each page; 0 if it has no vector yet, or the query's conditions rule it out."""
+    """Each page's cosine, or 0 if it has no vector yet, or the query's conditions rule it out."""
     if "cosines" not in view.memo:
         assert search.embedding
         cosines = np.zeros(view.snapshot.size, np.float32)
@@ -48,7 +48,7 @@ def allowed_cosines(view: View, search: Search) -> Array:
 
 
 def nearest_passage(view: View, embedding: QueryEmbedding, page_id: int) -> int:
-    """Where it starts in the page's text."""
+    """The offset in the page's text of the passage that is nearest to the query."""
     row = view.connection.execute("SELECT passages, vectors FROM vectors WHERE page_id = ?", (page_id,)).fetchone()
     if row is None:
         return 0
@@ -66,7 +66,7 @@ def _cosines(embedding: QueryEmbedding, vectors: Matrix) -> Array:
 
 
 def _vectors(view: View, dimensions: int) -> tuple[Array, Array, Matrix]:
-    """The pages that have any, the number of each one's first, and all of them."""
+    """The pages that have vectors, the row of each page's first vector, and the matrix of all vectors."""
     snapshot = view.snapshot
     if snapshot.vectors is None:
         rows = view.connection.execute("SELECT page_id, length(passages), vectors FROM vectors").fetchall()

@@ -4,14 +4,14 @@ The scores come from positions alone, so ranking reads no text. The index marks 
 in the field of headings and at its first word in the body. One search among the marks then sorts every occurrence
 into a title, a heading or a body.
 
-A word in the page's title says which page is meant, and so has no say in which section.
+A word in the page's title says which page is meant, and so does not count for any section.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import accumulate, pairwise
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -69,18 +69,24 @@ class SectionScores(NamedTuple):
     by_names: Array
 
 
+class _LastScores(NamedTuple):
+    search: Search
+    pages: set[int]  # those that were asked for, with or without sections
+    scores: SectionScores | None
+
+
 def section_scores(view: View, search: Search, pages: Array) -> SectionScores | None:
-    """Of these pages at least, or None if none has sections. The hits reuse the scores that ranked them."""
-    last_search, last_pages, last_scores = view.memo.get("sections", (None, set(), None))
-    if last_search is not search or not last_pages.issuperset(pages.tolist()):
+    """The scores for at least these pages, or None if none has sections. The hits reuse those that ranked them."""
+    last: _LastScores | None = view.memo.get("sections")
+    if not (last and last.search is search and last.pages.issuperset(pages.tolist())):
         divided = _divided_pages(view, pages) if search.plan.words else None
-        last_scores = divided and score_sections(search, divided)
-        view.memo["sections"] = search, set(pages.tolist()), last_scores
-    return cast(SectionScores | None, last_scores)
+        scores = score_sections(search, divided) if divided else None
+        last = view.memo["sections"] = _LastScores(search, set(pages.tolist()), scores)
+    return last.scores
 
 
 def _divided_pages(view: View, pages: Array) -> Pages | None:
-    """Those of the index that have sections."""
+    """Those of the pages that have sections, or None if none has."""
     with_marks = view.counts(SECTION).in_text
     if not len(with_marks.pages):
         return None
@@ -186,13 +192,13 @@ def best_sections(
     for number, terms in labels.items():
         by_headings[number] = max(by_headings[number], LABEL_GAIN * sum([weights.get(term, 0) for term in terms]))
     for number in by_names.nonzero()[0].tolist():
-        by_names[number] *= _merit(sections[number], scores.typed_names)
+        by_names[number] *= _name_factor(sections[number], scores.typed_names)
     totals = scores.by_words[own] + scores.by_order[own] + by_headings + by_names
     order = (-totals).argsort(kind="stable")[:limit]
     return [(number, total) for number, total in zip(order.tolist(), totals[order].tolist(), strict=True) if total]
 
 
-def _merit(section: Section, typed: set[str]) -> float:
+def _name_factor(section: Section, typed: set[str]) -> float:
     """A definition is better than the heading above it, and the very spelling better than another."""
     _, level, heading, anchor = section
     is_spelled = not typed.isdisjoint(names_in(heading, level, anchor))

@@ -75,8 +75,9 @@ def test_traditional_completions_are_spelled_as_the_pages_do(library):
         assert index.complete("网") == ["网页"]
 
 
-@pytest.mark.parametrize("max_shared", [4, 12, 512])
-def test_completions_are_in_the_order_that_a_reading_of_each_page_gives(library, monkeypatch, max_shared):
+@pytest.mark.parametrize(("max_shared", "gather_cost"), [(4, 0), (12, 2), (512, 1000)])
+def test_completions_are_in_the_order_that_a_reading_of_each_page_gives(library, monkeypatch, max_shared, gather_cost):
+    monkeypatch.setattr(completions, "GATHER_COST", gather_cost)
     monkeypatch.setattr(codec, "MAX_SHARED_POSTINGS", max_shared)
     monkeypatch.setattr(completions, "MAX_SHARED_POSTINGS", max_shared)
     rng, pages = random.Random(max_shared), {}

@@ -126,3 +126,18 @@ def test_positions_read_page_by_page_rank_as_those_read_whole(library, monkeypat
     monkeypatch.setattr(reader, "MANY_PAGES", 0)
     assert answers() == whole
     assert sum("proximity" in hit.explanation for hits in whole for hit in hits) > 100
+
+
+def test_a_hit_shows_its_page_and_site_as_they_are_now(library):
+    library.put("/a", "Hello.\n# Brewing\nSteep the tea briefly.", site="old").put("/b", "coffee", site="other")
+    with library.update().open() as index:
+
+        def shown():
+            (hit,) = index.search("tea", cache=False).hits
+            return hit.site, hit.section, hit.snippet
+
+        assert shown() == shown() == ("old", "Brewing", "Steep the tea briefly.")
+        library.put("/a", "Hello.\n# Serving\nPour the tea slowly.", site="old")
+        assert shown() == ("old", "Serving", "Pour the tea slowly.")
+        library.put("/a", "Hello.\n# Serving\nPour the tea slowly.", site="new").update()
+        assert shown() == shown() == ("new", "Serving", "Pour the tea slowly.")
