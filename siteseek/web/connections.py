@@ -27,7 +27,8 @@ log = logging.getLogger("siteseek")
 
 IDLE_SECONDS = 75  # longer than a proxy keeps a connection, so that it is the one to close
 DRAIN_SECONDS = 3
-YIELD_SECONDS = 0.001  # for another worker to take the next connection
+MAX_SHARE = 1.25  # of the workers' mean number of connections
+YIELD_SECONDS = 0.001  # a worker over its share waits so long for another to take the next connection
 MAX_CONNECTIONS = 4096
 MAX_HEAD_BYTES = 65_536
 MAX_PIPELINED = 100  # requests sent ahead on one connection; Uvicorn would keep any number in memory
@@ -49,7 +50,8 @@ class HttpServer:
         self.state = ServerState()
         self._connections: OrderedDict[_Connection, None] = OrderedDict()  # in the order of their latest requests
         self._counts, self._number, self._limit = counts.values, number, _connection_limit()
-        self._counts[number] = 0
+        self._opening: dict[socket.socket, asyncio.Task[None]] = {}
+        self._count()
 
     async def serve(self, listener: socket.socket, ended: asyncio.Event) -> None:
         """Once `ended` is set, it closes the listener and gives the requests under way a moment to finish."""
@@ -59,6 +61,7 @@ class HttpServer:
             for task in endless:
                 task.cancel()
         listener.close()
+        await asyncio.gather(*self._opening.values())
         for connection in list(self._connections):
             connection.shutdown()
         with suppress(TimeoutError):
@@ -78,49 +81,61 @@ class HttpServer:
                 log.info("A connection could not be accepted: %s", error)
                 await asyncio.sleep(0.1)
                 continue
+            # Opening takes several turns of the loop, each of which may hold searches, so it is not waited for.
+            self._opening[accepted] = opening = asyncio.create_task(self._open(accepted))
+            count = self._count()
             # Deadlines alone would let clients that never finish a request, or never read, take every descriptor.
-            if len(self._connections) >= self._limit:
-                next(iter(self._connections)).transport.abort()
-            await self._open(accepted)
+            if count > self._limit:
+                await asyncio.wait([opening])
+                if self._count() > self._limit and self._connections:
+                    next(iter(self._connections)).transport.abort()
             # A connection stays with its worker, so those that come together must be spread.
-            if len(self._connections) * len(self._counts) > sum(self._counts):
+            elif count > MAX_SHARE * sum(self._counts) / len(self._counts):
                 await asyncio.sleep(YIELD_SECONDS)
+
+    def _count(self) -> int:
+        """Our connections. The other workers are told."""
+        count = self._counts[self._number] = len(self._connections) + len(self._opening)
+        return count
 
     async def _open(self, accepted: socket.socket) -> None:
         try:
             accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-            await asyncio.get_running_loop().connect_accepted_socket(lambda: _Connection(self), accepted)
+            await asyncio.get_running_loop().connect_accepted_socket(lambda: _Connection(self, accepted), accepted)
         except OSError:  # the client has left already
             accepted.close()
+        finally:
+            self._opening.pop(accepted, None)
 
     async def _keep_date(self) -> None:
         while True:
             self.state.default_headers = [(b"date", formatdate(usegmt=True).encode())]
             await asyncio.sleep(1)
 
-    def add(self, connection: _Connection) -> None:
+    def add(self, connection: _Connection, accepted: socket.socket) -> None:
+        del self._opening[accepted]
         self._connections[connection] = None
-        self._counts[self._number] = len(self._connections)
+        self._count()
 
     def note_request(self, connection: _Connection) -> None:
         self._connections.move_to_end(connection)
 
     def remove(self, connection: _Connection) -> None:
         del self._connections[connection]
-        self._counts[self._number] = len(self._connections)
+        self._count()
 
 
 class _Connection(HttpToolsProtocol):
     """Adds limits on what a client can make us hold, and declines upgrades without losing the body."""
 
-    def __init__(self, server: HttpServer) -> None:
+    def __init__(self, server: HttpServer, accepted: socket.socket) -> None:
         super().__init__(server.config, server.state, {})
         self.logger, self.access_log = log, False
-        self._server, self._head_bytes = server, 0
+        self._server, self._accepted, self._head_bytes = server, accepted, 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._server.add(self)
+        self._server.add(self, self._accepted)
         self.timeout_keep_alive_task = self.loop.call_later(IDLE_SECONDS, self.timeout_keep_alive_handler)
 
     def connection_lost(self, exc: Exception | None) -> None:
