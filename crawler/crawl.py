@@ -8,6 +8,7 @@ from __future__ import annotations
 import resource
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -15,16 +16,24 @@ from siteseek.crawldb.control import Control, Tally
 from siteseek.crawler.backlog import Backlog
 from siteseek.crawler.fetch.addresses import VettedResolver
 from siteseek.crawler.lanes import Lanes
-from siteseek.crawler.readers import Readers
 from siteseek.crawler.states import Role
 from siteseek.crawler.traversal import Traversal
 from siteseek.crawler.visits import Visit
+
+if TYPE_CHECKING:
+    from siteseek.crawler.readers import Readers
 
 OPEN_FILES = 8192
 
 
 def crawl(
-    traversal: Traversal, lanes: Lanes, readers: Readers, control: Control, tally: Tally, may_end: Callable[[], bool]
+    traversal: Traversal,
+    lanes: Lanes,
+    readers: Callable[[], Readers],
+    worker_count: int,
+    control: Control,
+    tally: Tally,
+    may_end: Callable[[], bool],
 ) -> None:
     """Visit until the frontier is empty, the budgets are spent, or the job is told to stop.
 
@@ -32,7 +41,7 @@ def crawl(
     """
     _allow_many_connections()
     try:
-        trio.run(_crawl, traversal, lanes, readers, control, tally, may_end)
+        trio.run(_crawl, traversal, lanes, readers, worker_count, control, tally, may_end)
     except BaseExceptionGroup as group:
         raise _first_in(group) from None
     finally:
@@ -40,17 +49,26 @@ def crawl(
 
 
 async def _crawl(
-    traversal: Traversal, lanes: Lanes, readers: Readers, control: Control, tally: Tally, may_end: Callable[[], bool]
+    traversal: Traversal,
+    lanes: Lanes,
+    readers: Callable[[], Readers],
+    worker_count: int,
+    control: Control,
+    tally: Tally,
+    may_end: Callable[[], bool],
 ) -> None:
     trio.socket.set_custom_hostname_resolver(VettedResolver())
     backlog = Backlog()
     thread = trio.CapacityLimiter(1)  # of its own, so that slow DNS lookups cannot take its slot
-    to_store, being_read = trio.open_memory_channel[Callable[[], list[Visit]]](readers.count - 1)
+    to_store, being_read = trio.open_memory_channel[Callable[[], list[Visit]]](worker_count - 1)
 
     async def keep_reading() -> None:
         while True:
             batch = await backlog.next_batch()
-            await to_store.send(readers.start(batch, is_alone=len(batch) >= backlog.expected))
+            if any(visit.findings is None for visit in batch):
+                await to_store.send(readers().start(batch, is_alone=len(batch) >= backlog.expected))
+            else:
+                await to_store.send(batch.copy)
 
     async with trio.open_nursery() as nursery:
         nursery.start_soon(keep_reading)

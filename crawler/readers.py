@@ -36,7 +36,6 @@ class Readers:
         find_entries: EntryFinder,
     ) -> None:
         self._scope, self._find_entries = scope, find_entries
-        self.count = workers.count
         self._workers, self._tree_consumer = workers, tree_consumer
         self._rules = {site.name: reading_rules(site, topic_test(site)) for site in sites}
 

@@ -13,7 +13,8 @@ from siteseek.indexer import segments
 from siteseek.indexer.arrays import Array, starts_of
 from siteseek.indexer.building import read_pages
 from siteseek.indexer.inversion import terms_of_words
-from siteseek.indexer.segments import AFTER_ALL_TERMS, INDEX_VERSION, STEMMER_MARK, VERSION_MARK, Kind, Segment
+from siteseek.indexer.pending import INDEX_VERSION, STEMMER_MARK, VERSION_MARK
+from siteseek.indexer.segments import AFTER_ALL_TERMS, Kind, Segment
 from siteseek.indexer.stage import QUEUES
 from siteseek.indexer.text.analysis import analyser
 from siteseek.indexer.text.tokenizer import Words

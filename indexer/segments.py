@@ -39,18 +39,10 @@ FACTS: dict[Kind, np.dtype[np.void]] = {
     ),
     "links": np.dtype([("lengths", "<u4", (len(LINK_FIELDS),)), ("inbound", "<u4"), ("depth", "<u4"), ("site", "<i8")]),
 }
-# Raise it when a page would be indexed differently: the next job then reindexes every page. The old segments answer
-# until then, so a change in their layout needs a migration as well.
-INDEX_VERSION = 3
 AFTER_ALL_TERMS = "\U0010ffff"
 ROWS_AT_ONCE = 32
 
-# Names in the `marks` table.
 GENERATION_MARK = "index_generation"  # new at each commit that a searcher must notice
-STEMMER_MARK = "index_stemmer"
-LEXICON_MARK = "index_lexicon"
-MODEL_MARK = "index_model"  # empty or missing unless semantic search is on
-VERSION_MARK = "index_version"
 
 
 class Segment(NamedTuple):

@@ -17,7 +17,8 @@ from siteseek.indexer import segments
 from siteseek.indexer.building import MAX_INBOUND, Batch, NewSegment, build_segment
 from siteseek.indexer.inversion import MAX_PAGES
 from siteseek.indexer.merging import MERGE_WIDTH, merge, next_merge, sweep
-from siteseek.indexer.segments import INDEX_VERSION, LEXICON_MARK, MODEL_MARK, STEMMER_MARK, VERSION_MARK, Kind
+from siteseek.indexer.pending import MODEL_MARK, STEMMER_MARK, VERSION_MARK, outdated_marks
+from siteseek.indexer.segments import Kind
 from siteseek.indexer.settings import IndexSettings
 from siteseek.indexer.text.lexicon import Lexicon, read_lexicon
 
@@ -92,9 +93,8 @@ def _apply_lexicon(db: Database, lexicon: Lexicon) -> None:
 
     Only a new stemmer invalidates the stored terms: the word lists apply to queries alone.
     """
-    wanted = {VERSION_MARK: str(INDEX_VERSION), STEMMER_MARK: lexicon.stemmer, LEXICON_MARK: lexicon.to_json()}
     with db.read() as connection:
-        changed = {name: value for name, value in wanted.items() if read_mark(connection, name) != value}
+        changed = outdated_marks(connection, lexicon)
     if not changed:
         return
     with db.write() as connection:

@@ -17,14 +17,14 @@ from typing import NamedTuple, TypeVar
 from siteseek.crawldb import queues
 from siteseek.crawldb.bulk import insert_rows
 from siteseek.crawldb.connections import Database
-from siteseek.crawldb.marks import digest_of, read_mark, write_mark
+from siteseek.crawldb.marks import write_mark
 from siteseek.crawldb.media import document_type
 from siteseek.crawldb.queues import Ticket
 from siteseek.crawldb.rows import column
 from siteseek.crawldb.wording import counted
 from siteseek.crawldb.worker_main import Failed
 from siteseek.crawldb.workers import Workers
-from siteseek.parser import scans, template
+from siteseek.parser import pending, scans, template
 from siteseek.parser.attachments import note_links
 from siteseek.parser.drafts import (
     Draft,
@@ -36,7 +36,7 @@ from siteseek.parser.drafts import (
     stand_in_draft,
     thaw,
 )
-from siteseek.parser.settings import LOST_SELECTOR, RULES_VERSION, ParseSettings
+from siteseek.parser.settings import LOST_SELECTOR, ParseSettings
 from siteseek.parser.store import expect_reparse, put_pages, remove_pages
 
 log = logging.getLogger("siteseek.parser")
@@ -86,6 +86,7 @@ class ParseStage:
     records_only: Collection[str] = ()  # names of sites
     time_zone: str = ""
     watched_alone: Collection[str] = ()  # names of the sites that follow no links
+    keeps_drafts: bool = False  # for upkeep of a file whose rules are unknown: bodies wait, and no draft is made
     _troubles: Counter[str] = field(default_factory=Counter)
     _examples: dict[str, str] = field(default_factory=dict)
     _early: dict[tuple[str, str], Draft | Failed] = field(default_factory=dict)  # by URL and the body's hash
@@ -126,6 +127,8 @@ class ParseStage:
                 _drop_bodies(connection, self.records_only)
 
     def make_drafts(self, keep_going: Callable[[], bool]) -> None:
+        if self.keeps_drafts:
+            return
         self.notice_new_rules()
         batches = self._batches(
             ToParse,
@@ -150,13 +153,11 @@ class ParseStage:
 
     def notice_new_rules(self) -> bool:
         """Queue every page if the settings or the parser have changed. Returns whether a reparse is under way."""
-        rules = digest_of(self.settings, sorted(self.records_only), self.time_zone)
         with self.db.write() as connection:
-            is_upgrade = read_mark(connection, "parser_version") != str(RULES_VERSION)
-            if is_upgrade or read_mark(connection, "parse_rules") != rules:
-                expect_reparse(connection, "internal" if is_upgrade else "rules")
-                write_mark(connection, "parser_version", str(RULES_VERSION))
-                write_mark(connection, "parse_rules", rules)
+            if outdated := pending.outdated_marks(connection, self.settings, self.records_only, self.time_zone):
+                expect_reparse(connection, "internal" if pending.VERSION_MARK in outdated else "rules")
+                for name, value in outdated.items():
+                    write_mark(connection, name, value)
                 connection.execute("INSERT OR IGNORE INTO parse_queue (url_id) SELECT url_id FROM drafts")
             return bool(connection.execute("SELECT 1 FROM reparsing").fetchone())
 

@@ -18,7 +18,8 @@ from siteseek.crawldb.connections import Database
 from siteseek.crawldb.marks import read_mark, write_mark
 from siteseek.crawldb.rows import column
 from siteseek.indexer.arrays import Array
-from siteseek.indexer.segments import MODEL_MARK, announce
+from siteseek.indexer.pending import MODEL_MARK
+from siteseek.indexer.segments import announce
 from siteseek.indexer.semantic.loading import current_encoder_of
 from siteseek.indexer.settings import IndexSettings
 

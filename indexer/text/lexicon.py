@@ -12,8 +12,8 @@ from typing import NamedTuple
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.text_files import read_text
 from siteseek.indexer.settings import IndexSettings
-from siteseek.indexer.text.folding import fold
 
+# In the form that `fold` gives.
 STOP_WORDS = """
     a about an and any are as at be been being between but by can could did do does for from had has have
     how i if in into is it its me my of on or our s should so some such than that the their them then there
@@ -40,11 +40,11 @@ class Lexicon(NamedTuple):
 
 
 def read_lexicon(settings: IndexSettings) -> Lexicon:
-    stop_words = " ".join(line for _, line in _lines(settings.stop_words)) if settings.stop_words else STOP_WORDS
+    stop_words = _fold(" ".join(line for _, line in _lines(settings.stop_words))) if settings.stop_words else STOP_WORDS
     return Lexicon(
         settings.stemmer,
         dict(_dictionary_entry(line) for _, line in _lines(settings.dictionary)),
-        sorted(set(fold(stop_words).casefold().replace(",", " ").split())),
+        sorted(set(stop_words.casefold().replace(",", " ").split())),
         [_synonyms(line, f"{settings.synonyms}, line {number}") for number, line in _lines(settings.synonyms)],
     )
 
@@ -59,20 +59,26 @@ def synonym_line(entries: list[str]) -> str:
     raise UsageError("A synonym needs two entries, with no comma, semicolon or => in them and no # before them.")
 
 
+def _fold(text: str) -> str:
+    from siteseek.indexer.text.folding import fold  # it loads numpy, and only the user's own lists need it
+
+    return fold(text)
+
+
 def _lines(path: Path | None) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(read_text(path).splitlines() if path else [], 1):
-        if fold(line).strip() and not line.lstrip().startswith("#"):
+        if _fold(line).strip() and not line.lstrip().startswith("#"):
             yield number, line.strip()
 
 
 def _dictionary_entry(line: str) -> tuple[str, int | None]:
-    match = _DICTIONARY_LINE.fullmatch(fold(line).strip())
+    match = _DICTIONARY_LINE.fullmatch(_fold(line).strip())
     assert match, "any line that is not blank starts with a word"
     return match[1], int(match[2]) if match[2] else None
 
 
 def _synonyms(line: str, place: str) -> list[str]:
-    group = [" ".join(entry.split()) for entry in re.split("[,，、;；\t]", line) if fold(entry).strip()]
+    group = [" ".join(entry.split()) for entry in re.split("[,，、;；\t]", line) if _fold(entry).strip()]
     if len(group) < 2 or "=>" in line:
         raise UsageError(f'{place}: list words that mean the same with commas, like "regex, regexp, 正则".')
     return group

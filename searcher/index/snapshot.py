@@ -15,7 +15,8 @@ from siteseek.crawldb.marks import read_mark
 from siteseek.indexer import segments
 from siteseek.indexer.arrays import Array, distinct, locate, run_starts
 from siteseek.indexer.grouping.groups import group_pages
-from siteseek.indexer.segments import FACTS, LEXICON_MARK, MODEL_MARK, PAGE_ID
+from siteseek.indexer.pending import LEXICON_MARK, MODEL_MARK
+from siteseek.indexer.segments import FACTS, PAGE_ID
 from siteseek.indexer.semantic.matrix import Matrix
 from siteseek.indexer.settings import IndexSettings
 from siteseek.indexer.text.lexicon import read_lexicon

@@ -9,10 +9,9 @@ from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from siteseek.alerts import deliveries
-from siteseek.alerts.channels import Channel, open_channel
 from siteseek.alerts.messages import Message
 from siteseek.alerts.posting import PartlyDelivered, Refused
 from siteseek.alerts.settings import AlertSettings
@@ -20,6 +19,9 @@ from siteseek.crawldb.bulk import to_json
 from siteseek.crawldb.connections import Database
 from siteseek.crawldb.errors import SiteseekError
 from siteseek.crawldb.times import now
+
+if TYPE_CHECKING:
+    from siteseek.alerts.channels import Channel
 
 log = logging.getLogger("siteseek")
 
@@ -91,6 +93,8 @@ class _Delivery:
     service: str = ""
 
     def send(self, url: str, rows: list[_Row]) -> None:
+        from siteseek.alerts.channels import open_channel  # most runs send nothing
+
         try:
             channel = open_channel(self.channel_name, url)
         except SiteseekError as error:

@@ -18,7 +18,6 @@ from siteseek.jobs import digests
 from siteseek.jobs.problem_alerts import queue_problems
 from siteseek.news.items import items_of_runs
 from siteseek.news.judging import judged_run_id
-from siteseek.news.selecting import Interest, read_query
 
 
 def send_alerts(db: Database, config: Config, run_id: int, sites: Sequence[Site], error: str, control: Control) -> None:
@@ -56,6 +55,8 @@ def _queue_hits(connection: sqlite3.Connection, path: Path, config: Config, name
     )
     items = items_of_runs(connection, run_ids, only_news=True)
     if alert.query.strip() and (first := next(items, None)):  # most runs have no news, and need not load the searcher
+        from siteseek.news.selecting import Interest, read_query
+
         interest = Interest(read_query(path, config, alert.query), alert.on)
         for item in filter(interest.wants, chain([first], items)):
             if alert.digest:

@@ -149,7 +149,7 @@ def _alerting(job: Job, command: str) -> Iterator[None]:
         return
 
     def send(sites: Sequence[Site], error: str = "") -> None:
-        from siteseek.jobs.alerting import send_alerts  # it loads the channels
+        from siteseek.jobs.alerting import send_alerts
 
         send_alerts(job.db, job.project.config, job.run_id, sites, error, job.control)
 

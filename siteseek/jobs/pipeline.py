@@ -101,7 +101,7 @@ def run(
 def parse(project: Project, *, control: Control | None = None, tally: Tally | None = None) -> Summary:
     with open_job(project, "parse", control=control, tally=tally) as job:
         processing = Processing(job)
-        processing.parser.make_drafts(job.control.keep_going)
+        processing.make_drafts()
         with job.db.write() as connection:
             settle_parsed(connection)
         processing.parse()

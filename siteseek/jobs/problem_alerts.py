@@ -12,8 +12,6 @@ from siteseek.crawldb.environment import WITHHELD
 from siteseek.crawler.sites import Site
 from siteseek.crawler.urls import host_of
 from siteseek.jobs.problems import ENDINGS, Kind, has_news_after, site_problems
-from siteseek.searcher.query.nodes import Filter
-from siteseek.searcher.query.syntax import parse
 
 
 def queue_problems(
@@ -25,6 +23,8 @@ def queue_problems(
     listeners: dict[tuple[str, bool], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for site in sites if alerts else ():
         found = {Kind.RUN_FAILED: error} if error else site_problems(connection, site)
+        if not (found or connection.execute("SELECT 1 FROM alert_problems WHERE site = ?", (site.name,)).fetchone()):
+            continue
         for name in _alerts_for(site, alerts):
             begun, ended = _note(connection, name, site.name, found, run_id)
             for text, is_end in (("\n".join(ended), True), ("\n".join(begun), False)):
@@ -41,6 +41,9 @@ def queue_problems(
 
 def _alerts_for(site: Site, alerts: Mapping[str, AlertSettings]) -> list[str]:
     """Those whose queries name the site, then those that name none. If there are none, all, so that someone hears."""
+    from siteseek.searcher.query.nodes import Filter  # it loads numpy
+    from siteseek.searcher.query.syntax import parse
+
     own, general = [], []
     for name, alert in alerts.items():
         named = [str(node.value) for node in parse(alert.query) if isinstance(node, Filter) and node.name == "site"]

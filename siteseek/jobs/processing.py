@@ -1,4 +1,7 @@
-"""The stages after the crawl: parsing, then indexing. They can run while the job is still storing bodies."""
+"""The stages after the crawl: parsing, then indexing. They can run while the job is still storing bodies.
+
+A run that changes nothing loads neither stage: each one's `pending` module tells whether it has work.
+"""
 
 from __future__ import annotations
 
@@ -12,24 +15,18 @@ from typing import TYPE_CHECKING
 
 from siteseek.config import Source
 from siteseek.crawldb.marks import read_mark
+from siteseek.indexer import pending as pending_index
+from siteseek.indexer.text.lexicon import Lexicon, read_lexicon
 from siteseek.jobs.job import Job
-from siteseek.jobs.reading_scans import read_scans
-from siteseek.parser.stage import ParseStage
+from siteseek.parser import pending as pending_pages
 from siteseek.remembered import shows_parse_rules
 
 if TYPE_CHECKING:
-    from siteseek.indexer.text.lexicon import Lexicon
+    from siteseek.parser.stage import ParseStage
 
 POLL_SECONDS = 0.3
 PUBLISH_SECONDS = 10  # early pages are often redone as the template is learned, so indexing them sooner is wasted
 GRACE_SECONDS = 3  # after a stop, to make the last pages searchable
-
-
-class _KeepingDrafts(ParseStage):
-    """For upkeep of a file whose rules are unknown. Pages are made from the stored drafts, and bodies wait."""
-
-    def make_drafts(self, keep_going: Callable[[], bool]) -> None:
-        pass
 
 
 class Processing:
@@ -38,12 +35,47 @@ class Processing:
         config = job.project.config
         with job.db.read() as connection:
             names = [name for (name,) in connection.execute("SELECT name FROM sites")]
-            lacks_rules = job.project.source is Source.UNKNOWN and shows_parse_rules(connection)
-        records_only = {name for name in names if config.sites.get(name, config.crawl).records_only}
-        alone = {name for name in names if config.sites.get(name, config.crawl).follow == "none"}
-        stage = _KeepingDrafts if lacks_rules else ParseStage
-        self.parser = stage(job.db, job.run_id, config.parse, job.workers, records_only, config.time_zone, alone)
+            self._lacks_rules = job.project.source is Source.UNKNOWN and shows_parse_rules(connection)
+        self._records_only = {name for name in names if config.sites.get(name, config.crawl).records_only}
+        self._watched_alone = {name for name in names if config.sites.get(name, config.crawl).follow == "none"}
+        self._parser: ParseStage | None = None
+        self._loading = threading.Lock()
         self._give_up_at = math.inf
+
+    @property
+    def parser(self) -> ParseStage:
+        from siteseek.parser.stage import ParseStage
+
+        job, config = self._job, self._job.project.config
+        with self._loading:
+            self._parser = self._parser or ParseStage(
+                *(job.db, job.run_id, config.parse, job.workers),
+                *(self._records_only, config.time_zone, self._watched_alone, self._lacks_rules),
+            )
+        return self._parser
+
+    def make_drafts(self) -> None:
+        if self._needs_parser():
+            self.parser.make_drafts(self._job.control.keep_going)
+
+    def catch_up(self) -> None:
+        """Parse, index and read scans, as far as there is anything to do."""
+        if self._needs_parser():
+            self.parse()
+        if self._needs_indexer():
+            self.index()
+        self.read_scans()
+
+    def _needs_parser(self) -> bool:
+        config = self._job.project.config
+        with self._job.db.read() as connection:
+            outdated = pending_pages.outdated_marks(connection, config.parse, self._records_only, config.time_zone)
+            return bool(self._parser or outdated) or pending_pages.has_queued(connection)
+
+    def _needs_indexer(self) -> bool:
+        settings, lexicon = self._job.project.config.index, self._lexicon()
+        with self._job.db.read() as connection:
+            return pending_index.has_work(connection, lexicon) or pending_index.has_vectors(connection, settings)
 
     def parse(self) -> None:
         self._job.tally.stage = "parsing"
@@ -52,7 +84,7 @@ class Processing:
 
     def _finish_reparse(self) -> None:
         """Apply a new parser or new rules to the old bodies first, so that the site's own changes stand apart."""
-        if self.parser.notice_new_rules():
+        if self._needs_parser() and self.parser.notice_new_rules():
             stage = self._job.tally.stage
             self.parse()
             self._job.tally.stage = stage
@@ -65,6 +97,11 @@ class Processing:
 
     def read_scans(self, *, index: bool = True) -> None:
         """Call this last, when all other pages are searchable."""
+        with self._job.db.read() as connection:
+            if not pending_pages.has_unread_scans(connection):
+                return
+        from siteseek.jobs.reading_scans import read_scans
+
         publish_at = 0.0
 
         def publish() -> None:
@@ -125,10 +162,13 @@ class Processing:
 
         publish_at = time.monotonic() + PUBLISH_SECONDS
         while not ended.wait(POLL_SECONDS):
+            if not (index_at_once or self._needs_parser()):
+                continue
             self.parser.make_drafts(in_time)
             if ((started := time.monotonic()) > publish_at or index_at_once) and not ended.is_set():
                 self.parser.update(in_time)
-                self._update_index(in_time, final=False)
+                if self._needs_indexer():
+                    self._update_index(in_time, final=False)
                 publish_at = time.monotonic() + max(PUBLISH_SECONDS, time.monotonic() - started)
 
     def _update_index(self, keep_going: Callable[[], bool], *, final: bool) -> None:
@@ -137,18 +177,15 @@ class Processing:
         job = self._job
         update_index(job.db, job.project.config.index, job.workers, keep_going, final=final, lexicon=self._lexicon())
 
-    def _lexicon(self) -> Lexicon | None:
-        """The word lists that the index holds, if a job with no config cannot read them from their files."""
-        from siteseek.indexer.segments import LEXICON_MARK
-        from siteseek.indexer.text.lexicon import Lexicon
-
+    def _lexicon(self) -> Lexicon:
+        """The word lists from their files; or those that the index holds, if a job with no config cannot read them."""
         source, index = self._job.project.source, self._job.project.config.index
         has_files = all(file.exists() for file in (index.dictionary, index.stop_words, index.synonyms) if file)
         if source is Source.GIVEN or (source is Source.REMEMBERED and has_files):
-            return None
+            return read_lexicon(index)
         with self._job.db.read() as connection:
-            stored = read_mark(connection, LEXICON_MARK)
-        return Lexicon.from_json(stored) if stored else None
+            stored = read_mark(connection, pending_index.LEXICON_MARK)
+        return Lexicon.from_json(stored) if stored else read_lexicon(index)
 
     def _keep_going(self) -> bool:
         if not self._job.control.keep_going():

@@ -6,19 +6,22 @@ import logging
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import TYPE_CHECKING
 
 from siteseek.crawldb.errors import Unreachable
 from siteseek.crawldb.wording import counted
-from siteseek.crawler.discover.reading import TopicTest
 from siteseek.crawler.frontier.outbox import ShardId
 from siteseek.crawler.frontier.passes import has_answered
 from siteseek.crawler.frontier.scope import Scope
-from siteseek.crawler.readers import Readers
 from siteseek.crawler.sites import CrawlPlan, Site
 from siteseek.jobs import advice, problems
 from siteseek.jobs.job import Job
 from siteseek.jobs.processing import Processing
-from siteseek.parser.entry_finder import find_entries
+
+if TYPE_CHECKING:
+    from siteseek.crawler.discover.reading import TopicTest
+    from siteseek.crawler.readers import Readers
 
 log = logging.getLogger("siteseek")
 
@@ -67,20 +70,24 @@ class Stages:
         job, processing = self._job, self._processing
         log.info("Crawling %s.", self._plan.title)
         job.tally.stage = "crawling"
-        parser = processing.parser if processing else None
-        readers = Readers(self._sites, job.workers, self._topic_test, parser, self._scope, find_entries)
         with processing.in_background() if processing else nullcontext():
-            crawl(self.traversal, self._lanes, readers, job.control, job.tally, may_end)
+            readers = cache(self._readers)  # a run that gets only 304s never makes them
+            crawl(self.traversal, self._lanes, readers, job.workers.count, job.control, job.tally, may_end)
+
+    def _readers(self) -> Readers:
+        from siteseek.crawler.readers import Readers
+        from siteseek.parser.entry_finder import find_entries
+
+        parser = self._processing.parser if self._processing else None
+        return Readers(self._sites, self._job.workers, self._topic_test, parser, self._scope, find_entries)
 
     def conclude(self, capped: Collection[str]) -> Outcome:
         job, outcome = self._job, Outcome()
         if self._processing:
-            self._processing.parser.make_drafts(job.control.keep_going)  # a page's fate may depend on its kind
+            self._processing.make_drafts()  # a page's fate may depend on its kind
         held = self.traversal.finish(capped, self._plan.forced, self._lanes.waits())
         if self._processing:
-            self._processing.parse()
-            self._processing.index()
-            self._processing.read_scans()
+            self._processing.catch_up()
         self.traversal.schedule()
         job.summary.state, job.summary.held = "capped" if capped else "done", sum(held.values())
         with job.db.read() as connection:

@@ -4,32 +4,17 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Set
-from typing import NamedTuple
 
 from siteseek.crawldb.marks import read_mark, write_mark
 from siteseek.crawldb.rows import column
-from siteseek.news.edits import judge_edit, moved_lines
 from siteseek.news.first_crawl import is_first_import, take_archive
 from siteseek.news.headlines import note_headlines
 from siteseek.news.late_entries import note_late_entries
-from siteseek.news.moves import Moves, is_reissue
-from siteseek.news.verdicts import Verdict
-from siteseek.news.versions import Version, version_made, version_replaced
+from siteseek.news.verdicts import Unjudged, Verdict
 
 URL_MARK = "judged_url_id"  # URLs with a higher id were first seen since the last judging
 RUN_MARK = "judged_run_id"
 _STILL_ON_THE_SITE = ("skipped", "noindex", "off_topic", "forgotten")
-
-
-class _Change(NamedTuple):
-    run_id: int
-    url_id: int
-    change: str
-    of_list: bool
-    by_rules: bool
-    has_files: bool
-    state: str  # of its URL
-    is_filled_in: bool
 
 
 def judged_run_id(connection: sqlite3.Connection) -> int:
@@ -60,7 +45,9 @@ def judge_changes(connection: sqlite3.Connection, run_id: int) -> None:
     new_ids = [one.url_id for one in changes if one.change == "new"]
     archive = take_archive(connection, known_url_id, judged_run_id(connection), new_ids)
     if changes := _judge_by_cause(connection, changes, archive):
-        _judge_by_text(connection, changes)
+        from siteseek.news.by_text import judge_by_text  # it loads a part of the parser
+
+        judge_by_text(connection, changes)
     note_late_entries(connection, judged_run_id(connection))
     note_headlines(connection, making_run_id, known_url_id, archive)
     # The links of a held page are compared once its new text takes effect.
@@ -72,7 +59,7 @@ def judge_changes(connection: sqlite3.Connection, run_id: int) -> None:
     write_mark(connection, RUN_MARK, str(run_id))
 
 
-def _unjudged(connection: sqlite3.Connection) -> list[_Change]:
+def _unjudged(connection: sqlite3.Connection) -> list[Unjudged]:
     # An entry of a watched feed is reported even if it looks like a list, as a round-up of links does.
     connection.execute(
         """UPDATE changes SET of_list = 0 WHERE verdict IS NULL AND of_list AND EXISTS (
@@ -94,10 +81,10 @@ def _unjudged(connection: sqlite3.Connection) -> list[_Change]:
                AND first_fetched_at >= (SELECT min(started_at) FROM runs WHERE id > ?1)
                AND NOT EXISTS (SELECT 1 FROM fetches WHERE url_id = urls.id AND run_id <= ?1 AND body_id IS NOT NULL)
         FROM changes CROSS JOIN urls ON id = url_id WHERE verdict IS NULL ORDER BY run_id"""
-    return list(map(_Change._make, connection.execute(select, (judged_run_id(connection),))))
+    return list(map(Unjudged._make, connection.execute(select, (judged_run_id(connection),))))
 
 
-def _judge_by_cause(connection: sqlite3.Connection, changes: list[_Change], archive: Set[int]) -> list[_Change]:
+def _judge_by_cause(connection: sqlite3.Connection, changes: list[Unjudged], archive: Set[int]) -> list[Unjudged]:
     """Store the verdicts that need no comparison of texts, and return the remaining changes."""
     imports = {one.run_id for one in changes if one.state == "imported"}
     first_imports = {run_id for run_id in imports if is_first_import(connection, run_id)}
@@ -114,7 +101,7 @@ def _judge_by_cause(connection: sqlite3.Connection, changes: list[_Change], arch
     return rest
 
 
-def _verdict_by_cause(one: _Change, is_archive: bool) -> Verdict | None:
+def _verdict_by_cause(one: Unjudged, is_archive: bool) -> Verdict | None:
     if one.of_list:
         return Verdict.LIST
     if one.by_rules or (one.change == "removed" and one.state in _STILL_ON_THE_SITE):
@@ -122,96 +109,3 @@ def _verdict_by_cause(one: _Change, is_archive: bool) -> Verdict | None:
     if is_archive and (one.change == "new" or one.is_filled_in):
         return Verdict.FIRST_CRAWL
     return Verdict.FILLED_IN if one.is_filled_in else None
-
-
-def _judge_by_text(connection: sqlite3.Connection, changes: list[_Change]) -> None:
-    added, edited, removed = ([one for one in changes if one.change == kind] for kind in ("new", "changed", "removed"))
-    moves = Moves(connection, [one.url_id for one in added], [one.url_id for one in removed])
-    fresh = [one for one in added if _judge_added(connection, one, moves)]
-    for one in edited:
-        old, new = (version(connection, one.url_id, one.run_id) for version in (version_replaced, version_made))
-        verdict = _compare(connection, one, one.url_id, old, new) if old and new else Verdict.NEWS
-        _store(connection, one, Verdict.NEWS if one.has_files else verdict)
-    _mark_copies(connection, fresh, edited)
-    for one in removed:
-        old = version_replaced(connection, one.url_id, one.run_id) or Version("", "")
-        has_moved = _is_later_part(connection, one.url_id) or moves.has_moved(one.url_id, old)
-        _store(connection, one, Verdict.MOVED if has_moved else Verdict.NEWS)
-
-
-def _judge_added(connection: sqlite3.Connection, one: _Change, moves: Moves) -> bool:
-    """Store an added page's verdict. Return True if it is really new, and has neither moved nor been restored."""
-    new = version_made(connection, one.url_id, one.run_id) or Version("", "")
-    removal = connection.execute(
-        """SELECT old_title, old_text, verdict FROM changes WHERE url_id = ? AND run_id < ? AND change = 'removed'
-           ORDER BY run_id DESC LIMIT 1""",
-        (one.url_id, one.run_id),
-    ).fetchone()
-    if removal and removal[2] != Verdict.MOVED:
-        title, text, verdict = removal
-        old = new if text is None else Version(title, text)  # `forget` keeps no text
-        _judge_continuation(
-            connection, one, new, None, old, Verdict.RULES if verdict == Verdict.RULES else Verdict.RETURNED
-        )
-    elif origin := moves.origin_of(one.url_id, new):
-        _judge_continuation(connection, one, new, *origin, Verdict.MOVED)
-    else:
-        _store(connection, one, Verdict.NEWS)
-        return True
-    return False
-
-
-def _judge_continuation(
-    connection: sqlite3.Connection, one: _Change, new: Version, origin_id: int | None, old: Version, if_same: Verdict
-) -> None:
-    """Judge a page that moved or was restored. If its text changed too, store the old text and report an edit."""
-    is_edited = old != new and _compare(connection, one, origin_id or one.url_id, old, new) == Verdict.NEWS
-    _store(connection, one, Verdict.NEWS if is_edited else if_same, origin_id)
-    if is_edited:
-        update = "UPDATE changes SET old_title = ?, old_text = ? WHERE run_id = ? AND url_id = ?"
-        connection.execute(update, (*old, one.run_id, one.url_id))
-
-
-def _compare(connection: sqlite3.Connection, one: _Change, old_id: int, old: Version, new: Version) -> Verdict:
-    """Judge an edit, and store the lines that its diff should leave out. `old_id` is the URL of the old version."""
-    side_texts = column(
-        connection,
-        """SELECT side_text FROM pages WHERE id = ?1 AND id != ?2 UNION ALL SELECT * FROM (
-               SELECT old_side_text FROM changes WHERE url_id = ?1 AND run_id <= ?3 AND old_side_text IS NOT NULL
-               ORDER BY run_id DESC LIMIT 1)""",
-        (old_id, one.url_id, one.run_id),
-    )
-    moved = moved_lines(connection, one.url_id, old, new, next(iter(side_texts), ""))
-    connection.execute(
-        "UPDATE changes SET moved_lines = ?, old_side_text = NULL WHERE run_id = ? AND url_id = ?",
-        ("\n".join(sorted(moved)) or None, one.run_id, one.url_id),
-    )
-    return judge_edit(old, new, moved)
-
-
-def _mark_copies(connection: sqlite3.Connection, added: list[_Change], edited: list[_Change]) -> None:
-    if not added and len(edited) < 2:
-        return
-    from siteseek.news.copies import Copies  # it loads numpy
-
-    copies = Copies(connection)
-    for changes in (added, edited):
-        originals = copies.originals([one.url_id for one in changes], only_among_them=changes is edited)
-        connection.executemany(
-            "UPDATE changes SET verdict = 'copy', origin_id = ? WHERE run_id = ? AND url_id = ? AND verdict = 'news'",
-            [
-                (originals[one.url_id], one.run_id, one.url_id)
-                for one in changes
-                if one.url_id in originals and not is_reissue(connection, one.url_id, originals[one.url_id])
-            ],
-        )
-
-
-def _is_later_part(connection: sqlite3.Connection, url_id: int) -> bool:
-    """Whether the URL is a later page of an article, whose text is now joined to the first page."""
-    return bool(column(connection, "SELECT 1 FROM drafts WHERE url_id = ? AND series IS NOT NULL", (url_id,)))
-
-
-def _store(connection: sqlite3.Connection, one: _Change, verdict: Verdict, origin_id: int | None = None) -> None:
-    update = "UPDATE changes SET verdict = ?, origin_id = ? WHERE run_id = ? AND url_id = ?"
-    connection.execute(update, (verdict, origin_id, one.run_id, one.url_id))

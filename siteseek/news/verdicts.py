@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Verdict(StrEnum):
@@ -30,3 +31,16 @@ MAY_BE_NEWS = (
     Verdict.COPY,
     Verdict.RETURNED,
 )
+
+
+class Unjudged(NamedTuple):
+    """A row of `changes` that has no verdict yet."""
+
+    run_id: int
+    url_id: int
+    change: str
+    of_list: bool
+    by_rules: bool
+    has_files: bool
+    state: str  # of its URL
+    is_filled_in: bool

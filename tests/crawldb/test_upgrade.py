@@ -131,7 +131,7 @@ def test_what_a_new_parser_reads_differently_is_no_change_of_the_site(site, proj
     site.about("/a", "heron")
     project.run(site.url())
     project.sql("UPDATE pages SET text = 'As an older parser read it.'")
-    monkeypatch.setattr("siteseek.parser.stage.RULES_VERSION", 1000)
+    monkeypatch.setattr("siteseek.parser.pending.RULES_VERSION", 1000)
     site.page("/", "<!-- built today -->" + site.routes["/"].body.decode())
     site.about("/a", "otter")
     assert project.run().changed == 1

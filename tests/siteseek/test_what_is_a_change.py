@@ -97,7 +97,7 @@ def test_no_later_run_or_new_parser_alters_a_past_diff(site, project, monkeypatc
         if rng.random() < 0.6:
             project.sql("UPDATE pages SET title = title || ' - Harbour', text = text || char(10) || 'Share this'")
             past = diffs(project)
-            monkeypatch.setattr("siteseek.parser.stage.RULES_VERSION", 1000 + step)
+            monkeypatch.setattr("siteseek.parser.pending.RULES_VERSION", 1000 + step)
             pipeline.parse(project.load())
             assert project.sql("SELECT count(*) FROM pages WHERE text LIKE '%Share this'") == [(0,)]
             assert diffs(project) == past

@@ -12,7 +12,8 @@ CREATE TABLE entries (
     slid_in INTEGER NOT NULL DEFAULT 0,     -- 1 for an old entry that came into view as newer ones were deleted
     UNIQUE (url_id, site_id)
 );
-CREATE INDEX entries_by_site ON entries (site_id);
+CREATE INDEX entries_by_site ON entries (site_id, run_id);
+CREATE INDEX entries_by_run ON entries (run_id);
 
 CREATE TRIGGER stand_in_changed AFTER UPDATE ON entries WHEN old.stands_in OR new.stands_in BEGIN
     INSERT INTO page_queue (url_id) VALUES (new.url_id) ON CONFLICT DO UPDATE SET ticket = ticket + 1;
