@@ -56,6 +56,7 @@ class LinkFollower:
         self._variants = Variants()
         self._known: dict[str, tuple[int, int]] = {}  # the depth and hops of URLs that have paths
         self._scope_grew = any(site_pass.is_resumed for site_pass in passes.values())
+        self._has_left_scope = False  # until a link has, a wider scope overturns no verdict
 
     def start_full_passes(self, connection: sqlite3.Connection, passes: Collection[Pass]) -> None:
         for site_pass in passes:
@@ -189,7 +190,7 @@ class LinkFollower:
     def _note_seed_redirect(self, connection: sqlite3.Connection, site: Site, source: str, url: str) -> None:
         if self._scope.is_scope_root(site, source) and not self._scope.is_scope_root(site, url):
             self._scope.follow_root_redirect(site, url)
-            self._scope_grew = True
+            self._scope_grew |= self._has_left_scope
             connection.execute(
                 "UPDATE sites SET landings = json_insert(landings, '$[#]', ?) WHERE name = ?",
                 (url, site.name),
@@ -225,6 +226,7 @@ class LinkFollower:
         if site_pass is None:
             return owner is not None and self._leave_to_other_site(step, node, owner)
         is_wanted = bool(owner) or step.depth == 0 or step.role == Role.LISTING  # seeds and sitemaps may lie anywhere
+        self._has_left_scope |= not is_wanted
         if not is_wanted and node.site_id not in (None, site_pass.site_id):
             return False  # another site has recorded it
         return self._advance(step, node, site_pass, is_wanted)

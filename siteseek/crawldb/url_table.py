@@ -166,7 +166,8 @@ def excuse_errors(connection: sqlite3.Connection, site_id: int) -> None:
     connection.execute(
         """UPDATE urls SET error = NULL WHERE site_id = ?1 AND error IS NOT NULL AND role != 'robots' AND depth > 0
              AND (reach = 'lost' AND state = 'gone'
-                  OR state != 'kept' AND (SELECT min(kind = 'guessed') FROM links WHERE to_id = urls.id))""",
+                  OR state != 'kept' AND EXISTS (SELECT 1 FROM links WHERE to_id = urls.id)
+                     AND NOT EXISTS (SELECT 1 FROM links WHERE to_id = urls.id AND kind != 'guessed'))""",
         (site_id,),
     )
 

@@ -1,6 +1,7 @@
 """A pass reads only what is due, and still leaves every path as a walk from the seeds would find it."""
 
 import random
+import re
 import sqlite3
 from collections import deque
 from contextlib import suppress
@@ -36,14 +37,19 @@ def edit(sites, rng):
         site.page(target, f"<title>{rng.choice(WORDS)}</title><p>{' '.join(rng.choices(WORDS, k=6))} {anchors}</p>")
 
 
-def walk(project, sites, max_depth):
+def is_wanted(url, depth, settings):
+    is_excluded = any(re.search(pattern, url) for pattern in settings["exclude"])
+    return depth + url.endswith(".xml") <= settings["depth"] and not is_excluded
+
+
+def walk(project, sites, settings):
     """The slow twin: each URL's depth, by a breadth-first walk over the stored links."""
     links = project.sql("SELECT from_url, to_url, kind FROM page_links WHERE kind != 'nofollow'")
     roots = [site.url(target) for site in sites for target in ("/0", "/robots.txt")]
     depths, waiting = dict.fromkeys(roots, 0), deque(roots)
     while waiting:
         source = waiting.popleft()
-        if depths[source] + source.endswith(".xml") > max_depth:
+        if not is_wanted(source, depths[source], settings):
             continue
         for target, kind in (link[1:] for link in links if link[0] == source):
             depth = depths[source] + (kind != "redirect")
@@ -59,7 +65,7 @@ def walk(project, sites, max_depth):
 def test_any_history_leaves_the_paths_of_a_walk_and_ends_as_a_fresh_crawl(new_site, new_project, hosts, seed, revisit):
     rng, worn, fresh = random.Random(f"{hosts} {seed} {revisit}"), new_project(), new_project()
     sites = [new_site() for _ in range(hosts)]
-    seeds, settings = [site.url("/0") for site in sites], {"revisit": revisit, "retries": 0, "depth": 30}
+    seeds, settings = [site.url("/0") for site in sites], {"revisit": revisit, "retries": 0, "depth": 30, "exclude": ()}
     for site in sites:
         site.about("/0", "harbour", "/1", "/2", "/3")
     for _ in range(40 * hosts):
@@ -72,12 +78,14 @@ def test_any_history_leaves_the_paths_of_a_walk_and_ends_as_a_fresh_crawl(new_si
             worn.sql(
                 "UPDATE urls SET revisit_at = '2001' WHERE revisit_at > '' AND url LIKE ?", f"%/{rng.randrange(SIZE)}"
             )
-        trouble = rng.choice(["none"] * 5 + ["depth", "flaky", "outage", "stop", "cap", "alone", "alone"])
+        trouble = rng.choice(["none"] * 5 + ["depth", "exclude", "flaky", "outage", "stop", "cap", "alone", "alone"])
         site, more = rng.choice(sites), {}
         routes = dict(site.routes)
         site.log.clear()
         if trouble == "depth":
             settings["depth"] = rng.choice([2, 3, 30])
+        elif trouble == "exclude":
+            settings["exclude"] = (f"/{rng.randrange(1, SIZE)}$",)
         elif trouble == "flaky":
             site.routes |= {f"/{rng.randrange(SIZE)}": Answer(status=503) for _ in range(3)}
         elif trouble == "outage":
@@ -93,9 +101,9 @@ def test_any_history_leaves_the_paths_of_a_walk_and_ends_as_a_fresh_crawl(new_si
         site.answer_everything_with(None)
         site.routes = routes
         if not more:
-            depths = walk(worn, sites, settings["depth"])
+            depths = walk(worn, sites, settings)
             assert dict(worn.sql("SELECT url, depth FROM urls WHERE reach != 'lost'")) == depths
-            linked = {url for url, depth in depths.items() if depth <= settings["depth"]}
+            linked = {url for url, depth in depths.items() if is_wanted(url, depth, settings)}
             assert {url for (url,) in worn.sql("SELECT url FROM urls WHERE body_id AND state != 'kept'")} <= linked
     for _ in range(2):  # the first may only finish a pass that was cut short
         pass_days(worn, 31)

@@ -60,10 +60,10 @@ def test_a_bad_seed_gives_one_sentence(site, new_site, project, seed, status, ca
 
 def test_a_disk_that_fills_gives_one_sentence_and_the_next_run_goes_on(site, project):
     site.about("/", "harbour", "/big")
-    site.page("/big", f"<p>A heron.</p><!-- {os.urandom(3_000_000).hex()} -->")
+    site.page("/big", f"<p>A heron.</p><!-- {os.urandom(5_000_000).hex()} -->")
 
     def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4_000_000, 4_000_000))
 
     message = project.cli("run", site.url(), "--delay", 0, status=1, preexec_fn=small_disk).stderr
     assert "full" in message
