@@ -82,7 +82,7 @@ class Due(NamedTuple):
 
 
 def is_due(policy: Policy, moment: str, revisit_at: str | None, fetched_at: str | None, depth: int) -> bool:
-    """For a URL that a pass has reached. One that is not due is visited without a request: its stored links stand."""
+    """For a URL in the frontier. One that is not due is there to pass on a new path, and gets no request."""
     if policy.revisit == "always" or depth == 0 or not revisit_at:
         return True
     return revisit_at <= moment or (fetched_at or "") > moment  # the clock was ahead at that fetch
