@@ -23,6 +23,8 @@ _TEMPLATE = re.compile(r"<(/?)(?i:template)")
 _TEMPLATE_TAG = re.compile(r"<(/?)template\b[^<>]*>", re.IGNORECASE)
 # XHTML closes these in their start tag. Read as HTML, each would take the rest of the page for its text.
 _EMPTY_RAW_ELEMENT = re.compile(r"<(script|style|title|textarea|iframe|noscript)((?:\s[^<>]*?)?)/>")
+# Likewise DocBook's anchors, which would wrap the list items that follow them.
+_EMPTY_ANCHOR = re.compile(r'(<a (?:id|name)="[^"]*") ?/>')
 _PROBE = "--></script></style></textarea><depth-probe>"
 
 
@@ -41,7 +43,7 @@ def parse_tree(html: str) -> LexborHTMLParser:
     if "shadowroot" in html:
         html = _with_shadow_roots_open(html)
     if "xmlns" in html[:1024]:
-        html = _EMPTY_RAW_ELEMENT.sub(r"<\1\2></\1>", html)
+        html = _EMPTY_ANCHOR.sub(r"\1></a>", _EMPTY_RAW_ELEMENT.sub(r"<\1\2></\1>", html))
     return _parse(html)
 
 

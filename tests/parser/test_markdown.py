@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
+from siteseek.crawldb.markup import parse_tree
 from siteseek.parser.html.hints import PLACE
 from siteseek.parser.html.layout import lay_out
 from siteseek.parser.html.markup import noting_markup
@@ -194,3 +195,12 @@ def test_no_formula_gives_html_a_link_or_an_image():
 def test_a_section_is_no_menu_for_being_named_after_its_heading(markup, is_chrome):
     boxes = lay_out(LexborHTMLParser(markup).root).boxes
     assert any(box.hints & PLACE for box in boxes) == is_chrome
+
+
+def test_an_empty_anchor_in_xhtml_takes_no_bullet_from_the_list_after_it():
+    markup = """<html xmlns="http://www.w3.org/1999/xhtml"><h3><a id="policy"/>Policy</h3>
+        <ul><li><p>One</p>\n</li>\n<li><p>Two</p>\n</li>\n<li><p>Three</p></li></ul>"""
+    with noting_markup("https://e.com/"):
+        page = Page(blocks=lay_out(parse_tree(markup).root).blocks())
+    assert markdown_of(page) == "### Policy\n\n- One\n- Two\n- Three\n"
+    assert page.sections[0].anchor == "policy"
