@@ -71,7 +71,8 @@ SKIPS = {
         "Too many off-topic pages in a row lead to it.", "Raise topic_hops, or add keywords to topic."
     ),
     Skip.NOFOLLOW: Meaning(
-        "No link that a crawl follows leads to it: each is nofollow, or stands on a page that is not crawled.",
+        "No link that a crawl follows leads to it: each is nofollow, stands on a page that is not crawled, or "
+        "announces a feed on a page that is more than one link from a seed.",
         f"Link to it plainly, or {_AS_SEED}.",
     ),
     Skip.ROBOTS: Meaning(
@@ -149,6 +150,8 @@ HOLDS = {
     ),
 }
 
+HELD_BY_SETTINGS = "The settings now leave out much of its site, so its last text stays searchable for now."
+
 # Each follows "Nothing links to it any more."
 FATES = {
     Fate.KEPT_ARTICLE: "It is kept, since it was taken for an article.",
@@ -169,7 +172,7 @@ REVISITS = {
     Revisit.MAY_BE_LIST: "by its place in the site it may be a list",
     Revisit.MODIFIED_TODAY: "its lastmod is a day that had not ended at its last fetch",
     Revisit.UNANSWERED: "its last visit gave no answer to go by",
-    Revisit.MODIFIED: "its lastmod is later than before, or its feed or list has changed or dropped its entry",
+    Revisit.MODIFIED: "a sitemap, feed or list has added, changed or dropped its entry",
     Revisit.NEXT_PAGE: "the page before it in its list has new links",
     Revisit.SPOT_CHECK: "it is one of the pages that have gone unseen the longest",
     Revisit.UNLINKED: "it has lost its last link",

@@ -139,6 +139,9 @@ def _finding(connection: sqlite3.Connection, row: Row, agent: str, group: Row | 
     state = State(row["state"])
     if state == State.FORGOTTEN:
         return Finding(reasons.STATES[state])
+    if row["hold"] and row["reason"] in (Skip.EXCLUDED, Skip.NOT_INCLUDED, Skip.OUT_OF_SCOPE):
+        explanation = f"{reasons.SKIPS[row['reason']].explanation} {reasons.HELD_BY_SETTINGS}"
+        return Finding(Meaning(explanation, reasons.HOLDS[row["hold"]].advice), "held", row["detail"])
     if row["hold"]:
         return Finding(reasons.HOLDS[row["hold"]], "held", row["detail"])
     if state != State.IMPORTED and (obstacle := _obstacle(connection, row, agent)):

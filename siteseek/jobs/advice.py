@@ -126,11 +126,18 @@ def _rendering_gaps(connection: sqlite3.Connection, site_pass: Pass) -> Iterator
 
 def holds(connection: sqlite3.Connection, name: str) -> Iterator[str]:
     found = connection.execute(
-        """SELECT hold, count(*), min(url) FROM urls WHERE site_id = (SELECT id FROM sites WHERE name = ?)
-           AND hold IS NOT NULL AND hold != 'pass_open' GROUP BY hold""",
+        """SELECT hold, reason IN ('excluded', 'not_included', 'out_of_scope') IS 1, count(*), min(url) FROM urls
+           WHERE site_id = (SELECT id FROM sites WHERE name = ?) AND hold IS NOT NULL AND hold != 'pass_open'
+           GROUP BY 1, 2""",
         (name,),
     )
-    for hold, count, url in found:
+    for hold, is_by_settings, count, url in found:
+        if is_by_settings:
+            yield (
+                f"The scope, include or exclude now leaves out {counted(count, 'page')} of {name}, such as {url}. "
+                "That is much of the site, so their last text is held; if it is intended, run with --force."
+            )
+            continue
         trouble = "now all answer with one text, as under maintenance" if hold == Hold.SAME_BODY else "vanished"
         yield (
             f"{counted(count, 'page')} of {name} {trouble}, such as {url}. That may be a fault of the site, so their "

@@ -79,7 +79,12 @@ def _unjudged(connection: sqlite3.Connection) -> list[Unjudged]:
         SELECT run_id, url_id, change, of_list, by_rules, new_files IS NOT NULL, state,
                change = 'changed' AND url_id IN (SELECT url_id FROM entries)
                AND first_fetched_at >= (SELECT min(started_at) FROM runs WHERE id > ?1)
-               AND NOT EXISTS (SELECT 1 FROM fetches WHERE url_id = urls.id AND run_id <= ?1 AND body_id IS NOT NULL)
+               AND NOT EXISTS (SELECT 1 FROM fetches WHERE url_id = urls.id AND run_id <= ?1 AND body_id IS NOT NULL),
+               state = 'unreached' AND EXISTS (
+                   WITH RECURSIVE path (id) AS (
+                       SELECT urls.via_id
+                       UNION SELECT via.via_id FROM path JOIN urls AS via USING (id) WHERE via.reach = 'lost')
+                   SELECT 1 FROM path JOIN urls AS via USING (id) WHERE via.reach = 'left_out')
         FROM changes CROSS JOIN urls ON id = url_id WHERE verdict IS NULL ORDER BY run_id"""
     return list(map(Unjudged._make, connection.execute(select, (judged_run_id(connection),))))
 
@@ -104,7 +109,7 @@ def _judge_by_cause(connection: sqlite3.Connection, changes: list[Unjudged], arc
 def _verdict_by_cause(one: Unjudged, is_archive: bool) -> Verdict | None:
     if one.of_list:
         return Verdict.LIST
-    if one.by_rules or (one.change == "removed" and one.state in _STILL_ON_THE_SITE):
+    if one.by_rules or (one.change == "removed" and (one.state in _STILL_ON_THE_SITE or one.is_behind_skipped)):
         return Verdict.RULES
     if is_archive and (one.change == "new" or one.is_filled_in):
         return Verdict.FIRST_CRAWL

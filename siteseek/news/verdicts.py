@@ -44,3 +44,4 @@ class Unjudged(NamedTuple):
     has_files: bool
     state: str  # of its URL
     is_filled_in: bool
+    is_behind_skipped: bool  # it lost its last path when a rule left out a page on that path

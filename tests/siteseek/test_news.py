@@ -515,6 +515,21 @@ def test_an_old_entry_that_slides_back_into_a_feed_is_not_new(watch, site, befor
     assert watch.project.finds(f"matter{after[-1]}") == [f"/{after[-1]}"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "verdict"), [('exclude = ["/h2"]', "rules"), ("depth = 1", "rules"), ("", "news")]
+)
+def test_pages_behind_one_that_a_rule_leaves_out_are_no_news(watch, site, settings, verdict):
+    watch.home("/h1")
+    for n in range(1, 5):
+        site.about(f"/h{n}", f"matter{n}", *[f"/h{n + 1}"] * (n < 4))
+    watch.start()
+    watch.configure(settings=settings)
+    if not settings:
+        site.status("/h2", 404)
+    watch.run()
+    assert watch.verdicts == dict.fromkeys(["/h2", "/h3", "/h4"], verdict)
+
+
 def test_a_feeds_entry_is_sent_though_it_looks_like_a_list(watch, site):
     dated_feed(site, 4, 2)
     watch.start(settings='follow = "entries"')
