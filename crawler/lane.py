@@ -105,11 +105,12 @@ class Lane:
         if self._robots_seen.get(origin) is not robots:
             self._robots_seen[origin] = robots
             self._record_robots(origin, robots)
-        if not self._session.is_allowed(robots, target.url):
-            is_banned = robots.rules is not None
-            given_up = self._session.host.given_up
-            return Findings(State.SKIPPED, reason=Skip.ROBOTS) if is_banned else _robots_failure(robots, given_up)
-        return None if target.is_due else Findings()
+        is_allowed = self._session.is_allowed(robots, target.url)
+        if robots.rules is not None and not is_allowed:
+            return Findings(State.SKIPPED, reason=Skip.ROBOTS)
+        if not target.is_due:  # it needs no request, so an unreachable robots.txt is no failure of its own
+            return Findings()
+        return None if is_allowed else _robots_failure(robots, self._session.host.given_up)
 
     def _record_robots(self, origin: str, robots: Robots) -> None:
         """robots.txt is recorded like any page, with the sitemaps that it names as its links."""

@@ -75,7 +75,8 @@ class Recorder:
             elif node.reach == Reach.WANTED:
                 # The scope is built anew in each pass, from the redirects of the seeds.
                 has_new_path = site_pass.covers(node.reached_run_id)
-                followed = links if has_new_path else added[node.id] | _redirects_in(links)
+                entries_in = {url: links[url] for url in new_entries if url in links}  # the link itself may be old
+                followed = links if has_new_path else added[node.id] | _redirects_in(links) | entries_in
                 sources.append((node, followed, visit.target.redirects))
                 if node.depth == 0 and _redirects_in(old).keys() != _redirects_in(links).keys():
                     self._note_moved_seed(connection)
@@ -222,9 +223,17 @@ def _note_what_is_due(
     connection: sqlite3.Connection, scope: Scope, visit: Visit, site_pass: Pass, old: Links, added: Links
 ) -> None:
     assert visit.findings
-    if visit.findings.state == State.LISTING:
+    is_listing = visit.findings.state == State.LISTING
+    if is_listing:
         listed = {url: link for url, link in added.items() if link.kind != LinkKind.GUESSED}
         revisits.note_modified(connection, old, listed)
+    if is_listing and not visit.findings.entries:  # a feed drops its old entries as a matter of course
+        still_listed = visit.findings.links
+        revisits.note_unlisted(
+            connection, [url for url, link in old.items() if link.kind == LinkKind.LISTED and url not in still_listed]
+        )
+    if old:  # a new page repeats its site's broken links
+        revisits.note_announced(connection, [url for url in added if url not in old], by_listing=is_listing)
     if added and (old or visit.target.failed_before):
         links = visit.findings.links
         if scope.is_list_page(visit.target.url):  # a calendar's days must not pass for its pager

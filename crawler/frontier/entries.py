@@ -89,9 +89,7 @@ def store(connection: sqlite3.Connection, found: Entries, source: Node, site_pas
     edited = [node.id for url, node in nodes.items() if url in known and _is_edited(known[url], changed[url], is_feed)]
     url_table.make_due(connection, edited, Revisit.MODIFIED)
     list_pages = [node.id for url, node in nodes.items() if changed[url].kind == EntryKind.LIST_PAGE]
-    url_table.forget_validators(
-        connection, "id IN (SELECT value FROM json_each(?)) AND fetched_at IS NOT NULL", (to_json(list_pages),)
-    )
+    url_table.refetch_now(connection, list_pages, Revisit.NEXT_PAGE)  # another site may have read no entries from them
     if before:
         (first_run_at,) = column(
             connection,

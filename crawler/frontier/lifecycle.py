@@ -74,6 +74,7 @@ class Visited(NamedTuple):
     link_texts: str | None
     children: str  # JSON
     entry_kind: str | None
+    is_lost_listing: bool
 
 
 class Due(NamedTuple):
@@ -116,6 +117,8 @@ def next_visit(url: Visited, policy: Policy) -> Due | None:
         return _after(url, wait, Revisit.ARCHIVED)
     if url.depth == 0:
         return Due(Revisit.SEED)
+    if url.is_lost_listing:  # a deployment may have left it out, and nothing else would tell of its return
+        return Due(Revisit.LIST)
     if url.has_body and not url.is_parsed:
         return None
     if url.lastmod and _may_change_again(url.lastmod, url.fetched_at):

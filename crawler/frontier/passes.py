@@ -143,7 +143,8 @@ def has_answered(connection: sqlite3.Connection, site_id: int, first_run_id: int
     found = connection.execute(
         """SELECT 1 FROM urls WHERE site_id = ?1 AND visited_run_id >= ?2 AND role != 'robots' AND reach != 'lost'
            AND coalesce(error IN ('needs_scripts', 'challenge', 'login'), 1) AND (status < 300 OR status = 304)
-           AND (reason IS NULL OR EXISTS (SELECT 1 FROM links WHERE from_id = id)) LIMIT 1""",
+           AND (reason IS NULL OR EXISTS (SELECT 1 FROM links WHERE from_id = id))
+           AND EXISTS (SELECT 1 FROM fetches WHERE url_id = urls.id AND run_id >= ?2) LIMIT 1""",
         (site_id, first_run_id),
     )
     return bool(found.fetchone())

@@ -6,13 +6,13 @@ import sqlite3
 
 from siteseek.crawldb import url_table
 from siteseek.crawldb.bulk import to_json
-from siteseek.crawldb.pagers import is_next_address, is_next_text, number_in
+from siteseek.crawldb.pagers import is_next_address, is_next_text, is_pager_text, number_in
 from siteseek.crawldb.rows import column
 from siteseek.crawldb.times import now
 from siteseek.crawler.frontier import facts, lifecycle
 from siteseek.crawler.frontier.lifecycle import Policy, Visited
 from siteseek.crawler.frontier.passes import Pass
-from siteseek.crawler.states import Revisit
+from siteseek.crawler.states import Revisit, State
 from siteseek.crawler.visits import Link, Links
 
 
@@ -65,8 +65,26 @@ def note_modified(connection: sqlite3.Connection, old_links: Links, new_links: L
     url_table.make_due(connection, modified, Revisit.MODIFIED)
 
 
+def note_announced(connection: sqlite3.Connection, urls: list[str], *, by_listing: bool) -> None:
+    """A new link to a URL that was gone suggests that it is back. A sitemap or feed names no redirects either."""
+    states = [State.GONE, State.REDIRECT] if by_listing else [State.GONE]
+    _make_due_in_states(connection, urls, states)
+
+
+def note_unlisted(connection: sqlite3.Connection, urls: list[str]) -> None:
+    """A page that leaves a sitemap may have been deleted or moved, though old pages still link to it."""
+    _make_due_in_states(connection, urls, [State.FETCHED])
+
+
+def _make_due_in_states(connection: sqlite3.Connection, urls: list[str], states: list[State]) -> None:
+    select = """SELECT urls.id FROM json_each(?) CROSS JOIN urls ON url = value
+                WHERE state IN (SELECT value FROM json_each(?))"""
+    if urls:
+        url_table.make_due(connection, column(connection, select, (to_json(urls), to_json(states))), Revisit.MODIFIED)
+
+
 def note_next_page(connection: sqlite3.Connection, site_pass: Pass, source: str, links: Links) -> None:
-    """Page on while the pages of a list have URLs that are new."""
+    """Page on while the pages of a list have entries that are new. A new last page in its pager is no entry."""
     onward: dict[str, int] = {}
     for url, link in links.items():
         if places := list(filter(None, map(_place, link.text.split("\n")))):
@@ -77,7 +95,8 @@ def note_next_page(connection: sqlite3.Connection, site_pass: Pass, source: str,
         return
     has_new = """SELECT 1 FROM json_each(?) CROSS JOIN urls ON url = value JOIN sites ON sites.id = site_id
                  WHERE site_id = ? AND urls.id > coalesce(paged_url_id, known_url_id) AND reason IS NULL LIMIT 1"""
-    if column(connection, has_new, (to_json([url for url in links if url not in onward]), site_pass.site_id)):
+    entries = [url for url, link in links.items() if url not in onward and not is_pager_text(link.text)]
+    if column(connection, has_new, (to_json(entries), site_pass.site_id)):
         next_page = """SELECT urls.id FROM json_each(?) CROSS JOIN urls ON url = key WHERE NOT EXISTS (
                            SELECT 1 FROM fetches WHERE url_id = urls.id AND run_id >= ?) ORDER BY value LIMIT 1"""
         ids = column(connection, next_page, (to_json(onward), site_pass.first_run_id))

@@ -77,6 +77,14 @@ def make_due(connection: sqlite3.Connection, url_ids: Iterable[int], reason: str
     )
 
 
+def refetch_now(connection: sqlite3.Connection, url_ids: Iterable[int], reason: str) -> None:
+    """Those of these URLs that were fetched before are fetched whole, even if this pass has visited them."""
+    connection.execute(
+        f"UPDATE urls SET {_NO_VALIDATORS}, revisit_reason = ? WHERE id IN {_LISTED} AND fetched_at IS NOT NULL",
+        (reason, to_json(list(url_ids))),
+    )
+
+
 def reconsider_waits(connection: sqlite3.Connection, site_id: int) -> None:
     connection.execute("UPDATE urls SET revisit_reason = NULL WHERE site_id = ? AND revisit_at IS NOT NULL", (site_id,))
 

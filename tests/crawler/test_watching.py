@@ -87,6 +87,72 @@ def test_a_later_lastmod_calls_for_a_page(site, project):
     assert (sorted(site.requested), project.finds("otter")) == (["/", "/a", "/sitemap.xml"], ["/a"])
 
 
+def old_sitemap(site, *targets):
+    urls = "".join(f"<url><loc>{site.url(one)}</loc><lastmod>2020-01-01</lastmod></url>" for one in targets)
+    site.file("/sitemap.xml", f"<urlset>{urls}</urlset>", "application/xml")
+
+
+@pytest.fixture
+def listed(site, project, no_spot_checks):
+    """/a and /b are in a sitemap, and /a links to /b. Neither is due."""
+    site.about("/", "harbour")
+    site.about("/a", "heron", "/b")
+    site.about("/b", "otter")
+    old_sitemap(site, "/a", "/b")
+    project.run(site.url(), revisit="new")
+    site.log.clear()
+
+
+def test_a_sitemap_that_was_missing_once_is_read_again(site, project, listed):
+    del site.routes["/sitemap.xml"]
+    project.run(revisit="new")
+    site.about("/c", "badger")
+    old_sitemap(site, "/a", "/b", "/c")
+    project.run(revisit="new")
+    assert (project.finds("otter"), project.finds("badger")) == (["/b"], ["/c"])
+
+
+@pytest.mark.parametrize("how", ["deleted", "moved"])
+def test_a_page_goes_and_returns_with_its_line_in_the_sitemap(site, project, listed, how):
+    site.status("/b", 404) if how == "deleted" else site.redirect("/b", "/a")
+    old_sitemap(site, "/a")
+    project.run(revisit="new")
+    assert (project.finds("otter"), "/a" in site.requested) == ([], False)
+    site.about("/b", "otter")
+    old_sitemap(site, "/a", "/b")
+    project.run(revisit="new")
+    assert project.finds("otter") == ["/b"]
+
+
+def test_a_page_that_was_linked_too_early_is_fetched_at_its_next_link(site, project, no_spot_checks):
+    site.about("/", "harbour", "/a")
+    site.about("/a", "heron", "/b")
+    project.run(site.url(), revisit="new")
+    site.about("/b", "otter")
+    site.about("/", "harbour", "/a", "/b")
+    project.run(revisit="new")
+    assert project.finds("otter") == ["/b"]
+
+
+def test_an_outage_makes_no_waiting_page_due(site, project, listed):
+    site.status("/robots.txt", 503)
+    with pytest.raises(SiteseekError):
+        project.run(revisit="new", exclude=("/nothing",), retries=0)
+    site.robots("")
+    project.run(revisit="new", exclude=("/nothing",))
+    assert {"/a", "/b"}.isdisjoint(site.requested)
+
+
+def test_a_hold_that_the_settings_cause_names_them(site, project):
+    site.about("/", "harbour", *(f"/post/{n}" for n in range(25)))
+    for n in range(25):
+        site.about(f"/post/{n}", f"matter{n}")
+    project.run(site.url())
+    (warning,) = project.run(exclude=("/post/",)).warnings
+    assert warning.startswith("The scope, include or exclude now leaves out 25 pages")
+    assert "exclude" in why(project.load(), site.url("/post/1"))["explanation"]
+
+
 @pytest.mark.usefixtures("no_spot_checks")
 def test_a_recent_article_is_asked_for_again_a_few_times(site, project, portal):
     target = portal.publish()

@@ -261,7 +261,6 @@ def test_a_page_that_one_watch_has_as_a_part_is_read_as_the_list_of_another(blog
     for target in ("/feed/", "/news/"):
         add(project, blog.url(target))
         project.run()
-    project.run()  # where the feed's watch reaches the page first, the list's reads it one run later
     assert why(project.load(), blog.url(portal.live[-1]))["searchable"]
 
 

@@ -43,6 +43,8 @@ SELECT urls.id, urls.url, urls.site_id, urls.role, urls.state, urls.reason, urls
        drafts.url_id IS NOT NULL AS is_parsed,
        urls.first_fetched_at IS NOT NULL AS had_body,
        (SELECT kind FROM entries WHERE url_id = urls.id AND site_id = urls.site_id) AS entry_kind,
+       urls.role = 'listing' AND urls.state = 'gone'
+           AND EXISTS (SELECT 1 FROM fetches WHERE url_id = urls.id AND status IN (200, 304)) AS is_lost_listing,
        drafts.kind, drafts.published,
        drafts.series IS NOT NULL AS is_in_series,
        iif(via.state = 'listing', 'listing', (SELECT kind FROM drafts WHERE url_id = via.id)) AS via_kind,
