@@ -13,11 +13,15 @@ import argparse
 import json
 import random
 import re
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from statistics import median
+from string import ascii_lowercase
 
 import jieba
 
+import siteseek
 from search_speed import (
     QUERIES,
     Page,
@@ -71,6 +75,18 @@ def build(folder: Path, languages: list[list[Sentence]], count: int) -> None:
     print(f"{len(changed):,} changed pages: {nightly:.1f} s, {nightly / seconds:.1%} of the build", flush=True)
 
 
+def time_first_letters(db: Path) -> None:
+    """A first letter has the most endings to choose from, and none of them is cached yet."""
+    times = []
+    with siteseek.open(db) as index:
+        index.search("warm up")
+        for letter in ascii_lowercase:
+            started = time.perf_counter()
+            index.complete(letter)
+            times.append(1000 * (time.perf_counter() - started))
+    print(f"completing a first letter: median {median(times):.1f} ms, slowest {max(times):.1f} ms", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("english", "chinese", "folder"):
@@ -86,6 +102,7 @@ def main() -> None:
     queries = sample_runs(lambda: english_words(rng.choice(english)[0]), rng, QUERIES // 2)
     queries += sample_runs(lambda: re.findall("[一-鿿]+", rng.choice(chinese)[1]), rng, QUERIES // 2)
     compare_latency(folder / "crawl.db", folder / "tantivy", rng.sample(queries, QUERIES), snippets=False)
+    time_first_letters(folder / "crawl.db")
 
 
 if __name__ == "__main__":
