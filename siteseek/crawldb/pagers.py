@@ -7,7 +7,8 @@ import re
 _NEXT = r"下一?[页頁]|后一?页|next(?: page)?|older(?: \w+)?|(?:load|show) more|加载更多|[›»>→⟩❯▶]"
 _LAST = r"(?:[尾末]|最[后後末])一?[页頁]|last(?: page)?|>>|»»|[⟫⇉]"
 _BACK = r"上一?[页頁]|前一?页|[首][页頁]|prev(?:ious)?(?: page)?|newer(?: \w+)?|first(?: page)?|[‹«<←⟨❮◀⟪⇇]+"
-_NUMBER = r"(?:page |第 ?)?(?!(?:19|20)\d\d)(\d{1,5})(?: ?[页頁])?"
+_YEAR = r"(?:19|20)\d\d\W*$"  # alone, it names an archive
+_NUMBER = rf"(?:page |第 ?|(?!{_YEAR}))(\d{{1,5}})(?: ?[页頁])?"
 _PAGER_CHARACTERS = 30
 
 _LAST_NUMBER = re.compile(r"([^/]*//[^/]*/(?:.*\D)?)(\d{1,5})(\D*)")
