@@ -37,7 +37,7 @@ from siteseek.parser.html.hints import (
 )
 from siteseek.parser.html.listings import is_line_number, listing_text
 from siteseek.parser.html.markup import current_reader, joined
-from siteseek.parser.html.tables import REPEATED_CHARACTERS, Slots, grid_of, table_of
+from siteseek.parser.html.tables import REPEATED_CHARACTERS, Slots, cells_of, grid_of, table_of
 from siteseek.parser.html.tabs import labels_by_panel
 from siteseek.parser.markup import Markup
 from siteseek.parser.page import Block, Form, Role
@@ -180,7 +180,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
     permalinks = 0
     asides: dict[int, list[Block]] = {}
     tab_labels: dict[int, LexborNode] = {}  # by the panel that each waits for
-    merged = _MergedCells()
+    columns = _Columns()
     markup = current_reader.get()
 
     def set_aside(text: str, role: Role = "side") -> None:
@@ -256,7 +256,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                     ):
                         _mark_heading(box, lines, own_id)
                     elif box.tag == "tr":
-                        _join_cells(box, lines, boxes, merged)
+                        _join_cells(box, lines, boxes, columns)
                     elif box.hints and (box.hints & (ADMONITION | LABEL) or lines[box.start].level):
                         _settle_hints(box, lines)
                     box.end = len(lines)
@@ -285,7 +285,7 @@ def lay_out(root: LexborNode, *, skip_menus: bool = False) -> Layout:
                 hints |= attribute_hints(tag, attributes)
                 own_id, classes = attributes.get("id") or "", attributes.get("class") or ""
                 if "rowspan" in attributes and box.tag == "tr":
-                    merged.notice(box.node)
+                    columns.notice_merged(box.node)
             if tab_labels and (label := tab_labels.pop(node.mem_id, None)):
                 add(_whole_text(label), node)
                 marked, marks = len(parts[0]), LABEL
@@ -505,7 +505,7 @@ def _mark_heading(box: Box, lines: list[Line], own_id: str) -> None:
     line.hints &= ~PLACE  # such as those from <span id="Navigation"> or <a class="header"> inside it
 
 
-def _join_cells(row: Box, lines: list[Line], boxes: list[Box], merged: _MergedCells) -> None:
+def _join_cells(row: Box, lines: list[Line], boxes: list[Box], columns: _Columns) -> None:
     """A row of data becomes one line. A row that lays out the page has more lines than cells, and stays."""
     if len(lines) - row.start != len(row.children):
         return
@@ -513,11 +513,11 @@ def _join_cells(row: Box, lines: list[Line], boxes: list[Box], merged: _MergedCe
     for line in cells:
         if line.level or line.tag == "pre":
             return
-    if merged.slots:
-        cells = merged.filled_in(row, cells)
+    is_header = all(cell.tag == "th" for cell in row.children)
+    cells = columns.filled_in(row, cells, is_header)
     if len(cells) > 1:
         lines[row.start :] = [_joined(cells, CELL_SEPARATOR, row.tag)]
-        if row.children[-1].tag == "th" and all(cell.tag == "th" for cell in row.children):
+        if is_header:
             lines[-1].hints |= LABEL
         row.children.clear()
         while boxes and boxes[-1].start >= row.start:
@@ -525,31 +525,44 @@ def _join_cells(row: Box, lines: list[Line], boxes: list[Box], merged: _MergedCe
 
 
 @dataclass(slots=True)
-class _MergedCells:
-    """Repeats a short cell in each row that it spans, since those rows' values make no sense without it."""
+class _Columns:
+    """Keeps each value of a row under its column, which a merged cell or an empty one would hide."""
 
-    slots: dict[int, Slots] = field(default_factory=dict)  # by row, for the tables that have such cells
-    lines: dict[int, Line] = field(default_factory=dict)  # by cell
+    slots: dict[int, Slots] = field(default_factory=dict)  # by row, for the tables that have cells which span rows
+    lines: dict[int, Line] = field(default_factory=dict)  # of those tables' short cells, by cell
+    widths: dict[int, int] = field(default_factory=dict)  # by table, once a header or a full row has shown its columns
 
-    def notice(self, row: LexborNode) -> None:
+    def notice_merged(self, row: LexborNode) -> None:
         if row.mem_id not in self.slots and (table := table_of(row)):
             self.slots |= {one.mem_id: slots for one, slots in grid_of(table)}
 
-    def filled_in(self, row: Box, cells: list[Line]) -> list[Line]:
-        if not (slots := self.slots.get(row.node.mem_id)):
+    def filled_in(self, row: Box, cells: list[Line], is_header: bool) -> list[Line]:
+        """The row's lines. A short cell is repeated in each row that it spans, and an empty one keeps its place."""
+        slots = self.slots.get(row.node.mem_id)
+        if not (slots or len(cells) > 1) or not (table := table_of(row.node)):
             return cells
+        nodes = cells_of(row.node)
+        width = len(slots or nodes)
+        if is_header or len(cells) == len(nodes):
+            self.widths[table.mem_id] = width
+            if len(cells) == width and not slots:
+                return cells
         own = {box.node.mem_id: line for box, line in zip(row.children, cells, strict=True)}
-        self.lines |= {
-            key: replace(one, markup=None) for key, one in own.items() if len(one.text) <= REPEATED_CHARACTERS
-        }
-        keys = dict.fromkeys([*(cell.mem_id for cell in slots if cell), *own])
-        return [line for key in keys if (line := own.get(key) or self.lines.get(key))]
+        if slots:
+            short = {key: one for key, one in own.items() if len(one.text) <= REPEATED_CHARACTERS}
+            self.lines |= {key: replace(one, markup=None) for key, one in short.items()}
+        keys = dict.fromkeys([*(cell.mem_id for cell in slots or nodes if cell), *own])
+        found = [own.get(key) or self.lines.get(key) for key in keys]
+        filled = [at for at, line in enumerate(found) if line]
+        if len(filled) == 1 or self.widths.get(table.mem_id) != width:  # such cells only make space
+            return list(filter(None, found))
+        return [line or Line("", "td") for line in found[: filled[-1] + 1]]
 
 
 def _joined(lines: list[Line], separator: str, tag: str) -> Line:
     linked = sum([line.linked * len(line.text) for line in lines]) / sum([len(line.text) for line in lines])
     href = max(lines, key=lambda line: line.linked * len(line.text)).href if linked else ""
-    text = separator.join([line.text for line in lines])
+    text = " ".join(separator.join([line.text for line in lines]).split())
     markups = [line.markup for line in lines if line.markup]
     return Line(text, tag, linked, href=href, markup=joined(text, markups) if markups else None)
 

@@ -18,6 +18,7 @@ from siteseek.parser.page import Block, Page
 PADDED_COLUMNS = 40  # rows are padded up to this width, so that one wide row cannot swell all the others
 
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=#{1,6}(?: |$)|\+(?: |$)|-(?: |$)|[>|]|[-=:| ]+$))")
+_CELL_BAR = re.compile(r"(?<!\S)\|(?!\S)")  # the bars around an empty cell share their space
 _HEADING_END = re.compile(r"(?<![^ ])(?=#+$)")
 
 
@@ -68,7 +69,7 @@ def _passages(blocks: list[Block]) -> Iterator[tuple[Block, Passage]]:
         table = Table()
         for number, block in enumerate(group):
             if are_plain_rows:
-                texts = enumerate(block.text.split(CELL_SEPARATOR))
+                texts = enumerate(_CELL_BAR.split(block.text))
                 passages = [Passage([Run(text)], cell=Cell(table, [(number, column)])) for column, text in texts]
             else:
                 passages = [passage for passage in _passages_of(block) if passage not in shown]

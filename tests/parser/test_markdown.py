@@ -103,6 +103,14 @@ def test_structure_is_kept(markup, expected):
         ("<p>Now <s>£9</s> £7", "Now ~~£9~~ £7"),
         (f"<p>So {KATEX}.", "So b^n."),
         ("<table><tr><td rowspan=2>North<td>1<tr><td>2</table>", "North | 1\nNorth | 2"),
+        (
+            "<table><tr><td>Day<td>Ann<td>Bob<tr><td>Mon<td>&nbsp;<td>9<tr><td>Tue<td>9<td></table>",
+            "Day | Ann | Bob\nMon | | 9\nTue | 9",
+        ),
+        ("<table><tr><td><th>Free<th>Pro<tr><td>SSO<td><td>yes</table>", "| Free | Pro\nSSO | | yes"),
+        ("<table><tr><td rowspan=2>North<td>1<td>2<tr><td><td>4</table>", "North | 1 | 2\nNorth | | 4"),
+        ("<table><tr><td>Name<td width=9><td>Ann<tr><td>Room<td><td>12</table>", "Name | Ann\nRoom | 12"),  # spacers
+        ("<table><tr><th>a<th>b<tr><td><td>Notes</table>", "a | b\nNotes"),
     ],
 )
 def test_plain_text_does_not_mislead(markup, text):
