@@ -3,6 +3,7 @@
     3.2. Shared Memory                           #sharememori
     os.path.join(path, *paths)                   #join  #pathjoin  #ospathjoin
     RewriteRule Directive                        #rewriteruledirect  #rewriterul
+    Option variable: fpprec                      #fpprec
     -f, --force                                  #-f  #--force
 
 A word in a heading counts for little on a page with hundreds of them. A name counts the same on any page.
@@ -23,6 +24,7 @@ _PATH = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\.|::)[A-Za-z_$~][\w$]*)*")
 # A reference says what kind of thing it defines, before the name or after it.
 _KIND = "(?:class|struct|enum|interface|trait|template|function|method|macro|module|directive|command|reference)"
 _WITH_KIND = re.compile(rf"(?:{_KIND} )+(\S+)|(?:the )?(\S+)(?: {_KIND})+", re.I)
+_CATEGORY = re.compile(rf"(?:[\w-]+ ){{,2}}(?:{_KIND}|variable|option|operator|constant|form|type): (?=\S)", re.I)
 _OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 
 
@@ -37,8 +39,8 @@ def name_term(text: str, analyser: Analyser) -> str | None:
 def names_in(heading: str, level: int = 1, anchor: str = "") -> list[str]:
     if heading.startswith("-"):
         return _OPTION.findall(heading)
-    if numbering := _NUMBERING.match(heading):
-        heading = heading[numbering.end() :]
+    if label := _NUMBERING.match(heading) or (level == TERM_LEVEL and anchor and _CATEGORY.match(heading)):
+        heading = heading[label.end() :]
     start = _END_OF_NAME.split(heading, 1)[0]
     names = [heading, start] if start != heading and level != TERM_LEVEL else [start]
     if level != TERM_LEVEL and " " in start and (defined := _WITH_KIND.fullmatch(start)):

@@ -108,3 +108,16 @@ def test_a_word_across_two_others_in_a_title_is_not_its_subject(library):
     library.put("/snow", "道路封闭。一位北大学者说，天气还会转冷。", "湖北大雪")
     library.put("/school", "北大今天开学。北大欢迎新生。北大的图书馆开放。", "校园新闻").update()
     assert library.ranked("北大") == ["/school", "/snow"]
+
+
+@pytest.mark.parametrize(
+    ("term", "name"),
+    [
+        ("Function: solve (expr, x)", "solve"),
+        ("Option variable: fpprec", "fpprec"),
+        ("Special Form: let (bindings)", "let"),
+        ("timeout: float", "timeout"),
+    ],
+)
+def test_a_definition_is_named_after_its_category(term, name):
+    assert names_in(term, 6, "index-1")[-1] == name
