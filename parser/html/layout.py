@@ -531,30 +531,47 @@ class _Columns:
     slots: dict[int, Slots] = field(default_factory=dict)  # by row, for the tables that have cells which span rows
     lines: dict[int, Line] = field(default_factory=dict)  # of those tables' short cells, by cell
     widths: dict[int, int] = field(default_factory=dict)  # by table, once a header or a full row has shown its columns
+    headed: set[int] = field(default_factory=set)  # the tables that have had a header row
 
     def notice_merged(self, row: LexborNode) -> None:
         if row.mem_id not in self.slots and (table := table_of(row)):
             self.slots |= {one.mem_id: slots for one, slots in grid_of(table)}
 
     def filled_in(self, row: Box, cells: list[Line], is_header: bool) -> list[Line]:
-        """The row's lines. A short cell is repeated in each row that it spans, and an empty one keeps its place."""
-        slots = self.slots.get(row.node.mem_id)
-        if not (slots or len(cells) > 1) or not (table := table_of(row.node)):
+        """The row's lines, by column.
+
+        A short cell is repeated in each row that it spans. It is repeated across columns only under a header, since a
+        form merges cells just to make room.
+        """
+        if not (len(cells) > 1 or row.node.mem_id in self.slots) or not (table := table_of(row.node)):
             return cells
-        nodes = cells_of(row.node)
+        nodes, is_headed = cells_of(row.node), table.mem_id in self.headed and not is_header
+        if is_headed and len(nodes) < self.widths[table.mem_id]:
+            self.notice_merged(row.node)
+        slots = self.slots.get(row.node.mem_id)
         width = len(slots or nodes)
         if is_header or len(cells) == len(nodes):
             self.widths[table.mem_id] = width
+            if is_header and len(cells) > 1:
+                self.headed.add(table.mem_id)
             if len(cells) == width and not slots:
                 return cells
         own = {box.node.mem_id: line for box, line in zip(row.children, cells, strict=True)}
         if slots:
             short = {key: one for key, one in own.items() if len(one.text) <= REPEATED_CHARACTERS}
             self.lines |= {key: replace(one, markup=None) for key, one in short.items()}
-        keys = dict.fromkeys([*(cell.mem_id for cell in slots or nodes if cell), *own])
-        found = [own.get(key) or self.lines.get(key) for key in keys]
+        found, seen = list[Line | None](), set()
+        for key in [cell.mem_id for cell in slots or nodes if cell]:
+            if key not in seen:
+                found.append(own.pop(key, None) or self.lines.get(key))
+            elif is_headed:
+                found.append(self.lines.get(key))
+            seen.add(key)
+        found += own.values()
         filled = [at for at, line in enumerate(found) if line]
-        if len(filled) == 1 or self.widths.get(table.mem_id) != width:  # such cells only make space
+        if len({line.text for line in found if line}) == 1 == len(cells):  # a title across the table
+            return cells
+        if self.widths.get(table.mem_id) != width:  # its empty cells only make space
             return list(filter(None, found))
         return [line or Line("", "td") for line in found[: filled[-1] + 1]]
 

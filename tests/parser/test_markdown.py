@@ -111,6 +111,12 @@ def test_structure_is_kept(markup, expected):
         ("<table><tr><td rowspan=2>North<td>1<td>2<tr><td><td>4</table>", "North | 1 | 2\nNorth | | 4"),
         ("<table><tr><td>Name<td width=9><td>Ann<tr><td>Room<td><td>12</table>", "Name | Ann\nRoom | 12"),  # spacers
         ("<table><tr><th>a<th>b<tr><td><td>Notes</table>", "a | b\nNotes"),
+        ("<table><tr><th>Day<th>am<th>pm<tr><td>Mon<td colspan=2>Ann</table>", "Day | am | pm\nMon | Ann | Ann"),
+        ("<table><tr><th>a<th>b<tr><td colspan=2>Notes</table>", "a | b\nNotes"),
+        (
+            "<table><tr><td>No.<td>7<td>By<td>Ann<tr><td>Title<td colspan=3>Fees</table>",
+            "No. | 7 | By | Ann\nTitle | Fees",
+        ),
     ],
 )
 def test_plain_text_does_not_mislead(markup, text):
