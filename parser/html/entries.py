@@ -55,6 +55,9 @@ class Place:
         """Whether the href may be an entry. Links to people, tags or this page, as in a comment's header, are not."""
         return not _NO_ENTRY.search(href) and self._split(href) not in self._own
 
+    def is_this_page(self, href: str) -> bool:
+        return "#" not in href and self._split(href) in self._own
+
     def is_on_site(self, href: str) -> bool:
         found = _URL.match(href)
         return not found or any(host == found[1].lower() for host, _ in self._own)
@@ -75,6 +78,14 @@ def posts_in(layout: Layout) -> list[Box]:
     return [box for box in posts if box.tag != "body"]
 
 
+def unlink_own_headline(layout: Layout, place: Place) -> None:
+    """A post's headline often links to the post itself. Left a link, it would pass for a logo or a teaser."""
+    for box in posts_in(layout):
+        for line in layout.lines[box.start : min(box.end, box.start + HEAD_LINES)]:
+            if line.level and line.href and place.is_this_page(line.href):
+                line.linked, line.href = 0, ""
+
+
 def marked_entries(posts: list[Box], lines: list[Line], place: Place, title: str) -> list[Entry]:
     """The posts that are teasers for other pages.
 
@@ -85,7 +96,8 @@ def marked_entries(posts: list[Box], lines: list[Line], place: Place, title: str
         if entries and entries[-1].start >= box.start:  # it wraps an entry
             continue
         head = lines[box.start : min(box.end, box.start + HEAD_LINES)]
-        headline = next((line for line in head if line.level), head[0])
+        undated = (line for line in head if not is_date(line) or line.href)
+        headline = next((line for line in head if line.level), None) or next(undated, head[0])
         if not headline.level and box.tag != "article":  # forums use the class "post" too
             continue
         href = headline.href if headline.linked >= 0.5 else _cover_link(box)

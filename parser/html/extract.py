@@ -9,7 +9,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from siteseek.crawldb.markup import parse_tree
-from siteseek.parser.html.entries import names_period
+from siteseek.parser.html.entries import Place, names_period, unlink_own_headline
 from siteseek.parser.html.layout import Layout, Line, lay_out, mark_terms
 from siteseek.parser.html.lists import ListReader
 from siteseek.parser.html.main_text import is_manual, judge
@@ -59,10 +59,11 @@ def survey(tree: LexborHTMLParser, root: LexborNode, url: str, known_title: str 
     layout = lay_out(root, skip_menus=True)
     if not layout.lines:
         layout = lay_out(root)
+    unlink_own_headline(layout, Place(url, metadata))
     manual = is_manual(layout, metadata)
     if not manual:
         set_counters_aside(layout)
-    title = known_title or find_title(metadata, layout.lines)
+    title = known_title or find_title(metadata, layout)
     if not (known_title or manual) and (own := lone_headline(metadata, layout)) and has_pager(tree, url):
         title = own  # numbered lessons share the title of their course
     return Survey(metadata, layout, manual, title, find_headline(metadata, layout, title))

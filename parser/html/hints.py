@@ -114,7 +114,7 @@ _FOLDED_NAME = re.compile(
 _STATES = {"with", "has", "no", "empty", "without", "and", "disable", "elementor"}
 _SUBJECTS = ("tag-", "category-", "is-", "tag_", "category_", "is_")
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
-_NAMED_BY_WORDS = {"section", "dt", "dl", "li", *_HEADINGS}
+_NAMED_BY_WORDS = {"article", "section", "dt", "dl", "li", *_HEADINGS}
 _HINTING_ATTRIBUTES = {"id", "aria-label", "role", "itemprop", "hidden", "style"}
 
 
@@ -177,7 +177,7 @@ def _other_hints(tag: str, attributes: dict[str, str | None], classes: str) -> i
     hints = 0
     for name, value in attributes.items():
         if name == "id":
-            # A section's id is made from its heading, and a heading can be about cookies or menus.
+            # The id of a section or a post is made from its heading, and a heading can be about cookies or menus.
             if tag not in _NAMED_BY_WORDS and "sect" not in classes:
                 hints |= _name_hints(value or "") & ~_BY_CLASS_ONLY
         elif name == "aria-label":

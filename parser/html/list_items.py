@@ -38,7 +38,7 @@ def list_items(tree: LexborHTMLParser, url: str, selector: str = "") -> list[Lis
     layout = lay_out(tree.root, skip_menus=True)
     if not layout.lines:
         return []
-    reader = ListReader(layout, metadata, url, find_headline(metadata, layout, find_title(metadata, layout.lines)))
+    reader = ListReader(layout, metadata, url, find_headline(metadata, layout, find_title(metadata, layout)))
     entries, is_marked = reader.likely_entries()
     if not is_marked:
         entries = _with_look_alikes(layout, entries or _headlines(layout, reader.shown, place), place)

@@ -67,13 +67,20 @@ class ListReader:
         if _THREAD_URL.search(self._place.url):
             return False
         if marked := marked_entries(self._posts, self._lines, self._place, self._metadata.title):
-            shown = set(self.shown)
-            self._entries = [entry for entry in marked if not shown.isdisjoint(range(entry.start, entry.end))]
+            self._entries = self._of_the_list(marked)
         self._is_marked = bool(self._entries) and self._is_marked_list()
         if self._is_marked or not may_guess:
             return self._is_marked
         self._entries = guessed_entries(self._lines, self.shown, self._place)
         return bool(self._entries) and self._is_guessed_list()
+
+    def _of_the_list(self, posts: list[Entry]) -> list[Entry]:
+        """The posts outside the chrome; and the newest, which a theme may feature in an <aside> above them."""
+        shown = set(self.shown)
+        entries = [post for post in posts if not shown.isdisjoint(range(post.start, post.end))]
+        lead = posts[0]
+        has_text = lead.is_dated and any(map(_is_sentence, self._lines[lead.start : lead.end]))
+        return [lead, *entries] if has_text and entries and posts[1:2] == entries[:1] else entries
 
     def likely_entries(self) -> tuple[list[Entry], bool]:
         """The entries, even if the page is not classed as a list, and whether the markup declares them as entries."""
@@ -148,7 +155,7 @@ class ListReader:
             return False
         if self._metadata.declares == "list":
             return True
-        if self._has_byline(opening):
+        if self._has_byline(opening) or self._is_post_of_links():
             return False
         gaps, starts = [0], {entry.start for entry in entries}
         for n in self.shown:
@@ -167,6 +174,13 @@ class ListReader:
         if len(entries) < LEAST_ENTRIES:
             return dated == len(entries) and not any(map(_is_sentence, opening))
         return 2 * dated >= len(entries) or self._seems_to_roll()
+
+    def _is_post_of_links(self) -> bool:
+        """Whether the entries all lead to other sites, from within a post that has the headline and its own date."""
+        if self._headline is None or any(self._place.is_on_site(entry.href) for entry in self._entries):
+            return False
+        own = (box for box in self._posts if box.start <= self._headline and self._entries[-1].end <= box.end)
+        return any(len(box.node.css("time, .published")) in (1, 2) for box in own)  # published, and perhaps updated
 
     def _seems_to_roll(self) -> bool:
         """Whether undated headlines are a rolling list and not references.
@@ -238,8 +252,8 @@ def _prose_bytes(lines: list[Line]) -> int:
     return sum(len(line.text.encode()) for line in lines if line.linked < 0.5 and len(line.text) > DATE_CHARACTERS)
 
 
-def without_boxes(lines: list[Line], *, keep_related: bool) -> list[Line]:
-    """Drops each run of headlines that has a label such as "Latest", or dates."""
+def without_boxes(lines: list[Line], place: Place, *, keep_related: bool) -> list[Line]:
+    """Drops each run of headlines that has a label such as "Latest", or dates. Dated links to other sites stay."""
     kept: list[Line] = []
     start = 0
     while start < len(lines):
@@ -252,10 +266,19 @@ def without_boxes(lines: list[Line], *, keep_related: bool) -> list[Line]:
         has_dates = len(links) >= LEAST_BOX_ENTRIES and all(is_dated(lines, n) for n in links)
         if is_labelled:
             kept.pop()
-        elif not has_dates or any(is_attachment(lines[n]) for n in links):
+        elif (
+            not has_dates
+            or any(is_attachment(lines[n]) for n in links)
+            or all(is_reference(lines[n], place) for n in links)
+        ):
             kept += lines[start : max(end, start + 1)]
         start = max(end, start + 1)
     return kept or lines
+
+
+def is_reference(line: Line, place: Place) -> bool:
+    """Whether the line is an item in a list of links to other sites. Teasers lead to the site's own pages."""
+    return line.tag == "li" and is_headline(line) and not place.is_on_site(line.href)
 
 
 def is_attachment(line: Line) -> bool:

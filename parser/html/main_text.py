@@ -10,12 +10,14 @@ import re
 
 from siteseek.parser.html.article import before_trailer
 from siteseek.parser.html.chrome import LEAST_PROSE_BYTES, outside_chrome
+from siteseek.parser.html.dates import has_byline
 from siteseek.parser.html.density import outside_noise
+from siteseek.parser.html.entries import Place
 from siteseek.parser.html.features import features_of
 from siteseek.parser.html.heuristics import Heuristics, run_heuristics
-from siteseek.parser.html.hints import BESIDE, CHROME, COMMENTS, NOISE, hints_of
+from siteseek.parser.html.hints import ASIDE, BESIDE, CHROME, COMMENTS, NOISE, hints_of
 from siteseek.parser.html.layout import Box, Layout, Line
-from siteseek.parser.html.lists import is_attachment, without_boxes
+from siteseek.parser.html.lists import is_attachment, is_reference, without_boxes
 from siteseek.parser.html.metadata import Metadata
 from siteseek.parser.html.network import main_text_probabilities
 from siteseek.parser.html.phrases import is_call_to_action, is_notice
@@ -34,7 +36,7 @@ _WRITTEN_TAGS = {"p", "pre", "ul", "ol", "dl", "table", "blockquote"}
 _DOCUMENT_NUMBER = re.compile(
     r"[\u4e00-\u9fff] ?[〔\[［【(（﹝]\d{4}[〕\]］】)）﹞] ?第?\d+ ?号|(?:发文字号|文 ?号|索 ?引 ?号) ?[:：|]"
 )
-_MANUAL_SOFTWARE = re.compile(r"(?i)doc|sphinx|doxygen|[ex]info|publican|gitbook|vuepress|vitepress")
+_MANUAL_SOFTWARE = re.compile(r"(?i)doc|sphinx|doxygen|[ex]info|texi2|publican|gitbook|vuepress|vitepress")
 
 
 def judge(layout: Layout, metadata: Metadata, url: str, headline: int | None, *, manual: bool) -> None:
@@ -52,7 +54,7 @@ def judge(layout: Layout, metadata: Metadata, url: str, headline: int | None, *,
             numbers = heuristics.outside_chrome
         if not heuristics.is_thread and (is_plain or not heuristics.is_dated):
             numbers = _without_comments(layout, heuristics.core, numbers)
-        lines = without_boxes([layout.lines[n] for n in numbers], keep_related=is_plain)
+        lines = without_boxes([layout.lines[n] for n in numbers], Place(url, metadata), keep_related=is_plain)
     main = set(map(id, lines))
     for line in layout.lines:
         line.role = "main" if id(line) in main else "side"
@@ -63,7 +65,8 @@ def is_manual(layout: Layout, metadata: Metadata) -> bool:
         return True
     if not layout.permalinks or metadata.first("article:published_time"):
         return False
-    return not any(box.hints & COMMENTS for box in layout.boxes)  # a blog's headings link to themselves too
+    # A blog's headings link to themselves too. In a chapter on comments, things are named for its subject.
+    return "comment" in metadata.title.lower() or not any(box.hints & COMMENTS for box in layout.boxes)
 
 
 def _main_numbers(
@@ -76,7 +79,7 @@ def _main_numbers(
         probabilities = main_text_probabilities(features_of(layout, metadata, url, headline, heuristics))
         least = STORY_PROBABILITY if heuristics.is_story else LEAST_PROBABILITY
         main = {n for n, probability in enumerate(probabilities.tolist()) if probability >= least and n != headline}
-    main = (main | _sibling_paragraphs(layout, main)) - others
+    main = (main | _sibling_paragraphs(layout, main, Place(url, metadata))) - others - _byline(layout, headline)
     is_article = heuristics.is_article and not heuristics.is_thread
     if is_article:
         numbers = sorted(main)
@@ -84,7 +87,7 @@ def _main_numbers(
     if not main:
         return heuristics.outside_chrome
     main |= _notice_parts(layout, heuristics.core, headline)
-    main |= _headings_of(layout.lines, main)
+    main |= _headings_of(layout.lines, main, headline or 0)
     if headline is not None:  # an article's is its title, and would be said twice
         main = main - {headline} if is_article else main | {headline}
     return sorted(main)
@@ -115,21 +118,41 @@ def _is_clear(layout: Layout, heuristics: Heuristics, others: set[int]) -> bool:
     return sum([sizes[n] for n in heuristics.in_article]) >= max(CLEAR_SHARE * whole, CLEAR_BYTES)
 
 
-def _sibling_paragraphs(layout: Layout, main: set[int]) -> set[int]:
-    """The remaining paragraphs of boxes that are mostly main text. On its own, a deadline looks like a byline."""
+def _sibling_paragraphs(layout: Layout, main: set[int], place: Place) -> set[int]:
+    """The remaining paragraphs, listings and references of boxes that are mostly main text.
+
+    On its own, a deadline looks like a byline.
+    """
     siblings: set[int] = set()
     for box in layout.boxes:
         if len(box.children) < 2 or main.isdisjoint(range(box.start, box.end)):
             continue
         own = [child for child in box.children if child.tag in _WRITTEN_TAGS and not child.hints & NOISE]
-        sizes = {n: len(layout.lines[n].text) for child in own for n in range(child.start, child.end)}
+        lines = {n: layout.lines[n] for child in own for n in range(child.start, child.end)}
+        links = {n for n, line in lines.items() if line.tag == "li" and line.linked >= 0.5} - main
+        sizes = {n: len(line.text) for n, line in lines.items() if n not in links}
         if sum([sizes[n] for n in main.intersection(sizes)]) > SIBLING_SHARE * sum(sizes.values()):
-            siblings.update(n for n in sizes.keys() - main if _may_be_main_text(layout.lines[n]))
+            siblings.update(n for n in lines.keys() - main if _may_be_main_text(lines[n], place))
+            wrappers = (child for child in box.children if not child.hints & (NOISE & ~ASIDE))
+            siblings.update(n for child in wrappers for n in _listings_in(layout, child))
     return siblings
 
 
-def _may_be_main_text(line: Line) -> bool:
-    return line.linked < 0.5 and not line.hints & NOISE and not (is_notice(line.text) or is_call_to_action(line.text))
+def _listings_in(layout: Layout, box: Box) -> range:
+    """The box's lines if it is a listing, with its caption if it has one."""
+    is_listing = box.end - box.start <= 2 and layout.lines[box.end - 1].tag == "pre"
+    return range(box.start, box.end) if is_listing else range(0)
+
+
+def _byline(layout: Layout, headline: int | None) -> set[int]:
+    """The lines in the headline's <header> that say when it was posted. Their "updated" moves with every build."""
+    headers = (box for box in layout.boxes if box.tag == "header" and box.start <= (headline or -1) < box.end)
+    return {n for box in headers for n in range(box.start, box.end) if has_byline([layout.lines[n].text])}
+
+
+def _may_be_main_text(line: Line, place: Place) -> bool:
+    is_written = line.linked < 0.5 or is_reference(line, place)
+    return is_written and not (line.hints & NOISE or is_notice(line.text) or is_call_to_action(line.text))
 
 
 def _without_comments(layout: Layout, core: Box, numbers: list[int]) -> list[int]:
@@ -165,9 +188,10 @@ def _replies_and_adverts(layout: Layout, core: Box) -> set[int]:
     }
 
 
-def _headings_of(lines: list[Line], main: set[int]) -> set[int]:
+def _headings_of(lines: list[Line], main: set[int], top: int) -> set[int]:
+    """The headings over main text. One that stands above both the headline and that text is the site's."""
     headings: set[int] = set()
-    for n in reversed(range(len(lines) - 1)):
+    for n in reversed(range(min(top, max(min(main) - 1, 0)), len(lines) - 1)):
         if lines[n].level and (n + 1 in main or n + 1 in headings) and not lines[n].hints & NOISE:
             headings.add(n)
     return headings

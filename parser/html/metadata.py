@@ -25,7 +25,9 @@ _NEXT_LABEL = (
     r"(?:文章|信息|稿件|责任|发布)?(?:作者|[来來]源|编辑|时间|日期|浏览|点击|阅读|审核|字[号体]|摄影|记者)\w{,2} ?[:：]"
 )
 _NAME = rf"(?:(?!{_NEXT_LABEL})[^\s|,，:：)）【]){{2,30}}"
-_AUTHOR = re.compile(rf"(?:^By |作者 ?[:：] ?)([A-Z][\w.'’-]+(?: [A-Z][\w.'’-]+){{1,3}}|{_NAME})")
+# As in "By Friday" and "By default, it is off".
+_NO_NAME = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b|[a-z]\S*,? (?!(?:on|in|at|and|for)\b)[a-z]"
+_AUTHOR = re.compile(rf"(?:^By (?!{_NO_NAME})|作者 ?[:：] ?)([A-Z][\w.'’-]+(?: [A-Z][\w.'’-]+){{1,3}}|{_NAME})")
 _LABEL = re.compile(r"^(?:[Bb]y |(?:作者|[来來]源) ?[:：] ?)")
 _SOURCE = re.compile(rf"[来來]源 ?[:：][ |]*({_NAME})")
 

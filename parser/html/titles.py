@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from siteseek.parser.html.dates import has_byline
-from siteseek.parser.html.hints import ASIDE, BESIDE, BREADCRUMB, CHROME, HIDDEN
+from siteseek.parser.html.entries import HEAD_LINES
+from siteseek.parser.html.hints import ASIDE, BESIDE, BREADCRUMB, CHROME, HIDDEN, MAIN
 from siteseek.parser.html.layout import TERM_LEVEL, Layout, Line, tidy
 from siteseek.parser.html.metadata import TITLE_LENGTH, Metadata, name_in
 from siteseek.parser.html.phrases import has_sentence
@@ -21,18 +22,29 @@ _CRUMB_SEPARATOR = re.compile(r"[»›→＞|\n]|\s[/>]+\s")
 _BARE_ARROW = re.compile(r"(<[^<>]*>)|-?>+")  # but for the one that closes a C++ template
 _CRUMB_LABEL = re.compile(r"^(?:you are here|[您你]?(?:当前|现在|所在)?的?位置) ?[:：] ?", re.IGNORECASE)
 _COLUMN = re.compile(r"\w{2}(?:公告|公示|动态|新闻|要闻|文件|中心|公开|详情)(?![^\W_])")
+_HOME = re.compile(r"/|(?:\w+:)?//[^/]+/?")
 _NOT_WORD = re.compile(r"\W+")
 
 
-def find_title(metadata: Metadata, lines: list[Line]) -> str:
+def find_title(metadata: Metadata, layout: Layout) -> str:
     """The title that the page states, without the site's name; or else its headline."""
+    lines = layout.lines
     if stated := metadata.first("articletitle"):  # one of the standard tags of Chinese government sites
         return stated[:TITLE_LENGTH]
     subheadings = _subheadings(metadata, lines)
     tops = [n for n, line in enumerate(lines) if line.level and n not in subheadings]
     headings = [line for n, line in enumerate(lines) if line.level and line.text in subheadings.get(n, line).text]
-    title = _own_part(metadata.title or metadata.first("og:title")[:TITLE_LENGTH], metadata, headings)
+    title = _own_part(metadata.title or metadata.first("og:title")[:TITLE_LENGTH], metadata, headings, _logos(layout))
     return _unnamed_headline(metadata, lines, tops) or title or next((line.text for line in headings), metadata.title)
+
+
+def _logos(layout: Layout) -> set[str]:
+    """The headings above a <main> that opens with one as high. They may name the site without linking home."""
+    main = next((box for box in layout.boxes if box.hints & MAIN == MAIN), None)
+    opening = [line for line in layout.lines[main.start : main.end][:HEAD_LINES] if line.level] if main else []
+    if not (main and opening):
+        return set()
+    return {line.text for line in layout.lines[: main.start] if line.level >= opening[0].level} - {opening[0].text}
 
 
 def _subheadings(metadata: Metadata, lines: list[Line]) -> dict[int, Line]:
@@ -87,7 +99,7 @@ def _share_in(text: str, other: str) -> float:
     return sum(text[at : at + 3] in other for at in starts) / len(starts)
 
 
-def _own_part(title: str, metadata: Metadata, headings: list[Line]) -> str:
+def _own_part(title: str, metadata: Metadata, headings: list[Line], logos: set[str]) -> str:
     cuts = list(_TITLE_SEPARATOR.finditer(title))
     if not cuts:
         return title
@@ -95,7 +107,8 @@ def _own_part(title: str, metadata: Metadata, headings: list[Line]) -> str:
     site = metadata.first("og:site_name", "application-name")
     # The part that a heading repeats is the page's own. A site's name is a heading too, but links home.
     shown = {_letters(line.text) for line in headings if line.linked < 0.5 and line.text != site}
-    ends = [end for start, end in starts.items() if len(end) > len(start)]
+    homes = {line.text for line in headings if _HOME.fullmatch(line.href)}
+    ends = [end for start, end in starts.items() if (len(end) > len(start) or start in homes) and end not in logos]
     if own := next((part for part in (title, *starts, *ends) if _letters(part) in shown), ""):
         return own
     if site and site in starts:

@@ -4,7 +4,7 @@ import pytest
 
 from siteseek.crawldb.errors import Unreadable
 from siteseek.crawldb.markup import parse_tree
-from siteseek.parser.html.extract import parse_html
+from siteseek.parser.html.extract import parse_html, survey
 from siteseek.parser.language import language_of
 
 URL = "https://site.example/page.html"
@@ -266,3 +266,15 @@ def test_a_page_is_not_emptied_for_the_name_of_its_only_box(name):
 
 def test_a_menu_that_is_never_closed_does_not_take_the_page_with_it():
     assert lines_of(f"<p>Welcome<nav>{MENU}<h1>Ferries</h1>{paragraphs(STORY)}")[-6:] == STORY
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "<title>Ferries</title><meta name=Generator content=texi2any>",
+        "<title>Comments</title><div id=r-comments>[rule]</div><h2 id=a><a href=#a>Syntax</a></h2>",
+    ],
+)
+def test_a_manual_is_known_by_its_generator_or_its_permalinks(head):
+    tree = parse_tree(f"{head}{paragraphs(STORY)}")
+    assert survey(tree, tree.root, URL).manual

@@ -27,6 +27,16 @@ def linked_data(value):
         ("<title>Tea Weekly | Sencha</title><meta property=og:site_name content='Tea Weekly'>", "Sencha"),
         ("<title>Sencha - Tea Weekly</title><h1><a href=/>Tea Weekly</a></h1>", "Sencha"),
         ("<title>Tea - The Manual</title><h1>The Manual</h1><h1><a href=#tea>Tea</a></h1>", "Tea"),
+        ("<title>tea brew - The Tea Manual</title><h1>The Tea Manual</h1><main><h1>tea-brew(1)</h1>", "tea brew"),
+        (
+            "<title>Weekly - Green tea in spring</title><h1>Green tea in spring</h1><main><h2>Picking</h2>",
+            "Green tea in spring",
+        ),
+        (
+            "<title>Weekly - Sencha</title><h1><a href=/>Weekly</a></h1><article><h2><a href=page.html>Sencha</a>",
+            "Sencha",
+        ),
+        ("<title>Tea Weekly - News</title><article><h2><a href=other.html>Tea Weekly - News</a></h2>", "Tea Weekly"),
         ("<title>shared_ptr and built-in types</title>", "shared_ptr and built-in types"),
         ("<title> </title><h2>First</h2><h1>Second</h1>", "First"),
         ("<svg><title>Icon</title></svg><h1>Tea</h1>", "Tea"),
@@ -204,3 +214,18 @@ def test_a_byline_gives_its_date_and_time(byline, published):
 )
 def test_languages_that_share_a_script_are_told_apart(text, language):
     assert language_of("", "", text) == language
+
+
+@pytest.mark.parametrize(
+    ("line", "author"),
+    [
+        ("By Ann Lee", "Ann Lee"),
+        ("By admin", "admin"),
+        ("By admin on 5 March", "admin"),
+        ("By Friday noon", ""),
+        ("By default, it is off", ""),
+        ("By submitting this form you agree", ""),
+    ],
+)
+def test_not_every_line_that_starts_with_by_names_the_author(line, author):
+    assert parse_html(f"<h1>Tea</h1><p>{line}", URL).author == author

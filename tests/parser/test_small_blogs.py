@@ -3,6 +3,8 @@
 import pytest
 
 from siteseek import parse_html
+from siteseek.crawldb.markup import parse_tree
+from siteseek.parser.html.list_items import list_items
 
 POST = '<meta property="article:published_time" content="2026-09-01T00:00:00Z">'
 UNTITLED = """<title>Plots | Notes from the hill</title><meta property=og:site_name content=Plots>
@@ -45,3 +47,58 @@ def test_a_home_page_is_a_list_whatever_its_newest_post_is_called(first, introdu
 def test_a_table_of_numbered_lines_is_a_listing():
     rows = "".join(f"<tr><td class=linenos><td class=code><code>{line}\n</code>" for line in ("if late:", "    wait()"))
     assert parse_html(f"<table class=codetable>{rows}</table>", "https://a.example/").text == "if late:\n    wait()"
+
+
+LINKS = [f"How to store your apples, part {n}" for n in range(6)]
+CODE = "<figure class=highlight><figcaption>gate.conf</figcaption><table><tr><td><pre>open 9</table></figure>"
+
+
+def links_to(site, date=""):
+    return "<ul>" + "".join(f'<li><a href="{site}/{n}">{text}</a>{date}' for n, text in enumerate(LINKS)) + "</ul>"
+
+
+@pytest.mark.parametrize("length", [3, 6, 12])
+@pytest.mark.parametrize(("site", "are_own"), [("https://b.example", True), ("https://a.example", False)])
+def test_a_post_keeps_its_last_listing_and_its_references_but_not_teasers(length, site, are_own):
+    text = "".join(f"<p>{n}. {SENTENCE}</p>" for n in range(length))
+    html = f"<title>Gate</title>{POST}<article><h1>Gate</h1><div>{text}{CODE}{links_to(site)}</div></article>"
+    lines = parse_html(html, "https://a.example/gate/").text.split("\n")
+    assert lines[length:] == ["gate.conf", "open 9", *(LINKS if are_own else [])]
+
+
+@pytest.mark.parametrize(("site", "kind"), [("https://b.example", "article"), ("https://a.example", "list")])
+def test_a_post_of_dated_links_to_other_sites_is_an_article(site, kind):
+    html = f"""<title>Plots - Links</title><h1><a href=/>Plots</a></h1><article><h2><a href=/links.html>Links</a></h2>
+        {links_to(site, " 2026-09-01")}<footer>Published: <time datetime=2026-09-18>18 September 2026</time></footer>"""
+    page = parse_html(html, "https://a.example/links.html")
+    assert (page.title, page.kind) == ("Links", kind)
+    if kind == "article":
+        assert (page.published.day, page.text.split("\n")[-6:]) == (18, [f"{text} 2026-09-01" for text in LINKS])
+
+
+def teaser(name, attributes=""):
+    return f'<article {attributes}><h2><a href="/{name}/">On {name}</a></h2><p>2026-09-01<p>{SENTENCE}</article>'
+
+
+TEASERS = teaser("gates") + teaser("sheds")
+
+
+@pytest.mark.parametrize(
+    ("body", "names"),
+    [
+        (teaser("signup", "id=post-signup") + TEASERS, ["signup", "gates", "sheds"]),
+        (f"<aside id=featured>{teaser('hens')}</aside>{TEASERS}", ["hens", "gates", "sheds"]),
+        (f"<aside>{teaser('hens')}{teaser('bees')}</aside>{TEASERS}", ["gates", "sheds"]),
+        (f"{TEASERS}<aside>{teaser('hens')}</aside>", ["gates", "sheds"]),
+    ],
+)
+def test_a_lists_entries_are_its_own_posts_whatever_they_are_named(body, names):
+    items = list_items(parse_tree(f"<title>Plots</title>{body}"), "https://a.example/")
+    assert [item.href for item in items] == [f"/{name}/" for name in names]
+
+
+def test_an_archive_whose_entries_open_with_their_date_is_a_list():
+    rows = "".join(
+        f'<article><div><time>10-1{n}</time></div><div><a href="/{n}/">桂林</a></div></article>' for n in range(4)
+    )
+    assert parse_html(f"<h1>生活</h1>{rows}", "https://a.example/tags/a/page/2/").kind == "list"
