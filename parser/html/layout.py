@@ -528,8 +528,8 @@ def _join_cells(row: Box, lines: list[Line], boxes: list[Box], columns: _Columns
 class _Columns:
     """Keeps each value of a row under its column, which a merged cell or an empty one would hide."""
 
-    slots: dict[int, Slots] = field(default_factory=dict)  # by row, for the tables that have cells which span rows
-    lines: dict[int, Line] = field(default_factory=dict)  # of those tables' short cells, by cell
+    slots: dict[int, Slots] = field(default_factory=dict)  # by row, for the tables that have merged cells
+    lines: dict[int, Line] = field(default_factory=dict)  # of short cells, by cell
     widths: dict[int, int] = field(default_factory=dict)  # by table, once a header or a full row has shown its columns
     headed: set[int] = field(default_factory=set)  # the tables that have had a header row
 
@@ -556,24 +556,22 @@ class _Columns:
                 self.headed.add(table.mem_id)
             if len(cells) == width and not slots:
                 return cells
-        own = {box.node.mem_id: line for box, line in zip(row.children, cells, strict=True)}
-        if slots:
-            short = {key: one for key, one in own.items() if len(one.text) <= REPEATED_CHARACTERS}
-            self.lines |= {key: replace(one, markup=None) for key, one in short.items()}
-        found, seen = list[Line | None](), set()
-        for key in [cell.mem_id for cell in slots or nodes if cell]:
-            if key not in seen:
-                found.append(own.pop(key, None) or self.lines.get(key))
-            elif is_headed:
-                found.append(self.lines.get(key))
-            seen.add(key)
-        found += own.values()
-        filled = [at for at, line in enumerate(found) if line]
-        if len({line.text for line in found if line}) == 1 == len(cells):  # a title across the table
-            return cells
+        found = self._by_column(row, cells, slots or [*nodes], repeats=is_headed)
         if self.widths.get(table.mem_id) != width:  # its empty cells only make space
             return list(filter(None, found))
-        return [line or Line("", "td") for line in found[: filled[-1] + 1]]
+        last = max(at for at, line in enumerate(found) if line)
+        return [line or Line("", "td") for line in found[: last + 1]]
+
+    def _by_column(self, row: Box, cells: list[Line], slots: Slots, *, repeats: bool) -> list[Line | None]:
+        own = {box.node.mem_id: line for box, line in zip(row.children, cells, strict=True)}
+        keys = [cell.mem_id for cell in slots if cell]
+        self.lines |= {
+            key: replace(one, markup=None) for key, one in own.items() if len(one.text) <= REPEATED_CHARACTERS
+        }
+        if len({key for key in keys if key in own or key in self.lines}) < 2:  # a title across the table
+            return [*cells]
+        found = [own.pop(key, None) or self.lines.get(key) for key in (keys if repeats else dict.fromkeys(keys))]
+        return [*found, *own.values()]
 
 
 def _joined(lines: list[Line], separator: str, tag: str) -> Line:

@@ -146,7 +146,7 @@ def _listings_in(layout: Layout, box: Box) -> range:
 
 def _byline(layout: Layout, headline: int | None) -> set[int]:
     """The lines in the headline's <header> that say when it was posted. Their "updated" moves with every build."""
-    headers = (box for box in layout.boxes if box.tag == "header" and box.start <= (headline or -1) < box.end)
+    headers = (box for box in layout.boxes if box.tag == "header" and headline in range(box.start, box.end))
     return {n for box in headers for n in range(box.start, box.end) if has_byline([layout.lines[n].text])}
 
 

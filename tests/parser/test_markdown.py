@@ -218,3 +218,16 @@ def test_an_empty_anchor_in_xhtml_takes_no_bullet_from_the_list_after_it():
         page = Page(blocks=lay_out(parse_tree(markup).root).blocks())
     assert markdown_of(page) == "### Policy\n\n- One\n- Two\n- Three\n"
     assert page.sections[0].anchor == "policy"
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_value_stays_under_its_header_among_empty_and_merged_cells(seed):
+    rng, width = random.Random(seed), 5
+    markup, rows = "<table><tr>" + "".join(f"<th>h{column}" for column in range(width)), []
+    for number in range(6):
+        markup, row = f"{markup}<tr><td>r{number}", [f"r{number}"]
+        while len(row) < width:
+            span, text = rng.randint(1, min(2, width - len(row))), rng.choice(["", "a", "b"])
+            markup, row = f"{markup}<td colspan={span}>{text}", row + [text] * span
+        rows.append("|".join(row).rstrip("|"))
+    assert page_of(markup).text.replace(" ", "").split("\n")[1:] == rows
