@@ -1,11 +1,16 @@
-"""The query log's SQLite file: its tables, its migrations and the limit on its size."""
+"""The query log's SQLite file: its tables, its migrations and the limit on its size.
+
+It is in WAL mode, so that a long report holds up no writer. No connection outlasts its transaction, so the file can
+be deleted or replaced under a running server.
+"""
 
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from siteseek.searcher.tuning.votes import MAX_VOTES
@@ -80,7 +85,6 @@ def version_of(connection: sqlite3.Connection) -> int:
 
 
 def _begin(connection: sqlite3.Connection) -> None:
-    connection.execute("PRAGMA synchronous = OFF")
     connection.execute("BEGIN IMMEDIATE")
     if migrations := _MIGRATIONS[version_of(connection) :]:
         for migrate in migrations:
@@ -88,16 +92,55 @@ def _begin(connection: sqlite3.Connection) -> None:
         connection.execute(f"PRAGMA user_version = {LOG_VERSION}")
 
 
+def is_locked(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def read_only_uri(path: Path) -> str:
+    # A reader makes the -wal and -shm files if they are missing. A user who may not write the log either cannot make
+    # them, or would lock its owner out with them. Without those files nobody is writing, so no locks are needed.
+    path = path.resolve()
+    may_write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    is_sealed = not may_write and not Path(f"{path}-wal").exists()
+    return f"{path.as_uri()}?mode=ro{'&immutable=1' if is_sealed else ''}"
+
+
 def open_read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=1)
+    return sqlite3.connect(read_only_uri(path), uri=True, timeout=1)
+
+
+@contextmanager
+def _open_for_writing(path: Path) -> Iterator[sqlite3.Connection]:
+    """It leaves the -wal and -shm files in place, which other users need in order to read between our writes."""
+    with closing(sqlite3.connect(path, timeout=1)) as connection:
+        connection.execute("PRAGMA synchronous = OFF")
+        yield connection
+        # The last connection to close deletes those files, unless it is read-only.
+        with suppress(sqlite3.OperationalError), closing(open_read_only(path)) as last:
+            version_of(last)
+            connection.close()
+
+
+def check_writable(path: Path) -> None:
+    """Raises what a write would, and changes nothing."""
+    with _open_for_writing(path) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        connection.execute(f"PRAGMA user_version = {version_of(connection)}")
+        connection.rollback()
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[sqlite3.Connection]:
     """One transaction, which first makes or migrates the file."""
-    with closing(sqlite3.connect(path, timeout=1)) as connection, connection:
-        _begin(connection)
-        yield connection
+    with _open_for_writing(path) as connection:
+        with connection:
+            _begin(connection)
+            yield connection
+        # The rows are safe by now, so neither step waits for a reader. The next write tries again.
+        connection.execute("PRAGMA busy_timeout = 0")
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def migrated_copy(source: sqlite3.Connection) -> sqlite3.Connection:

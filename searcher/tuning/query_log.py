@@ -50,9 +50,7 @@ def query_log_trouble(database: Path) -> str | None:
         if not os.access(path.absolute().parent, os.W_OK):
             return _not_logged(path, "its folder is read-only")
         if path.exists():
-            with closing(sqlite3.connect(path, timeout=1)) as connection:
-                connection.execute("BEGIN IMMEDIATE")
-                connection.execute(f"PRAGMA user_version = {log_file.version_of(connection)}")
+            log_file.check_writable(path)
     except sqlite3.Error as error:
         return _not_logged(path, error)
     return None
@@ -130,8 +128,7 @@ class QueryLog:
                 if rows:
                     self._write(rows)
             except sqlite3.Error as error:
-                is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
-                if is_locked and not is_last and len(rows) <= MAX_KEPT_ROWS:
+                if log_file.is_locked(error) and not is_last and len(rows) <= MAX_KEPT_ROWS:
                     self._pending.extendleft(reversed(rows))
                     self._flush_soon()
                 elif not self._has_warned:
@@ -216,7 +213,7 @@ class QueryLog:
                     with log_file.writing(self.path):
                         is_old = False
                 except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:  # another process is migrating it
+                    if log_file.is_locked(error):  # another process is migrating it
                         raise
                     self._copy = log_file.migrated_copy(connection)
             yield self._copy if is_old and self._copy else connection

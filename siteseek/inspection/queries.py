@@ -13,6 +13,7 @@ from siteseek.crawldb.rows import Row, rows
 from siteseek.crawldb.times import stamp
 from siteseek.searcher.query.nodes import Filter
 from siteseek.searcher.query.syntax import parse
+from siteseek.searcher.tuning.log_file import read_only_uri
 from siteseek.searcher.tuning.query_log import query_key, query_log_path
 
 Chosen = Literal["all", "no-hits", "no-clicks"]
@@ -34,7 +35,7 @@ def top_queries(database: Path, chosen: Chosen, since: datetime | None, limit: i
     if not path.exists():
         return []
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(read_only_uri(path), uri=True)) as connection:
             connection.create_function("key_of", 1, query_key, deterministic=True)
             has_filters = connection.execute("SELECT 1 FROM pragma_table_info('queries') WHERE name = 'filter'")
             filter_of = "filter" if has_filters.fetchone() else "''"  # reading must not migrate an older log

@@ -11,6 +11,7 @@ from pathlib import Path
 from siteseek.crawldb.connections import explained, reading
 from siteseek.crawldb.errors import UsageError
 from siteseek.crawldb.rows import Row, column
+from siteseek.searcher.tuning.log_file import read_only_uri
 from siteseek.searcher.tuning.query_log import query_log_path
 
 STEPS_BETWEEN_SIGNALS = 100_000
@@ -31,7 +32,7 @@ def query(path: Path, sql: str) -> Iterator[tuple[list[str], Iterator[Row]]]:
         tables = column(connection, "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY 1")
         if (log := query_log_path(path)).exists():
             with suppress(sqlite3.Error):  # a damaged log must not hide the database
-                connection.execute("ATTACH ? AS query_log", (str(log),))
+                connection.execute("ATTACH ? AS query_log", (read_only_uri(log),))
                 tables += column(connection, "SELECT name FROM query_log.sqlite_schema WHERE type = 'table'")
         connection.text_factory = lambda text: text.decode(errors="replace")
         connection.set_authorizer(_authorize)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from siteseek.inspection.queries import top_queries
 from siteseek.searcher.results import Results
 from siteseek.searcher.settings import SearchSettings, Weights
 from siteseek.searcher.tuning import log_file, votes
@@ -134,3 +135,50 @@ def test_a_large_batch_is_written_whole_and_in_order(path):
         for query in queries:
             log.record_search(Results(query, 1, 1.0, []))
     assert sql(path, "SELECT query FROM queries ORDER BY id") == [(query,) for query in queries]
+
+
+def log_search(path, query):
+    with closing(log_at(path)) as log:
+        log.record_search(Results(query, 1, 1.0, []))
+
+
+def reported(path):
+    return [row["query"] for row in top_queries(path.with_name("crawl.db"), "all", None, 10)]
+
+
+def test_a_reader_of_an_upgraded_log_holds_up_no_write(old):
+    log_search(old, "first")
+    with closing(sqlite3.connect(old)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM queries").fetchall()
+        log_search(old, "second")
+        assert query_log_trouble(old.with_name("crawl.db")) is None
+    assert sql(old, "SELECT query FROM queries ORDER BY id DESC LIMIT 2") == [("second",), ("first",)]
+
+
+def test_the_files_that_other_users_read_through_outlast_a_write_a_status_and_a_report(path):
+    log_search(path, "tea")
+    assert query_log_trouble(path.with_name("crawl.db")) is None
+    assert sorted(path.parent.iterdir()) == [path, Path(f"{path}-shm"), Path(f"{path}-wal")]
+    assert reported(path) == ["tea"] and Path(f"{path}-wal").stat().st_size == 0
+
+
+def test_a_plain_copy_is_whole_and_a_user_who_may_not_write_reads_it_without_making_files(path, monkeypatch):
+    log_search(path, "tea")
+    log_at(path).save_weights(Weights(title=9))
+    (folder := path.parent / "copy").mkdir()
+    copy = Path(shutil.copy(path, folder))
+    monkeypatch.setattr("os.access", lambda *_: False)  # root may write anywhere
+    assert (reported(copy), log_at(copy).weights().title) == (["tea"], 9)
+    assert list(folder.iterdir()) == [copy]
+
+
+def test_deleting_the_log_under_a_running_search_forgets_its_queries(path):
+    with closing(log_at(path)) as log:
+        for query in ("secret", "private"):
+            log.record_search(Results(query, 1, 1.0, []))
+            log.flush()
+        path.unlink()
+        log.record_search(Results("tea", 1, 1.0, []))
+    assert reported(path) == ["tea"]
+    assert not any(b"private" in file.read_bytes() for file in path.parent.iterdir())

@@ -134,6 +134,18 @@ def test_a_locked_log_loses_no_row(start, site, project, eventually):
     eventually(lambda: [(row["searches"], row["clicks"]) for row in project.json("queries")] == [(5, 2)])
 
 
+def test_a_stop_while_a_report_reads_the_log_loses_no_row(start, site, project):
+    server = start()
+    with client_of_each(server) as clients, closing(sqlite3.connect(project.folder / "crawl.queries.db")) as report:
+        clients[0].post("/api/searched", params={"q": "harbour", "url": site.url()}).raise_for_status()
+        report.execute("BEGIN")
+        assert report.execute("SELECT count(*) FROM queries").fetchone() == (1,)
+        assert [total(client, "harbour") for client in clients] == [1, 1]
+        server.process.terminate()
+        assert server.process.wait(60) == 0
+    assert project.json("sql", "SELECT count(*) AS searches FROM queries") == [{"searches": 3}]
+
+
 @pytest.mark.parametrize("can_keep", [True, False])
 def test_a_sign_in_and_a_sign_out_hold_at_every_worker(start, project, can_keep):
     if not can_keep:
