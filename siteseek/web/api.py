@@ -123,9 +123,10 @@ def search(service: Service, request: Request) -> Response:
 def complete(service: Service, request: Request) -> Response:
     """Finish the last word of a query, as the pages spell it."""
     reader = PREFER_LANGUAGE(request) or first_language(request)
-    completions = service.index.complete(
-        QUERY(request), COMPLETIONS(request), all=EVERY_WORD(request), prefer_language=reader, **filters(request)
-    )
+    with service.index() as index:
+        completions = index.complete(
+            QUERY(request), COMPLETIONS(request), all=EVERY_WORD(request), prefer_language=reader, **filters(request)
+        )
     return json(Completions(QUERY(request), completions))
 
 
@@ -136,7 +137,8 @@ def searched(service: Service, request: Request) -> Response:
     preferences = {"prefer_language": PREFER_LANGUAGE(request), "near": NEAR(request)}
     results = service.search(query, 20, snippets=False, prefix=True, **kept_to, **preferences)
     if service.is_counted(request) and not CLICK_ONLY(request):
-        service.index.record_search(results, **kept_to)
+        with service.index() as index:
+            index.record_search(results, **kept_to)
     if chosen in (urls := [hit.url for hit in results.hits]):
         service.record_click(request, query, chosen, urls.index(chosen) + 1, completed=results.completed, **kept_to)
     return json({})
@@ -145,7 +147,8 @@ def searched(service: Service, request: Request) -> Response:
 @routes.get("/healthz", Kind.SEARCH, returns=Health)
 def health(service: Service, request: Request) -> Response:
     """200 while the index can be read, and 503 if it cannot."""
-    return json(Health(service.index.page_count()))
+    with service.index() as index:
+        return json(Health(index.page_count()))
 
 
 @routes.get("/api/openapi.json", Kind.PLAIN, returns=Row)
@@ -157,7 +160,8 @@ def description(service: Service, request: Request) -> Response:
 @routes.get("/metrics", Kind.REPORT, returns=str)
 def metrics(service: Service, request: Request) -> Response:
     """Figures for Prometheus."""
-    return Response(service.metrics.text(service.index, service.inspector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    with service.index() as index:
+        return Response(service.metrics.text(index, service.inspector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @routes.get("/api/status", Kind.REPORT, returns=Row)

@@ -162,8 +162,8 @@ def _queries_page(service: Service, request: Request, **values: Any) -> Response
 
 
 def _hits(service: Service, query: str, **options: Any) -> int:
-    with suppress(SiteseekError):
-        return service.index.search(query, 1, snippets=False, log=False, **options).total
+    with suppress(SiteseekError), service.index() as index:
+        return index.search(query, 1, snippets=False, log=False, **options).total
     return 0
 
 

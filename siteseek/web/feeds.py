@@ -32,7 +32,8 @@ class Entry(NamedTuple):
 
 @routes.get("/feed.atom", Kind.SEARCH)
 def query_feed(service: Service, request: Request) -> Response:
-    hits = service.index.search(QUERY(request), ENTRIES, all=True, sort="date", log=False, **filters(request)).hits
+    with service.index() as index:
+        hits = index.search(QUERY(request), ENTRIES, all=True, sort="date", log=False, **filters(request)).hits
     hits = [hit for hit in hits if hit.in_main_text]  # as in an alert, a comment is no news
     entries = [Entry(hit.url, hit.title or hit.url, hit.published or _NO_DATE, hit.snippet, hit.url) for hit in hits]
     return _feed(service, request, QUERY(request), entries)

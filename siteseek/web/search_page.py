@@ -71,7 +71,8 @@ def search_page(service: Service, request: Request) -> Response:
         **filters(request),
     )
     if not form.q:
-        return page(service, request, "home.html", form=form, pages=service.index.page_count())
+        with service.index() as index:
+            return page(service, request, "home.html", form=form, pages=index.page_count())
     offset = (form.page - 1) * PAGE_HITS
     results = service.search(
         form.q,
@@ -116,7 +117,8 @@ def _count_hidden(service: Service, form: Form) -> int:
     wider = form.unfiltered()
     if not (form.all or any(form.filters.values()) or wider.q.split() != form.q.split()):
         return 0
-    return service.index.search(wider.q, 0, sort=wider.sort, log=False).total
+    with service.index() as index:
+        return index.search(wider.q, 0, sort=wider.sort, log=False).total
 
 
 def _click_link(service: Service, form: Form, url: str, position: int) -> str:

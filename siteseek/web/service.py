@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import tzinfo
 from time import perf_counter
@@ -65,20 +66,22 @@ class Service:
     def zone(self) -> tzinfo:
         return time_zone(self.project.config)
 
-    @property
-    def index(self) -> Index:
+    def index(self) -> AbstractContextManager[Index]:
+        """It stays open until the block ends, even if the settings change."""
         return self._backend.index.under(self.project)
 
     def record_click(self, request: Request, query: str, url: str, position: int, **options: Any) -> None:
         if self.is_counted(request):
-            self.index.record_click(query, url, position, visitor=self._visitors.id_of(request), **options)
+            with self.index() as index:
+                index.record_click(query, url, position, visitor=self._visitors.id_of(request), **options)
 
     def is_counted(self, request: Request) -> bool:
         """The log tells the owner what others look for, so their own trials stay out of it."""
         return not self.access.is_owner(request)
 
     def search(self, query: str, limit: int, **options: Any) -> Results:
-        index, started = self.index, perf_counter()
-        results = index.search(query, limit, **options)
-        self.metrics.record_search(perf_counter() - started, results, index)
+        with self.index() as index:
+            started = perf_counter()
+            results = index.search(query, limit, **options)
+            self.metrics.record_search(perf_counter() - started, results, index)
         return results

@@ -1,10 +1,16 @@
 """A running server or schedule uses the config as it is now."""
 
+from contextlib import closing
+
+import psutil
 import pytest
 
 from siteseek.config import Project, load_config
+from siteseek.crawldb.errors import SiteseekError
 from siteseek.jobs import live_config
 from siteseek.jobs.live_config import LiveConfig
+from siteseek.searcher.shard import OneFile
+from siteseek.web.live_index import LiveIndex
 
 QUICK = "workers = 1\n[crawl]\ndelay_seconds = 0\n"
 
@@ -33,6 +39,41 @@ def test_pins_alerts_and_why_follow_edits_and_outlast_a_broken_one(site, project
     assert (project.folder / "serve.log").read_text().count("not valid TOML") == 1
     project.configure(QUICK)
     assert answers() == before and "last good" not in server.get("/console").text
+
+
+@pytest.fixture
+def crawled(site, project):
+    site.about("/", "heron")
+    project.run(site.url())
+    return Project(project.folder / "crawl.db")
+
+
+def test_edits_leave_a_worker_with_one_connection(crawled, site, project, serve):
+    server = serve()
+    for number in range(4):
+        project.configure(f'{QUICK}[[search.pins]]\nquery = "pin{number}"\nurl = "{site.url()}"')
+        assert server.json("/api/search", q=f"pin{number}")["total"] == 1
+    (worker,) = psutil.Process(server.process.pid).children()
+    assert [file.path for file in worker.open_files()].count(f"{crawled.db}-wal") == 1
+
+
+def test_a_former_index_is_closed_and_its_log_written_when_its_last_search_ends(crawled, project):
+    with closing(LiveIndex(crawled, 1)) as live:
+        with live.under(crawled) as former:
+            with live.under(crawled.with_config(keep_days=7)) as current:
+                assert current is not former
+            assert former.search("heron").total == 1
+        assert [row["query"] for row in project.json("queries")] == ["heron"]
+        with pytest.raises(SiteseekError, match="has been closed"):
+            former.search("heron")
+        assert current.search("heron").total == 1
+
+
+def test_shards_outlast_an_edit(crawled):
+    with closing(OneFile(crawled.db, crawled.config.search)) as shards, closing(LiveIndex(crawled, 1, shards)) as live:
+        for days in (7, 8):
+            with live.under(crawled.with_config(keep_days=days)) as index:
+                assert index.search("heron").total == 1
 
 
 @pytest.mark.parametrize("command", [("schedule",), ("serve", "--schedule", "--port", 0)])
