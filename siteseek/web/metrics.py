@@ -15,12 +15,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from itertools import accumulate
+from weakref import WeakKeyDictionary
 
 from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.utils import floatToGoString
 
-from siteseek.api.searching import Index
+from siteseek.api.searching import CacheCounters, Index
 from siteseek.searcher.results import Results
 from siteseek.web.inspector import Inspector
 from siteseek.web.shared import SharedNumbers
@@ -47,6 +48,7 @@ class Metrics:
         self._table, self._row = figures.values, figures.values[number * FIGURES : (number + 1) * FIGURES]
         self._row[_PID] = os.getpid()
         self._lock = threading.Lock()
+        self._counted: WeakKeyDictionary[Index, dict[str, CacheCounters]] = WeakKeyDictionary()
         self._cpu_seconds: dict[int, float] = {}  # by process, dead ones included, since a counter must not fall
 
     def record_search(self, seconds: float, results: Results, index: Index) -> None:
@@ -55,9 +57,17 @@ class Metrics:
             row[_BUCKETS + bisect_left(LATENCY_BUCKETS, seconds)] += 1
             row[_SECONDS] += seconds
             row[_NO_HITS] += not results.total
-            for name, counters in index.cache_counters().items():
-                at = _CACHES[name]
-                row[at], row[at + 1], row[at + 2] = counters
+            self._count_caches(index)
+
+    def _count_caches(self, index: Index) -> None:
+        """An index counts from 0, and each new worker or change of settings opens one, so only the growth is added."""
+        counted = self._counted.get(index, {})
+        self._counted[index] = counters = index.cache_counters()
+        for name, now in counters.items():
+            at, before = _CACHES[name], counted.get(name, CacheCounters(0, 0, 0))
+            self._row[at] += now.hits - before.hits
+            self._row[at + 1] += now.misses - before.misses
+            self._row[at + 2] = now.bytes
 
     def text(self, index: Index, inspector: Inspector) -> bytes:
         return generate_latest(_Families([*self._of_search(index), *self._of_processes(), *_of_crawl(inspector)]))

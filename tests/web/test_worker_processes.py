@@ -222,3 +222,23 @@ def test_a_request_that_never_finishes_neither_holds_up_the_end_nor_is_logged_as
         server.process.terminate()
         assert server.process.wait(60) == 0
     assert "ERROR" not in (project.folder / "serve.log").read_text()
+
+
+def test_the_cache_hit_rate_outlasts_an_edit_and_a_worker(start, project, eventually):
+    project.configure("workers = 1")
+    server = start()
+
+    def rate_after(searches):
+        for _ in range(searches):
+            server.as_visitor("GET", "/api/search?q=heron").raise_for_status()
+        families = text_string_to_metric_families(server.as_visitor("GET", "/metrics", headers=server.headers).text)
+        (rates,) = (family.samples for family in families if family.name == "cache_hit_rate")
+        return {one.labels["cache"]: one.value for one in rates}["results"]
+
+    assert rate_after(4) == 3 / 4
+    project.configure("workers = 1\nsearch.weights.title = 9")
+    assert rate_after(1) == 3 / 5
+    (worker,) = children(server)
+    worker.kill()
+    eventually(lambda: not is_alive(worker))
+    assert rate_after(2) == 4 / 7
