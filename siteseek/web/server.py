@@ -38,6 +38,7 @@ from siteseek.web.routes import Endpoint, Kind
 from siteseek.web.secret_files import kept_secret
 from siteseek.web.service import Backend, Service
 from siteseek.web.shared import Shared, SharedNumbers, unnamed_file
+from siteseek.web.stand_in import StandIn
 from siteseek.web.worker_process import Role, WorkerProcess
 
 BACKLOG = 1024
@@ -132,7 +133,9 @@ class _MainProcess:
         ended, keeping = _set_by_signal(), []
         try:
             await asyncio.gather(*[worker.start() for worker in self.workers])
-            keeping = [asyncio.create_task(worker.keep_running()) for worker in self.workers]
+            stand_in = StandIn(self._service, self.answer, len(self.workers))
+            keeping = [asyncio.create_task(worker.keep_running(stand_in.note_attempt)) for worker in self.workers]
+            keeping.append(asyncio.create_task(stand_in.serve_when_needed(listener)))
             on_ready(self._service.access)
             await ended.wait()
         finally:

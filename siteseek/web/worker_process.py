@@ -85,14 +85,19 @@ class WorkerProcess:
                 self._link = await self._start()
             return self._link
 
-    async def keep_running(self) -> None:
+    async def keep_running(self, on_attempt: Callable[[WorkerProcess, bool], None]) -> None:
+        """`on_attempt` is told whether each start succeeded."""
         while True:
             try:
-                await asyncio.wait([(await self.start()).closed])
-                log.warning("A worker process ended, and is started again.")
+                link = await self.start()
             except SiteseekError as error:
                 log.error("%s", error)
+                on_attempt(self, False)
                 await asyncio.sleep(RETRY_SECONDS)
+            else:
+                on_attempt(self, True)
+                await asyncio.wait([link.closed])
+                log.warning("A worker process ended, and is started again.")
 
     async def ask(self, forwarded: Forwarded) -> Response:
         """For a background worker, which starts with its first request."""

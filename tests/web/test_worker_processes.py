@@ -5,7 +5,7 @@ import signal
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import httpx
 import psutil
@@ -242,3 +242,27 @@ def test_the_cache_hit_rate_outlasts_an_edit_and_a_worker(start, project, eventu
     worker.kill()
     eventually(lambda: not is_alive(worker))
     assert rate_after(2) == 4 / 7
+
+
+def test_searches_get_503_for_as_long_as_no_worker_can_start(start, project, eventually):
+    project.configure("workers = 1")
+    server, db, away = start(), project.folder / "crawl.db", project.folder / "away.db"
+
+    def lose_the_workers():
+        db.rename(away)
+        for process in (killed := children(server)):
+            process.kill()
+        eventually(lambda: not any(map(is_alive, killed)))
+        paths = "/healthz", "/api/search?q=heron", "/?q=heron", "/api/openapi.json"
+        assert [server.as_visitor("GET", path).status_code for path in paths] == [503, 503, 503, 200]
+
+    def is_back():
+        with suppress(httpx.TransportError):  # the main process closes its connections as it hands over
+            return server.as_visitor("GET", "/api/search?q=heron").json().get("total") == 1
+
+    lose_the_workers()
+    away.rename(db)
+    eventually(is_back)
+    lose_the_workers()
+    server.process.terminate()
+    assert server.process.wait(60) == 0
