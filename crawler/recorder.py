@@ -16,6 +16,7 @@ from siteseek.crawler.fetch_log import apply_visit, load_histories, save_fetches
 from siteseek.crawler.frontier import entries, graph, paths, revisits
 from siteseek.crawler.frontier.follower import LinkFollower
 from siteseek.crawler.frontier.graph import Node
+from siteseek.crawler.frontier.listings import ListingFilter
 from siteseek.crawler.frontier.outbox import ForwardedLinks
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.queue import Frontier
@@ -29,10 +30,16 @@ log = logging.getLogger("siteseek.crawler")
 
 class Recorder:
     def __init__(
-        self, run_id: int, scope: Scope, passes: Mapping[str, Pass], frontier: Frontier, follower: LinkFollower
+        self,
+        run_id: int,
+        scope: Scope,
+        passes: Mapping[str, Pass],
+        frontier: Frontier,
+        follower: LinkFollower,
+        listings: ListingFilter,
     ) -> None:
         self._run_id, self._scope, self._passes = run_id, scope, passes
-        self._frontier, self._follower = frontier, follower
+        self._frontier, self._follower, self._listings = frontier, follower, listings
 
     def record(self, connection: sqlite3.Connection, visits: list[Visit]) -> None:
         nodes = graph.load_nodes(connection, [visit.target.url for visit in visits])
@@ -145,10 +152,12 @@ class Recorder:
         if findings.state in (None, State.REDIRECT) and findings.redirect:
             return self._check_redirect(connection, visit, findings, node, site_pass)
         if node.role == Role.LISTING or State.LISTING in (findings.state, node.state):
-            return self._check_listing(findings, node, site_pass)
+            return self._check_listing(connection, findings, node, site_pass)
         return findings
 
-    def _check_listing(self, findings: Findings, node: Node, site_pass: Pass) -> Findings:
+    def _check_listing(
+        self, connection: sqlite3.Connection, findings: Findings, node: Node, site_pass: Pass
+    ) -> Findings:
         if findings.state in (State.FETCHED, State.NOINDEX, State.OFF_TOPIC):
             if node.state == State.LISTING:  # an error page, most likely, and no sign that its pages are gone
                 return Findings(error=Failure.UNREADABLE, detail="it is no longer a sitemap or feed")
@@ -157,8 +166,9 @@ class Recorder:
             node.role = Role.PAGE
             return findings
         node.role = Role.LISTING
-        # One sitemap may list a million URLs for the rest of a large host.
-        links = {u: one for u, one in findings.links.items() if one.kind != "listed" or self._scope.site_of(u)}
+        if not (findings.state or findings.links):  # a 304 or a failure, so the stored links stand
+            return findings
+        links = self._listings.links_to_store(connection, node.id, findings.links)
         if site_pass.site.settings.revisit == "always":  # storing each new lastmod would only cost a reindex
             links = {url: link if link.kind == LinkKind.GUESSED else Link(link.kind) for url, link in links.items()}
         return replace(findings, links=links)

@@ -13,6 +13,7 @@ from siteseek.crawldb.control import Control
 from siteseek.crawldb.times import stamp
 from siteseek.crawler.frontier import entries, graph, outbox, passes, paths, revisits, settling, unlinked
 from siteseek.crawler.frontier.follower import LinkFollower
+from siteseek.crawler.frontier.listings import ListingFilter
 from siteseek.crawler.frontier.outbox import ForwardedLinks, ShardId
 from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
@@ -41,11 +42,14 @@ class Traversal:
         self._minutes, self._checked_at = 0.0, time.monotonic()  # at work, so without pauses
         self._sites: dict[int, Site] = {}
         self.passes: dict[str, passes.Pass] = {}
-        boundaries = passes.boundaries_of(plan.sites)
+        boundaries, last_scope = passes.boundaries_of(plan.sites), Scope(plan.sites)
+        self._listings = ListingFilter(scope, last_scope)
         with db.write() as connection:
             for site in plan.sites:
                 site_id, landings = passes.store_site(connection, site)
                 self._sites[site_id] = site
+                for url in landings:
+                    last_scope.follow_root_redirect(site, url)
                 if site.name in plan.names:
                     site_pass = passes.open_pass(connection, site, site_id, run_id, parse_rules(site), boundaries)
                     site_pass.is_full |= (
@@ -59,7 +63,7 @@ class Traversal:
             entries.add_to_scope(connection, scope, plan.sites)
             self.frontier = Frontier(connection, self.passes)
             self._follower = LinkFollower(run_id, scope, self._sites, self.passes, self.frontier, shard)
-            self._recorder = Recorder(run_id, scope, self.passes, self.frontier, self._follower)
+            self._recorder = Recorder(run_id, scope, self.passes, self.frontier, self._follower, self._listings)
             full = [one for one in self.passes.values() if one.is_full and not one.is_resumed]
             self._follower.start_full_passes(connection, full)
             self._refill(connection, self.passes)
@@ -75,7 +79,12 @@ class Traversal:
                 self._recorder.record(connection, batch)
                 self._refill(connection, {visit.lane.site for visit in batch})
             taken = self.frontier.take(connection)
-            for queue_more in (self._queue_due, self._queue_for_robots, self._follow_missed_links):
+            for queue_more in (
+                self._queue_due,
+                self._queue_for_robots,
+                self._follow_missed_links,
+                self._queue_listings,
+            ):
                 if not self.frontier.in_flight:
                     queue_more(connection)
                     taken = self.frontier.take(connection)
@@ -156,6 +165,10 @@ class Traversal:
     def _follow_missed_links(self, connection: sqlite3.Connection) -> None:
         finished = {one.site_id for one in self.passes.values() if not passes.has_frontier(connection, one.site_id)}
         self._follower.follow_missed_links(connection, list(self._sites.keys() - finished))
+
+    def _queue_listings(self, connection: sqlite3.Connection) -> None:
+        if self._listings.make_outgrown_due(connection, [one.site_id for one in self.passes.values()]):
+            self._queue_due(connection)
 
     def _queue_unlinked(self, connection: sqlite3.Connection) -> None:
         for site_pass in self.passes.values():

@@ -74,6 +74,10 @@ class Scope:
     def sites_on(self, host: str) -> list[Site]:
         return [*(site for _, site in self._prefixes_on(host)), *self._single_hosts.get(host, {}).values()]
 
+    def paths_on(self, host: str) -> set[str]:
+        """The path prefixes that any site has there."""
+        return {path for path, _ in self._prefixes_on(host)}
+
     def add_entry(self, site: Site, url: str, kind: str) -> None:
         """The first site to name a URL has it, or the first to name it as a list's page, whose entries it must read.
 

@@ -85,6 +85,10 @@ def refetch_now(connection: sqlite3.Connection, url_ids: Iterable[int], reason: 
     )
 
 
+def set_listed_prefixes(connection: sqlite3.Connection, url_ids: Iterable[int], prefixes: str | None) -> None:
+    connection.execute(f"UPDATE urls SET listed_prefixes = ? WHERE id IN {_LISTED}", (prefixes, to_json(list(url_ids))))
+
+
 def reconsider_waits(connection: sqlite3.Connection, site_id: int) -> None:
     connection.execute("UPDATE urls SET revisit_reason = NULL WHERE site_id = ? AND revisit_at IS NOT NULL", (site_id,))
 

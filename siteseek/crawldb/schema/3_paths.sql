@@ -8,6 +8,12 @@ UPDATE urls SET recheck = 'fate', reach = CASE
     ELSE 'left_out' END
 FROM sites WHERE sites.id = site_id AND reached_run_id IS NOT NULL;
 
+-- Of a sitemap or feed that lists URLs out of scope. See crawler/frontier/listings.py.
+ALTER TABLE urls ADD COLUMN listed_prefixes TEXT;   -- JSON: by host, the path prefixes whose URLs were stored
+CREATE INDEX urls_listed_in_part ON urls (site_id) WHERE listed_prefixes IS NOT NULL;
+-- Older formats do not tell what was left out, so each is fetched whole once.
+UPDATE urls SET etag = NULL, last_modified = NULL WHERE state = 'listing';
+
 -- The origins whose robots.txt a site's URLs are subject to.
 CREATE TABLE site_origins (
     site_id INTEGER NOT NULL REFERENCES sites (id),

@@ -1,0 +1,61 @@
+"""Particular histories of runs that must end with the pages of a fresh crawl."""
+
+import pytest
+
+
+def sitemap(site, *targets):
+    urls = "".join(f"<url><loc>{site.url(target)}</loc></url>" for target in targets)
+    return site.file("/sitemap.xml", f"<urlset>{urls}</urlset>", "application/xml")
+
+
+def configure(project, **seeds):
+    project.configure("".join(f'[sites.{name}]\nseeds = ["{seed}"]\n' for name, seed in seeds.items()))
+
+
+def sitemap_statuses_of_a_run(site, project):
+    site.log.clear()
+    project.run()
+    return [request.status for request in site.log if request.target == "/sitemap.xml"]
+
+
+@pytest.mark.parametrize("has_etag", [True, False])
+def test_a_sitemap_that_is_read_before_the_seed_has_landed_loses_no_page(site, project, has_etag):
+    for source, target in [("/latest/", "/stable/"), ("/stable/", "/current/"), ("/current/", "/v1/")]:
+        site.redirect(source, target)
+    site.about("/v1/", "harbour")
+    for listed in (["/v1/a"], ["/v1/a", "/v1/b"]):
+        site.about(listed[-1], f"otter {len(listed)}")
+        answer = sitemap(site, *listed, "/blog/a")
+        answer.headers = [pair for pair in answer.headers if has_etag or pair[0] != "ETag"]
+        project.run(site.url("/latest/"))
+        assert project.finds("otter") == listed
+    assert sitemap_statuses_of_a_run(site, project) == [304 if has_etag else 200]
+    assert project.finds("otter") == ["/v1/a", "/v1/b"]
+    assert project.row(site.url("/blog/a")) is None
+
+
+def test_an_unchanged_sitemap_gives_the_pages_of_the_folder_that_the_seed_moves_to(site, project):
+    sitemap(site, "/v1/a", "/v2/a")
+    for folder in ("/v1/", "/v2/", "/v1/"):
+        site.about(folder, "harbour")
+        site.about(folder + "a", f"otter of {folder}")
+        site.redirect("/latest/", folder)
+        project.run(site.url("/latest/"))
+        assert project.finds("otter") == [folder + "a"]
+        assert sitemap_statuses_of_a_run(site, project) == [304]
+
+
+def test_an_unchanged_sitemap_gives_the_pages_of_a_new_site_on_its_host(site, new_site, project):
+    other = new_site()
+    other.about("/", "harbour")
+    sitemap(site, "/x/a", "/y/a")
+    for folder in ("/x/", "/y/"):
+        site.about(folder, "harbour")
+        site.about(folder + "a", f"otter of {folder}")
+    configure(project, x=site.url("/x/"))
+    project.run()
+    configure(project, x=site.url("/x/"), other=other.url())
+    assert sitemap_statuses_of_a_run(site, project) == [304]
+    configure(project, x=site.url("/x/"), y=site.url("/y/"), other=other.url())
+    project.run()
+    assert project.finds("otter") == ["/x/a", "/y/a"]
