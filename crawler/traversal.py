@@ -57,6 +57,7 @@ class Traversal:
                     )  # a shard is told of the links that are followed, not of those that go
                     self.passes[site.name] = site_pass
                     revisits.begin_pass(connection, site_pass)
+                    paths.lose_paths_beyond_lost(connection, run_id, site_id)
                     landings = landings if site_pass.is_resumed else []
                 for url in landings:
                     scope.follow_root_redirect(site, url)

@@ -189,7 +189,8 @@ def links_to(connection: sqlite3.Connection, url_ids: list[int], unfinished: lis
             WHERE iif(urls.site_id = target.site_id,
                       urls.reach = 'wanted' AND urls.id NOT IN (SELECT url_id FROM frontier),
                       urls.reach = 'wanted'
-                      OR urls.state != 'kept' AND urls.site_id IN (SELECT value FROM json_each(?)))
+                      OR urls.reach = 'lost' AND urls.recheck IS NOT NULL AND urls.state != 'kept'
+                         AND urls.site_id IN (SELECT value FROM json_each(?)))
             GROUP BY urls.id ORDER BY urls.depth, urls.id""",
         (to_json(url_ids), to_json(unfinished)),
     )

@@ -6,6 +6,9 @@ its links, the remaining links to those URLs are followed. What is still lost af
 
 A full pass is the case where all of a site's URLs lose their paths. It is needed when the rules that judged them may
 have changed, as with a new scope or robots.txt, and after a capped pass. `sites.path_rules` tells.
+
+Only a site's own pass gives its pages their paths back. Until then, a lost page that may get one lends its old path
+to the pages of other sites that it links to, so that they are not removed meanwhile. The loan ends when its site runs.
 """
 
 from __future__ import annotations
@@ -40,13 +43,18 @@ def lose_all(connection: sqlite3.Connection, run_id: int, site_pass: Pass) -> No
     """Begin a full pass. Paths may lead out through other sites and back, and those sites are not walked."""
     site_id = site_pass.site_id
     url_table.lose_paths_of_site(connection, run_id, site_id, site_pass.first_run_id)
-    beyond = """SELECT child.id FROM urls CROSS JOIN urls AS child ON child.via_id = urls.id
-                WHERE urls.site_id = ? AND urls.reach = 'lost' AND child.reach != 'lost'"""
-    url_table.lose_paths_through(connection, run_id, column(connection, beyond, (site_id,)))
+    lose_paths_beyond_lost(connection, run_id, site_id)
     entrances = """SELECT id FROM urls WHERE site_id = ?1 AND EXISTS (
                        SELECT 1 FROM links CROSS JOIN urls AS source ON source.id = from_id
                        WHERE to_id = urls.id AND (source.site_id != ?1 OR source.reach = 'wanted'))"""
     url_table.recheck(connection, column(connection, entrances, (site_id,)), Recheck.PATH)
+
+
+def lose_paths_beyond_lost(connection: sqlite3.Connection, run_id: int, site_id: int) -> None:
+    """The paths that go on from the site's lost pages into other sites, such as those that were lent."""
+    beyond = """SELECT child.id FROM urls CROSS JOIN urls AS child ON child.via_id = urls.id
+                WHERE urls.site_id = ? AND urls.recheck IS NOT NULL AND urls.reach = 'lost' AND child.reach != 'lost'"""
+    url_table.lose_paths_through(connection, run_id, column(connection, beyond, (site_id,)))
 
 
 def to_find(connection: sqlite3.Connection, site_ids: Iterable[int]) -> list[int]:

@@ -54,7 +54,7 @@ def settle_parsed(connection: sqlite3.Connection) -> None:
 
 
 def _drop_links(connection: sqlite3.Connection, url_ids: list[int]) -> None:
-    """Of URLs that are out of the site, unless their pages are held."""
+    """Of URLs that are out of the site, unless their pages are held. No path goes on from them, so none is cut."""
     connection.execute(
         """DELETE FROM links WHERE from_id IN (
                SELECT urls.id FROM json_each(?) CROSS JOIN urls ON urls.id = value WHERE body_id IS NULL)""",

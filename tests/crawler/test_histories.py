@@ -2,6 +2,10 @@
 
 import pytest
 
+from histories import StopsAfter
+
+DATED = '<meta property="article:published_time" content="2020-03-05T09:30:00Z">'
+
 
 def sitemap(site, *targets):
     urls = "".join(f"<url><loc>{site.url(target)}</loc></url>" for target in targets)
@@ -59,3 +63,53 @@ def test_an_unchanged_sitemap_gives_the_pages_of_a_new_site_on_its_host(site, ne
     configure(project, x=site.url("/x/"), y=site.url("/y/"), other=other.url())
     project.run()
     assert project.finds("otter") == ["/x/a", "/y/a"]
+
+
+@pytest.fixture
+def two_sites(new_site, project):
+    a, b = new_site(), new_site()
+    a.about("/", "harbour")
+    b.about("/", "quay")
+    configure(project, a=a.url(), b=b.url())
+    return a, b
+
+
+@pytest.mark.parametrize("head", ["", DATED], ids=["removed", "kept"])
+def test_a_page_goes_with_the_held_page_of_another_site_that_linked_to_it(two_sites, project, head):
+    a, b = two_sites
+    a.about("/7", "otter")
+    many = [f"/{number}" for number in range(25)]
+    for target in many:
+        b.about(target, f"crane{target[1:]}")
+    b.page("/5", f"{head}<title>Notice</title><p>The ferry is late.</p>", a.url("/7"))
+    b.about("/", "quay", *many)
+    project.run()
+    b.about("/", "quay")
+    project.run(sites=["b"])
+    project.run(sites=["a"])
+    assert project.finds("otter") == ([] if head else ["/7"])
+    project.run(sites=["b"], force=True)
+    project.run(sites=["a"])
+    assert project.finds("otter") == []
+
+
+@pytest.mark.parametrize("is_linked_again", [True, False])
+def test_a_page_waits_for_the_stopped_site_that_linked_to_it(two_sites, project, is_linked_again):
+    a, b = two_sites
+    a.about("/7", "otter")
+    b.about("/", "quay", "/5")
+    b.about("/5", "crane", a.url("/7"))
+    project.run()
+    b.about("/", "quay", "/chain0")
+    for number in range(6):
+        b.about(f"/chain{number}", f"link{number}", f"/chain{number + 1}")
+    b.about("/chain6", "anchor", *["/5"] * is_linked_again)
+    b.log.clear()
+    project.run(sites=["b"], control=StopsAfter(b, 3))
+    project.run(sites=["a"])
+    assert project.finds("otter") == ["/7"]
+    project.run(sites=["b"])
+    project.run(sites=["a"])
+    assert project.finds("otter") == ["/7"] * is_linked_again
+    if is_linked_again:
+        assert project.row(a.url("/7"))["depth"] == 9
