@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -128,9 +129,16 @@ class LinkFollower:
             self._lose_paths(connection, [node for node in nodes if not self._has_sure_path(node)])
         sought = paths.to_find(connection, site_ids)
         url_table.recheck(connection, sought, Recheck.FATE)
+        # Few runs meet a lost page of another site, so this is worked out only on demand.
+        lenders = cache(lambda: paths.may_regain_paths(connection, self._sites, unfinished_site_ids))
         for start in range(0, len(sought), graph.BATCH_SIZE):
             sources = graph.links_to(connection, sought[start : start + graph.BATCH_SIZE], unfinished_site_ids)
-            self.follow(connection, ((node, links, 0) for node, links in sources if node.site_id in self._sites))
+            sources = [
+                (node, links)
+                for node, links in sources
+                if node.site_id in self._sites and (node.has_path or node.id in lenders())
+            ]
+            self.follow(connection, ((node, links, 0) for node, links in sources))
 
     def _has_sure_path(self, node: Node) -> bool:
         """One that this run has found, for the site that has the URL now."""

@@ -180,7 +180,7 @@ def in_batches(connection: sqlite3.Connection, url_ids: list[int]) -> Iterator[l
 def links_to(connection: sqlite3.Connection, url_ids: list[int], unfinished: list[int]) -> list[tuple[Node, Links]]:
     """The pages whose links to these count, the nearest to a seed first. Each has those links alone, without texts.
 
-    In the `unfinished` sites, a page that has lost its path may yet get it back, so its links to other sites count.
+    Lost pages of the `unfinished` sites are included for their links to other sites, since they may lend a path.
     """
     rows = connection.execute(
         f"""SELECT json_group_object(target.url, kind), {_NODE}
@@ -189,8 +189,7 @@ def links_to(connection: sqlite3.Connection, url_ids: list[int], unfinished: lis
             WHERE iif(urls.site_id = target.site_id,
                       urls.reach = 'wanted' AND urls.id NOT IN (SELECT url_id FROM frontier),
                       urls.reach = 'wanted'
-                      OR urls.reach = 'lost' AND urls.recheck IS NOT NULL AND urls.state != 'kept'
-                         AND urls.site_id IN (SELECT value FROM json_each(?)))
+                      OR urls.reach = 'lost' AND urls.site_id IN (SELECT value FROM json_each(?)))
             GROUP BY urls.id ORDER BY urls.depth, urls.id""",
         (to_json(url_ids), to_json(unfinished)),
     )

@@ -57,6 +57,28 @@ def lose_paths_beyond_lost(connection: sqlite3.Connection, run_id: int, site_id:
     url_table.lose_paths_through(connection, run_id, column(connection, beyond, (site_id,)))
 
 
+def may_regain_paths(connection: sqlite3.Connection, site_ids: Iterable[int], unfinished: Iterable[int]) -> set[int]:
+    """The lost pages that stored links lead to, from a page that has a path or whose loss is in doubt.
+
+    It is in doubt in an `unfinished` site, if the page is held or the last pass was cut short. Pages that only link to
+    each other are not among these, or two sites would lend each other paths until the depth ran out.
+    """
+    is_open = "urls.reach = 'lost' AND urls.recheck IS NOT NULL AND urls.state != 'kept'"
+    select = f"""
+        WITH RECURSIVE ours (id) AS (SELECT value FROM json_each(?1)), hopeful (id) AS (
+            SELECT urls.id FROM ours CROSS JOIN sites USING (id) CROSS JOIN urls ON site_id = sites.id
+            WHERE {is_open} AND (
+                site_id IN (SELECT value FROM json_each(?2)) AND (hold IS NOT NULL OR pass_open OR path_rules IS NULL)
+                OR EXISTS (SELECT 1 FROM links CROSS JOIN urls AS source ON source.id = from_id
+                           WHERE to_id = urls.id AND kind NOT IN ('nofollow', 'action')
+                             AND source.reach = 'wanted' AND source.site_id IN ours))
+            UNION
+            SELECT to_id FROM hopeful CROSS JOIN links ON from_id = hopeful.id CROSS JOIN urls ON urls.id = to_id
+            WHERE kind NOT IN ('nofollow', 'action') AND {is_open} AND site_id IN ours)
+        SELECT id FROM hopeful"""
+    return set(column(connection, select, (to_json(list(site_ids)), to_json(list(unfinished)))))
+
+
 def to_find(connection: sqlite3.Connection, site_ids: Iterable[int]) -> list[int]:
     """The URLs of these sites whose links have to be followed again."""
     return column(

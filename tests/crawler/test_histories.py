@@ -113,3 +113,23 @@ def test_a_page_waits_for_the_stopped_site_that_linked_to_it(two_sites, project,
     assert project.finds("otter") == ["/7"] * is_linked_again
     if is_linked_again:
         assert project.row(a.url("/7"))["depth"] == 9
+
+
+@pytest.mark.parametrize("has_other_way_in", [True, False])
+def test_a_cycle_across_sites_that_run_apart_stays_only_while_something_leads_to_it(
+    two_sites, project, has_other_way_in
+):
+    a, b = two_sites
+    a.about("/", "harbour", "/a")
+    a.about("/a", "otter", b.url("/b"))
+    b.about("/b", "sea otter", a.url("/a"))
+    b.about("/", "quay", "/1")
+    b.about("/1", "crane", "/2")
+    b.about("/2", "ferry", *["/b"] * has_other_way_in)
+    project.run()
+    a.about("/", "harbour")
+    project.run(sites=["a"])
+    assert project.finds("otter") == (["/a", "/b"] if has_other_way_in else ["/b"])
+    for name in "bab":
+        project.run(sites=[name])
+        assert project.finds("otter") == (["/a", "/b"] if has_other_way_in else [])
