@@ -19,7 +19,8 @@ from siteseek.crawler.frontier.graph import Node
 from siteseek.crawler.frontier.outbox import ShardId, enqueue
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.frontier.queue import Frontier
-from siteseek.crawler.frontier.scope import Scope, Variants, Verdict, is_allowed_view, reason_to_skip
+from siteseek.crawler.frontier.scope import Scope, Verdict, is_allowed_view, reason_to_skip
+from siteseek.crawler.frontier.variants import Variants
 from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.sites import Site
 from siteseek.crawler.states import LinkKind, Reach, Recheck, Role, Skip, State
@@ -64,7 +65,7 @@ class LinkFollower:
             site_pass.is_full = True
             self._frontier.clear(connection, site_pass)
             paths.lose_all(connection, self._run_id, site_pass)
-        self._known.clear()
+        self._clear_caches()
         sites = [site_pass.site for site_pass in passes]
         self._reach(connection, [Step(url, Role.PAGE, 0, 0, 0, None, site) for site in sites for url in site.seeds])
 
@@ -75,7 +76,7 @@ class LinkFollower:
     def unfollow(self, connection: sqlite3.Connection, dropped: Mapping[int, list[str]]) -> None:
         """`dropped` has the URLs that each page links to no more."""
         if dropped and paths.lose_links(connection, self._run_id, dropped):
-            self._known.clear()
+            self._clear_caches()
 
     def owe(self, connection: sqlite3.Connection, source: Node, links: Links) -> None:
         """An unlinked page's links reach nothing, but the unseen URLs among them are owed a fetch."""
@@ -150,7 +151,12 @@ class LinkFollower:
         """A seed keeps its path."""
         ids = [node.id for node in nodes if node.via_id or not node.has_path]
         url_table.lose_paths_through(connection, self._run_id, ids)
+        self._clear_caches()
+
+    def _clear_caches(self) -> None:
+        """Both hold only while no path is lost."""
         self._known.clear()
+        self._variants.clear()
 
     def _recheck_scope(self, connection: sqlite3.Connection) -> None:
         for site_pass in self._passes.values():
@@ -208,21 +214,22 @@ class LinkFollower:
         passing_on: dict[int, Node] = {}  # visited URLs with new paths, in the order found
         while steps or passing_on:
             nodes = graph.load_nodes(connection, [step.url for step in steps])
-            moved = {step.url: nodes[step.url] for step in steps if self._apply(step, nodes[step.url])}
+            moved = {step.url: nodes[step.url] for step in steps if self._apply(connection, step, nodes[step.url])}
             graph.save_paths(connection, moved.values())
             self._frontier.flush(connection)
             passing_on |= {node.id: node for node in moved.values() if self._is_visited(node)}
             some = [passing_on.pop(url_id) for url_id in list(islice(passing_on, graph.BATCH_SIZE))]
             steps = [s for n in some for s in self._steps(connection, n, graph.links_from(connection, n.id), 0)]
-        if len(self._known) > KNOWN_URLS:
-            self._known.clear()
+        for cached in (self._known, self._variants):
+            if len(cached) > KNOWN_URLS:
+                cached.clear()
 
     def _is_visited(self, node: Node) -> bool:
         site = self._sites.get(node.site_id or 0)
         site_pass = self._passes.get(site.name) if site and node.reach == Reach.WANTED else None
         return site_pass is not None and self._shard.owns(node.host) and site_pass.covers(node.visited_run_id)
 
-    def _apply(self, step: Step, node: Node) -> bool:
+    def _apply(self, connection: sqlite3.Connection, step: Step, node: Node) -> bool:
         """Apply the step to the node, and say whether that changed it."""
         if node.state == State.FORGOTTEN or node.role == Role.ROBOTS:
             return False
@@ -237,9 +244,11 @@ class LinkFollower:
         self._has_left_scope |= not is_wanted
         if not is_wanted and node.site_id not in (None, site_pass.site_id):
             return False  # another site has recorded it
-        return self._advance(step, node, site_pass, is_wanted)
+        return self._advance(connection, step, node, site_pass, is_wanted)
 
-    def _advance(self, step: Step, node: Node, site_pass: Pass, is_wanted: bool) -> bool:
+    def _advance(
+        self, connection: sqlite3.Connection, step: Step, node: Node, site_pass: Pass, is_wanted: bool
+    ) -> bool:
         was_reached = node.has_path and (node.site_id == site_pass.site_id or site_pass.covers(node.reached_run_id))
         is_better = _improve_path(node, step, is_first=not was_reached)
         self._known[node.url] = (node.depth, node.off_topic_hops)
@@ -252,20 +261,23 @@ class LinkFollower:
                 self._frontier.add(node, site_pass, step.redirects)
             return True
         node.site_id, node.role = site_pass.site_id, node.role if is_visited else step.role
-        verdict = self._verdict(node, step, site_pass.site.settings) if is_wanted else Verdict(Skip.OUT_OF_SCOPE)
+        settings = site_pass.site.settings
+        verdict = self._verdict(connection, node, step, settings) if is_wanted else Verdict(Skip.OUT_OF_SCOPE)
         if is_visited and not (verdict or node.reason):
             node.mark_wanted()
         else:
             self._queue_or_skip(node, site_pass, verdict, step.redirects)
         return True
 
-    def _verdict(self, node: Node, step: Step, settings: CrawlSettings) -> Verdict | None:
+    def _verdict(
+        self, connection: sqlite3.Connection, node: Node, step: Step, settings: CrawlSettings
+    ) -> Verdict | None:
         if (
             step.redirects > settings.max_redirects
         ):  # redirects and sitemap indexes add no depth, so they need a limit of their own
             return Verdict(Skip.TOO_DEEP, f"max_redirects = {settings.max_redirects}")
         verdict = reason_to_skip(node.url, step.role, node.depth, node.off_topic_hops, settings)
-        return verdict or self._variants.reason_to_skip(node.url, step.role, settings)
+        return verdict or self._variants.admit(connection, node.url, step.role, settings)
 
     def _queue_or_skip(self, node: Node, site_pass: Pass, verdict: Verdict | None, redirects: int) -> None:
         if verdict:

@@ -118,7 +118,7 @@ def _are_paths_disturbed(connection: sqlite3.Connection, site_id: int) -> bool:
 
 
 def _has_too_many_variants(connection: sqlite3.Connection, site_id: int) -> bool:
-    """They are counted as they are reached, so only a full pass holds the limit."""
+    """Only a full pass judges them again, and lets them in if there is room by now."""
     select = "SELECT 1 FROM urls WHERE site_id = ? AND state = 'skipped' AND reason = 'too_many_variants'"
     return bool(connection.execute(select, (site_id,)).fetchone())
 

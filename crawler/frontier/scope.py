@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import zlib
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -18,9 +16,6 @@ from siteseek.crawler.urls import MAX_URL_LENGTH, bare_host, folder_of, host_of,
 
 MAX_SEGMENT_REPEATS = 3
 MAX_PARAMETERS = 12
-VARIANT_PARAMETERS = 3  # with fewer, a query is more often the address of an article than a filter
-FEW_PARAMETERS_FACTOR = 10  # URLs with fewer parameters get this many times the limit
-VARIANT_COUNTERS = 1 << 18
 
 _NOT_A_DOCUMENT = re.compile(
     r"""\.(?:png|jpe?g|gif|webp|avif|svgz?|ico|bmp|tiff?|mp[34]|m4[av]|wav|ogg|flac|avi|mov|mkv|webm|wmv|flv|swf
@@ -193,26 +188,6 @@ def reason_to_skip(url: str, role: Role, depth: int, hops: int, settings: CrawlS
 
 def is_allowed_view(url: str, settings: CrawlSettings) -> bool:
     return bool(_first_match(settings.allow_views, url))
-
-
-class Variants:
-    """Counts the query strings on each path and the listings on each host, since a site can make either without end."""
-
-    def __init__(self) -> None:
-        self._counts = array("I", bytes(4 * VARIANT_COUNTERS))  # paths share counters, so that memory is fixed
-
-    def reason_to_skip(self, url: str, role: Role, settings: CrawlSettings) -> Verdict | None:
-        path, _, query = url.partition("?")
-        if not (query or role == Role.LISTING) or not settings.max_query_variants:
-            return None
-        counter = zlib.crc32((host_of(url) if role == Role.LISTING else path).encode()) % VARIANT_COUNTERS
-        self._counts[counter] += 1
-        allowed = settings.max_query_variants * (
-            1 if query.count("&") + 1 >= VARIANT_PARAMETERS else FEW_PARAMETERS_FACTOR
-        )
-        if self._counts[counter] <= allowed:
-            return None
-        return Verdict(Skip.TOO_MANY_VARIANTS, f"max_query_variants = {settings.max_query_variants}")
 
 
 def _first_match(patterns: tuple[str, ...], url: str) -> str | None:

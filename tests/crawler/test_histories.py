@@ -133,3 +133,37 @@ def test_a_cycle_across_sites_that_run_apart_stays_only_while_something_leads_to
     for name in "bab":
         project.run(sites=[name])
         assert project.finds("otter") == (["/a", "/b"] if has_other_way_in else [])
+
+
+def variants(site, count):
+    targets = [f"/s?a={number}&b=1&c=1" for number in range(count)]
+    for number, target in enumerate(targets):
+        site.about(target, f"otter {number}")
+    return targets
+
+
+def test_variants_that_arrive_a_few_to_a_run_meet_the_limit(site, project):
+    for count, found in [(2, 2), (4, 4), (6, 5), (8, 5)]:
+        site.about("/", "harbour", *variants(site, count))
+        project.run(site.url(), max_query_variants=5)
+        assert len(project.finds("otter")) == found
+
+
+def test_variants_that_find_a_new_path_are_not_counted_twice(site, project):
+    targets = variants(site, 5)
+    site.about("/all", "quay", *targets[:4])
+    for links in (targets[:4], targets[4:]):
+        site.about("/", "harbour", "/all", *links)
+        project.run(site.url(), max_query_variants=5)
+    assert project.finds("otter") == targets
+
+
+def test_sitemaps_that_arrive_a_few_to_a_run_meet_the_limit(site, project):
+    site.about("/", "harbour")
+    site.fallback = lambda target: site.file(target, "<urlset></urlset>", "application/xml")
+    site.robots("")
+    for count in (6, 12):
+        parts = "".join(f"<sitemap><loc>{site.url(f'/{number}.xml')}</loc></sitemap>" for number in range(count))
+        site.file("/sitemap.xml", f"<sitemapindex>{parts}</sitemapindex>", "application/xml")
+        project.run(site.url(), max_query_variants=1)
+    assert project.sql("SELECT count(*) FROM urls WHERE reason = 'too_many_variants'") == [(3,)]

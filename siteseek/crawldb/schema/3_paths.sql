@@ -28,6 +28,7 @@ CREATE INDEX urls_to_recheck ON urls (site_id, recheck) WHERE recheck IS NOT NUL
 CREATE INDEX urls_to_schedule ON urls (site_id) WHERE revisit_reason IS NULL AND fetched_at IS NOT NULL;
 CREATE INDEX urls_waiting ON urls (site_id, fetched_at) WHERE revisit_at IS NOT NULL;
 CREATE INDEX urls_by_visit ON urls (site_id, visited_run_id) WHERE visited_run_id IS NOT NULL;
+CREATE INDEX urls_listings ON urls (host) WHERE role = 'listing';
 CREATE INDEX urls_explained ON urls (site_id, state, reason) WHERE reason IS NOT NULL OR detail IS NOT NULL;
 
 -- Every page of a site may link to its home page, and these are the few links that a question about it needs.
