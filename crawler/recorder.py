@@ -23,7 +23,7 @@ from siteseek.crawler.frontier.queue import Frontier
 from siteseek.crawler.frontier.scope import Scope
 from siteseek.crawler.states import EntryKind, Failure, Fate, LinkKind, Reach, Role, Skip, State
 from siteseek.crawler.urls import origin_of
-from siteseek.crawler.visits import Findings, Link, Links, Visit
+from siteseek.crawler.visits import Findings, Link, Links, Visit, redirects_in
 
 log = logging.getLogger("siteseek.crawler")
 
@@ -83,9 +83,9 @@ class Recorder:
                 # The scope is built anew in each pass, from the redirects of the seeds.
                 has_new_path = site_pass.covers(node.reached_run_id)
                 entries_in = {url: links[url] for url in new_entries if url in links}  # the link itself may be old
-                followed = links if has_new_path else added[node.id] | _redirects_in(links) | entries_in
+                followed = links if has_new_path else added[node.id] | redirects_in(links) | entries_in
                 sources.append((node, followed, visit.target.redirects))
-                if node.depth == 0 and _redirects_in(old).keys() != _redirects_in(links).keys():
+                if node.depth == 0 and redirects_in(old).keys() != redirects_in(links).keys():
                     self._note_moved_seed(connection)
                 if visit.findings.state and site_pass.policy.revisit != "always":
                     fetched.append((visit, site_pass, old, added[node.id]))
@@ -205,10 +205,6 @@ def _may_lead_elsewhere(node: Node, findings: Findings, site_pass: Pass) -> bool
         return node.reach == Reach.LOST
     is_seed = node.depth == 0 and node.state != State.LISTING
     return bool(findings.state or findings.links) or is_seed or site_pass.covers(node.reached_run_id)
-
-
-def _redirects_in(links: Links) -> Links:
-    return {url: link for url, link in links.items() if link.kind == LinkKind.REDIRECT}
 
 
 def _links_after(findings: Findings, old_links: Links) -> Links:

@@ -123,3 +123,7 @@ class Visit:
     @property
     def is_unrendered_shell(self) -> bool:
         return bool(self.findings and self.findings.error == Failure.NEEDS_SCRIPTS) and self.rendered is None
+
+
+def redirects_in(links: Links) -> Links:
+    return {url: link for url, link in links.items() if link.kind == LinkKind.REDIRECT}

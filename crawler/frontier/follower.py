@@ -25,7 +25,7 @@ from siteseek.crawler.settings import CrawlSettings
 from siteseek.crawler.sites import Site
 from siteseek.crawler.states import LinkKind, Reach, Recheck, Role, Skip, State
 from siteseek.crawler.urls import host_of
-from siteseek.crawler.visits import Links
+from siteseek.crawler.visits import Links, redirects_in
 
 FEED_DEPTH = 1  # deeper pages announce only the feeds of their own comments
 KNOWN_URLS = 20_000  # most links lead to a few pages, which are then not looked up again
@@ -81,7 +81,7 @@ class LinkFollower:
     def owe(self, connection: sqlite3.Connection, source: Node, links: Links) -> None:
         """An unlinked page's links reach nothing, but the unseen URLs among them are owed a fetch."""
         elsewhere = {url: link for url, link in links.items() if not self._shard.owns(host_of(url))}
-        if moved := {url: link for url, link in elsewhere.items() if link.kind == LinkKind.REDIRECT}:
+        if moved := redirects_in(elsewhere):
             self.follow(connection, [(source, moved, 0)])
         owed = []
         for url, node in graph.load_nodes(connection, self.unknown(links.keys() - elsewhere.keys())).items():
