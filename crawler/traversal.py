@@ -164,6 +164,8 @@ class Traversal:
                 self._follower.visit_again(connection, urls, site_pass)
 
     def _follow_missed_links(self, connection: sqlite3.Connection) -> None:
+        for site_pass in self.passes.values():
+            self._follower.unfollow(connection, settling.note_redirects_to_errors(connection, site_pass))
         finished = {one.site_id for one in self.passes.values() if not passes.has_frontier(connection, one.site_id)}
         self._follower.follow_missed_links(connection, list(self._sites.keys() - finished))
 

@@ -16,6 +16,7 @@ from siteseek.crawler.frontier import entries, facts, graph, lifecycle, passes, 
 from siteseek.crawler.frontier.lifecycle import Change, SiteFacts
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.states import Hold, Revisit, State
+from siteseek.crawler.visits import redirects_in
 
 
 def end_pass(connection: sqlite3.Connection, site_pass: Pass, *, is_stopped: bool, is_capped: bool, force: bool) -> int:
@@ -24,7 +25,6 @@ def end_pass(connection: sqlite3.Connection, site_pass: Pass, *, is_stopped: boo
     is_complete = not (is_stopped or is_capped)
     revisits.note_paging(connection, site_pass, is_complete=is_complete)
     url_table.excuse_errors(connection, site_id)
-    _note_redirects_to_errors(connection, site_id, first_run_id)
     removed = unlinked.judge_parsed(connection, site_id, site_pass.policy)
     if is_complete:
         url_table.mark_absent(connection, site_id, first_run_id)
@@ -44,6 +44,27 @@ def end_pass(connection: sqlite3.Connection, site_pass: Pass, *, is_stopped: boo
     return held
 
 
+def note_redirects_to_errors(connection: sqlite3.Connection, site_pass: Pass) -> dict[int, list[str]]:
+    """A temporary redirect keeps the page's text and links, unless it ends at the site's own page for "not found".
+
+    Returns the URLs that each such page links to no more.
+    """
+    redirecting = column(
+        connection,
+        """SELECT id FROM urls WHERE site_id = ? AND visited_run_id >= ? AND status IN (302, 303, 307) AND error IS NULL
+             AND (latest_body_id IS NOT NULL
+                  OR EXISTS (SELECT 1 FROM links WHERE from_id = id AND kind != 'redirect'))""",
+        (site_pass.site_id, site_pass.first_run_id),
+    )
+    gone = [url_id for url_id, end in graph.redirect_ends(connection, redirecting).items() if end.state == State.GONE]
+    url_table.mark_redirected(connection, gone)
+    dropped = {}
+    for url_id, links in graph.links_from_each(connection, gone).items():
+        graph.drop_stale_links(connection, url_id, links, redirect := redirects_in(links))
+        dropped[url_id] = [url for url in links if url not in redirect]
+    return dropped
+
+
 def settle_parsed(connection: sqlite3.Connection) -> None:
     """For a job that parses what earlier crawls left undecided."""
     for site_id, policy in facts.stored_policies(connection).items():
@@ -60,18 +81,6 @@ def _drop_links(connection: sqlite3.Connection, url_ids: list[int]) -> None:
                SELECT urls.id FROM json_each(?) CROSS JOIN urls ON urls.id = value WHERE body_id IS NULL)""",
         (to_json(url_ids),),
     )
-
-
-def _note_redirects_to_errors(connection: sqlite3.Connection, site_id: int, first_run_id: int) -> None:
-    """A temporary redirect keeps the page's text, unless it ends at the site's own page for "not found"."""
-    redirecting = column(
-        connection,
-        """SELECT id FROM urls WHERE site_id = ? AND visited_run_id >= ? AND status IN (302, 303, 307)
-             AND error IS NULL AND latest_body_id IS NOT NULL""",
-        (site_id, first_run_id),
-    )
-    ends = graph.redirect_ends(connection, redirecting)
-    url_table.mark_redirected(connection, [url_id for url_id, end in ends.items() if end.state == State.GONE])
 
 
 def _apply_changes(connection: sqlite3.Connection, site_id: int, removed: Collection[int], *, force: bool) -> int:

@@ -167,3 +167,18 @@ def test_sitemaps_that_arrive_a_few_to_a_run_meet_the_limit(site, project):
         site.file("/sitemap.xml", f"<sitemapindex>{parts}</sitemapindex>", "application/xml")
         project.run(site.url(), max_query_variants=1)
     assert project.sql("SELECT count(*) FROM urls WHERE reason = 'too_many_variants'") == [(3,)]
+
+
+@pytest.mark.parametrize("head", ["", '<meta name="robots" content="noindex">'], ids=["page", "noindex"])
+@pytest.mark.parametrize(("end", "found"), [("/missing", []), ("/", ["/2"])])
+def test_a_temporary_redirect_drops_the_links_only_if_it_ends_at_not_found(site, project, head, end, found):
+    site.about("/", "harbour", "/1")
+    page = site.page("/1", f"{head}<title>The quay</title><p>Boats moor here.</p>", "/2")
+    site.about("/2", "otter")
+    project.run(site.url())
+    site.redirect("/1", end, 302)
+    project.run()
+    assert project.finds("otter") == found
+    site.routes["/1"] = page
+    project.run()
+    assert project.finds("otter") == ["/2"]
