@@ -217,6 +217,7 @@ class Unlinked(NamedTuple):
     is_attached: bool  # a page that is kept links to it
     entry_kind: str | None
     status: int | None
+    is_withdrawn: bool  # this pass asked for it and got no page, as with a 404, a 301 or a noindex
 
 
 def fate_of(url: Unlinked, policy: Policy, moment: str, *, is_in_scope: bool = True) -> Fate:
@@ -242,6 +243,11 @@ def fate_of(url: Unlinked, policy: Policy, moment: str, *, is_in_scope: bool = T
     if url.via_kind == "list" and (url.kind == "document" or (url.kind == "page" and policy.revisit == "new")):
         return Fate.KEPT_LISTED
     return Fate.KEPT_ATTACHMENT if url.is_attached else Fate.REMOVED
+
+
+def is_kept(url: Unlinked, fate: Fate) -> bool:
+    """A page may be withdrawn before the pass sees that its links are gone, and that answer stands."""
+    return (fate.is_kept or fate == Fate.UNDECIDED) and not url.is_withdrawn
 
 
 def is_hopeless(failing_since: str | None, policy: Policy, moment: str) -> bool:

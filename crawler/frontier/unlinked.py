@@ -70,11 +70,11 @@ def _judge(
 ) -> list[int]:
     moment, removed = now(), []
     for kinds in ("kind IS NOT 'document'", "kind IS 'document'"):  # an attachment shares the fate of its page
-        ids_by_fate: dict[Fate, list[int]] = defaultdict(list)
+        groups: dict[tuple[Fate, bool], list[int]] = defaultdict(list)
         for url in facts.select(connection, Unlinked, f"{condition} AND {kinds}", values):
-            ids_by_fate[lifecycle.fate_of(url, policy, moment, is_in_scope=is_in_scope(url))].append(url.id)
-        for fate, ids in ids_by_fate.items():
-            is_kept = fate.is_kept or fate == Fate.UNDECIDED
+            fate = lifecycle.fate_of(url, policy, moment, is_in_scope=is_in_scope(url))
+            groups[fate, lifecycle.is_kept(url, fate)].append(url.id)
+        for (fate, is_kept), ids in groups.items():
             (url_table.mark_kept if is_kept else url_table.mark_not_kept)(connection, ids, fate)
-        removed += ids_by_fate[Fate.REMOVED]
+        removed += groups[Fate.REMOVED, False]
     return removed

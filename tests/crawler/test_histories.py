@@ -182,3 +182,24 @@ def test_a_temporary_redirect_drops_the_links_only_if_it_ends_at_not_found(site,
     site.routes["/1"] = page
     project.run()
     assert project.finds("otter") == ["/2"]
+
+
+@pytest.mark.parametrize(
+    ("status", "state", "found"), [(404, "gone", []), (301, "redirect", []), (503, "kept", ["/old"])]
+)
+def test_an_article_that_answers_before_it_loses_its_last_link_is_kept_only_if_it_is_still_there(
+    site, project, status, state, found
+):
+    site.about("/", "harbour", "/list")
+    site.about("/list", "quay", "/neighbour")
+    neighbour = f"{DATED}<title>The ferry</title><p>The ferry is late."
+    site.page("/neighbour", f'{neighbour} See <a href="/old">what was seen by the quay</a>.')
+    site.page("/old", f"{DATED}<title>Notice</title><p>An otter was seen.</p>")
+    project.run(site.url(), revisit="new")
+    site.page("/neighbour", neighbour)
+    site.status("/old", status, ("Location", "/"))
+    project.sql("UPDATE urls SET revisit_at = '2001' WHERE url = ?", site.url("/old"))
+    summary = project.run(revisit="new", retries=0)
+    assert site.requested[-2:] == ["/old", "/neighbour"]  # a spot check comes last
+    assert (project.row(site.url("/old"))["state"], project.finds("otter")) == (state, found)
+    assert any("the last text stays" in warning for warning in summary.warnings) == bool(found)

@@ -36,6 +36,8 @@ SELECT urls.id, urls.url, urls.site_id, urls.role, urls.state, urls.reason, urls
        urls.body_id IS NOT NULL AS has_body,
        urls.latest_body_id IS NOT urls.body_id AS is_pending,
        urls.latest_body_id IS NULL AS is_lost,
+       urls.latest_body_id IS NULL AND urls.state != 'unreached'
+           AND coalesce(urls.visited_run_id, 0) >= (SELECT pass_run_id FROM sites WHERE id = urls.site_id) AS is_withdrawn,
        -- Keys for finding pages with identical text: in the pending response, and in the stored one.
        iif(urls.latest_body_id IS NOT urls.body_id AND urls.state IN ('fetched', 'kept', 'noindex', 'off_topic'),
            coalesce((SELECT urls.text_digest FROM pages WHERE id = urls.id), urls.latest_body_id), NULL) AS answer,
