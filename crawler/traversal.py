@@ -6,7 +6,6 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
-from itertools import chain
 
 from siteseek.crawldb.connections import Database
 from siteseek.crawldb.control import Control
@@ -152,8 +151,10 @@ class Traversal:
 
     def _queue_due(self, connection: sqlite3.Connection) -> None:
         for site_pass in self.passes.values():
-            for node in chain.from_iterable(graph.due_again(connection, site_pass.site_id, site_pass.first_run_id)):
-                self.frontier.add(node, site_pass, 0)
+            for nodes in graph.due_again(connection, site_pass.site_id, site_pass.first_run_id):
+                redirects = graph.redirects_before(connection, nodes)
+                for node in nodes:
+                    self.frontier.add(node, site_pass, redirects[node.id])
         self.frontier.flush(connection)
         self._refill(connection, self.passes)
 

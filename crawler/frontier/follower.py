@@ -139,7 +139,7 @@ class LinkFollower:
                 for node, links in sources
                 if node.site_id in self._sites and (node.has_path or node.id in lenders())
             ]
-            self.follow(connection, ((node, links, 0) for node, links in sources))
+            self._reach(connection, self._stored_steps(connection, sources))
 
     def _has_sure_path(self, node: Node) -> bool:
         """One that this run has found, for the site that has the URL now."""
@@ -164,6 +164,11 @@ class LinkFollower:
                 wanted = [node for node in nodes if self._scope.site_of(node.url)]
                 steps = [Step(n.url, Role.PAGE, n.depth, n.off_topic_hops, 0, n.via_id, site_pass.site) for n in wanted]
                 self._reach(connection, steps)
+
+    def _stored_steps(self, connection: sqlite3.Connection, sources: list[tuple[Node, Links]]) -> list[Step]:
+        """With no visit at hand to tell how many redirects led to each source, its stored path does."""
+        redirects = graph.redirects_before(connection, [node for node, _ in sources]) if sources else {}
+        return [step for node, links in sources for step in self._steps(connection, node, links, redirects[node.id])]
 
     def _steps(self, connection: sqlite3.Connection, node: Node, links: Links, redirects: int) -> list[Step]:
         site = self._sites[node.site_id or 0]
@@ -219,7 +224,7 @@ class LinkFollower:
             self._frontier.flush(connection)
             passing_on |= {node.id: node for node in moved.values() if self._is_visited(node)}
             some = [passing_on.pop(url_id) for url_id in list(islice(passing_on, graph.BATCH_SIZE))]
-            steps = [s for n in some for s in self._steps(connection, n, graph.links_from(connection, n.id), 0)]
+            steps = self._stored_steps(connection, [(node, graph.links_from(connection, node.id)) for node in some])
         for cached in (self._known, self._variants):
             if len(cached) > KNOWN_URLS:
                 cached.clear()
@@ -272,9 +277,8 @@ class LinkFollower:
     def _verdict(
         self, connection: sqlite3.Connection, node: Node, step: Step, settings: CrawlSettings
     ) -> Verdict | None:
-        if (
-            step.redirects > settings.max_redirects
-        ):  # redirects and sitemap indexes add no depth, so they need a limit of their own
+        # Redirects and sitemap indexes add no depth, so they need a limit of their own.
+        if step.redirects > settings.max_redirects:
             return Verdict(Skip.TOO_DEEP, f"max_redirects = {settings.max_redirects}")
         verdict = reason_to_skip(node.url, step.role, node.depth, node.off_topic_hops, settings)
         return verdict or self._variants.admit(connection, node.url, step.role, settings)

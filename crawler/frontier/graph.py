@@ -19,6 +19,12 @@ from siteseek.crawler.visits import Link, Links
 
 BATCH_SIZE = 500
 
+# Redirects and sitemap indexes are the steps that add no depth.
+REDIRECTS_BEFORE = """iif(urls.depth = (SELECT depth FROM urls AS via WHERE via.id = urls.via_id), (
+    WITH RECURSIVE before (id) AS (
+        SELECT urls.via_id UNION SELECT via.via_id FROM before JOIN urls AS via USING (id) WHERE via.depth = urls.depth)
+    SELECT count(*) - 1 FROM before), 0)"""
+
 
 @dataclass(slots=True)
 class Node:
@@ -133,6 +139,12 @@ def redirects_lead(connection: sqlite3.Connection, from_url: str, to_id: int, si
         (from_url, since_run_id, now(), to_id),
     )
     return bool(found.fetchone())
+
+
+def redirects_before(connection: sqlite3.Connection, nodes: Iterable[Node]) -> dict[int, int]:
+    """By id, how many redirects in a row end each one's stored path."""
+    select = f"SELECT urls.id, {REDIRECTS_BEFORE} FROM json_each(?) CROSS JOIN urls ON urls.id = value"
+    return dict(connection.execute(select, (to_json([node.id for node in nodes]),)))
 
 
 class RedirectEnd(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from siteseek.crawldb.bulk import from_json, to_json
 from siteseek.crawldb.times import now
-from siteseek.crawler.frontier.graph import Node
+from siteseek.crawler.frontier.graph import REDIRECTS_BEFORE, Node
 from siteseek.crawler.frontier.lifecycle import is_due
 from siteseek.crawler.frontier.passes import Pass
 from siteseek.crawler.states import Role
@@ -19,11 +19,6 @@ MIN_PER_LANE = 16
 
 _IS_DUE = """urls.site_id = :site AND urls.reach = 'wanted' AND ifnull(urls.revisit_at, 0) <= :now
              AND urls.role != 'robots' AND coalesce(urls.visited_run_id, 0) < :pass"""
-# Redirects and sitemap indexes are the steps that add no depth.
-_REDIRECTS_BEFORE = """iif(urls.depth = (SELECT depth FROM urls AS via WHERE via.id = urls.via_id), (
-    WITH RECURSIVE before (id) AS (
-        SELECT urls.via_id UNION SELECT via.via_id FROM before JOIN urls AS via USING (id) WHERE via.depth = urls.depth)
-    SELECT count(*) - 1 FROM before), 0)"""
 # A sitemap comes after the pages of the depth that it lists, or a capped crawl might read only sitemaps.
 # A URL that last answered 429 or 503 goes last, or its Retry-After could block the rest on every run.
 _RANK = "urls.depth + 2 * (urls.role = 'listing') + iif(urls.status IN (429, 503), 1000000, 0)"
@@ -80,7 +75,7 @@ class Frontier:
         if site_pass.is_full:  # it queues each URL as it reaches it
             return
         rows, hosts = connection.execute(
-            f"""SELECT json_group_array(json_array(urls.id, {_REDIRECTS_BEFORE})), json_group_array(DISTINCT host)
+            f"""SELECT json_group_array(json_array(urls.id, {REDIRECTS_BEFORE})), json_group_array(DISTINCT host)
                 FROM {source} WHERE {_IS_DUE}""",
             {"site": site_pass.site_id, "pass": site_pass.first_run_id, "now": now(), **values},
         ).fetchone()

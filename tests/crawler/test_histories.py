@@ -203,3 +203,18 @@ def test_an_article_that_answers_before_it_loses_its_last_link_is_kept_only_if_i
     assert site.requested[-2:] == ["/old", "/neighbour"]  # a spot check comes last
     assert (project.row(site.url("/old"))["state"], project.finds("otter")) == (state, found)
     assert any("the last text stays" in warning for warning in summary.warnings) == bool(found)
+
+
+@pytest.mark.parametrize(("limit", "found"), [(4, []), (5, ["/5"])])
+def test_a_path_that_is_found_again_is_held_to_max_redirects(site, project, limit, found):
+    site.about("/", "harbour", "/list", "/3")
+    site.about("/list", "quay", "/0")
+    for number in range(5):
+        site.redirect(f"/{number}", f"/{number + 1}")
+    site.about("/5", "otter")
+    project.run(site.url(), max_redirects=limit, revisit="new")
+    assert project.finds("otter") == ["/5"]
+    site.about("/", "harbour", "/list")
+    for _ in range(2):
+        project.run(max_redirects=limit, revisit="new")  # so the redirects are not requested again
+        assert project.finds("otter") == found
